@@ -1,0 +1,161 @@
+// The row kernels: the only code that is written per instruction set.
+//
+// Each does one step for any pixel format, filter or output type, so those never multiply the code.
+// Arguments are plain C structs on purpose: a standard template instantiated in the AVX2 file could
+// be the copy that the linker keeps, and then run on a processor without AVX2.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace edgert {
+enum class Isa;
+}
+
+namespace edgert::preprocess {
+
+// Kernels work on this many pixels at once. The last block of a row overlaps the one before it, so
+// float rows must have room for at least one block, and must not be both read and written.
+inline constexpr int kBlock = 8;
+// The widest load from a frame. Frames with shorter rows use the scalar kernels.
+inline constexpr int kWindowBytes = 16;
+// 16-bit rows hold levels times this.
+inline constexpr int kLevelUnit = 128;
+inline constexpr int kPairWeightUnit = 1 << 14;
+
+// Where a kernel writes: row[c][x] = value * gain[c] + bias[c].
+struct Sink {
+  float* row[3];
+  float gain[3];
+  float bias[3];
+};
+
+// How a block fetches the two neighbouring samples of its eight pixels.
+enum class Gather {
+  kWindowOf4,  // One 16-byte load serves four pixels.
+  kWindowOf2,
+  kDword,  // One 4-byte load for each pixel.
+  kQword,
+};
+
+struct alignas(32) PairBlock {
+  // Turns the loaded bytes into pairs of 16-bit samples. See tables.cpp.
+  std::uint8_t shuffle[2][32];
+  std::int16_t weight[2 * kBlock];
+  std::int32_t offset[kBlock];  // Of each load, in bytes. No load passes the end of the row.
+};
+
+// The horizontal filter of one component.
+struct RowFilter {
+  int size;  // Output pixels.
+  int channels;
+  int step;  // Samples from one source pixel to the next.
+  int offset[3];
+  int sample_bytes;  // Of the rows that sample_pairs reads: 1 or 2.
+
+  // The taps, which are all that the scalar kernels read.
+  const int* first;
+  const int* count;
+  const float* weights;
+  int pitch;
+
+  // The same taps laid out for sample_pairs...
+  Gather gather;
+  const PairBlock* blocks;
+
+  // ...or for filter_row.
+  int taps_per_load;  // 8, 4 or 2
+  int loads;          // For each pixel.
+  const std::int32_t* starts;
+  const std::int16_t* fixed_weights;
+  float weight_unit;
+  std::uint8_t shuffle[16];
+};
+
+// One or two source rows, and those to prefetch for the next call.
+struct RowPair {
+  int count;
+  const std::uint8_t* row[2];
+  float weight[2];
+  const std::uint8_t* next[2];
+  int next_bytes;
+};
+
+// Rows of bytes to be summed with fixed-point weights. Both arrays are padded to an even length.
+struct RowStack {
+  int count;
+  const std::uint8_t* const* rows;
+  const std::int16_t* weights;
+  int shift;                // The weights add up to 1 << shift.
+  std::ptrdiff_t prefetch;  // Bytes from a row to one that the next call needs.
+};
+
+enum class Packing { kWords, kTenBits, kTwelveBits };
+
+// One component of a frame, for sampling at any position.
+struct WarpSource {
+  const std::uint8_t* data;
+  std::ptrdiff_t stride;
+  int row_bytes;
+  int width;  // Of the frame, not of the component.
+  int height;
+  int shift_x;
+  int shift_y;
+  int channels;
+  int step;
+  int offset[3];
+  int bits;  // Above 8, samples are stored as `packing` says.
+  bool deep;
+  Packing packing;
+  bool nearest;
+};
+
+// Output pixel i reads stored position (x + i*dx, y + i*dy), with pixel centres on whole numbers.
+struct WarpLine {
+  float x;
+  float y;
+  float dx;
+  float dy;
+};
+
+// levels[o] = clamp(sum of matrix[o][i] * in[i] + offset[o], 0, 255), rounded on request.
+struct Mix {
+  int inputs;  // 1 or 3
+  int outputs;
+  float matrix[3][3];
+  float offset[3];
+  bool round;
+};
+
+enum class Element { kFloat32, kFloat16, kUint8, kInt8 };
+
+struct Kernels {
+  // A filter of at most two taps over one or two rows.
+  void (*sample_pairs)(const RowFilter& filter, const RowPair& rows, const Sink& sink);
+  // A filter of any width over a 16-bit row, which has room to be read past its end.
+  void (*filter_row)(const RowFilter& filter, const std::int16_t* row, const Sink& sink);
+  // Sums bytes `begin` to `end` of the rows into out[begin..end), clamped to levels 0 to 255.
+  void (*blend_bytes)(const RowStack& stack, int begin, int end, std::int16_t* out);
+  // Sums rows[k] + channel * channel_pitch for each of `channels`.
+  void (*blend_floats)(const float* const* rows, const float* weights, int count, int channels,
+                       int channel_pitch, int size, const Sink& sink);
+  // Scales samples of `bits` bits to 15 bits, by shifting. Values above their range saturate.
+  void (*unpack)(Packing packing, int bits, const std::uint8_t* row, int size, std::int16_t* out);
+  // Bilinear or nearest samples along a line, repeating the edge.
+  void (*warp)(const WarpSource& source, const WarpLine& line, int size, const Sink& sink);
+  void (*mix)(const Mix& mix, const float* const* in, int size, const Sink& sink);
+  // Converts 1 row, or interleaves 3, rounding to nearest even and saturating. Writes no more than
+  // `size` pixels.
+  void (*pack)(Element element, const float* const* in, int channels, int size, void* out);
+  // out[x * out_pitch + y] = in[y * in_pitch + x]
+  void (*transpose)(const float* in, int in_pitch, int rows, int columns, float* out,
+                    std::ptrdiff_t out_pitch);
+};
+
+// Throws InvalidInput if this processor cannot run them.
+const Kernels& kernels_for(Isa isa);
+
+const Kernels& scalar_kernels();
+const Kernels& simd_kernels();  // AVX2 or NEON, whichever this build has.
+
+}  // namespace edgert::preprocess

@@ -1,0 +1,182 @@
+// The portable kernels: the plain statement of what each SIMD kernel must compute.
+#include <algorithm>
+#include <cmath>
+
+#include "half.h"
+#include "preprocess/kernels/kernels.h"
+
+namespace edgert::preprocess {
+namespace {
+
+void put(const Sink& sink, int channel, int x, float value) {
+  sink.row[channel][x] = value * sink.gain[channel] + sink.bias[channel];
+}
+
+template <typename Sample>
+float filtered(const RowFilter& filter, const Sample* row, int x, int channel) {
+  const Sample* samples = row + filter.first[x] * filter.step + filter.offset[channel];
+  const float* weights = filter.weights + static_cast<std::size_t>(x) * filter.pitch;
+  float sum = 0;
+  for (int k = 0; k < filter.count[x]; ++k) {
+    sum += weights[k] * static_cast<float>(samples[k * filter.step]);
+  }
+  return sum;
+}
+
+template <typename Sample>
+void sample_rows(const RowFilter& filter, const RowPair& rows, const Sink& sink) {
+  for (int channel = 0; channel < filter.channels; ++channel) {
+    for (int x = 0; x < filter.size; ++x) {
+      float sum = 0;
+      for (int r = 0; r < rows.count; ++r) {
+        const auto* row = reinterpret_cast<const Sample*>(rows.row[r]);
+        sum += rows.weight[r] * filtered(filter, row, x, channel);
+      }
+      put(sink, channel, x, sum);
+    }
+  }
+}
+
+void sample_pairs(const RowFilter& filter, const RowPair& rows, const Sink& sink) {
+  if (filter.sample_bytes == 1) return sample_rows<std::uint8_t>(filter, rows, sink);
+  sample_rows<std::int16_t>(filter, rows, sink);
+}
+
+void filter_row(const RowFilter& filter, const std::int16_t* row, const Sink& sink) {
+  for (int channel = 0; channel < filter.channels; ++channel) {
+    for (int x = 0; x < filter.size; ++x) put(sink, channel, x, filtered(filter, row, x, channel));
+  }
+}
+
+void blend_bytes(const RowStack& stack, int begin, int end, std::int16_t* out) {
+  const int shift = stack.shift - 7;
+  static_assert(kLevelUnit == 1 << 7);
+  for (int x = begin; x < end; ++x) {
+    int sum = 1 << (shift - 1);
+    for (int k = 0; k < stack.count; ++k) sum += stack.weights[k] * stack.rows[k][x];
+    out[x] = static_cast<std::int16_t>(std::clamp(sum >> shift, 0, 255 * kLevelUnit));
+  }
+}
+
+void blend_floats(const float* const* rows, const float* weights, int count, int channels,
+                  int channel_pitch, int size, const Sink& sink) {
+  for (int channel = 0; channel < channels; ++channel) {
+    for (int x = 0; x < size; ++x) {
+      float sum = 0;
+      for (int k = 0; k < count; ++k) sum += weights[k] * rows[k][channel * channel_pitch + x];
+      put(sink, channel, x, sum);
+    }
+  }
+}
+
+int deep_sample(Packing packing, int bits, const std::uint8_t* row, int x) {
+  if (packing == Packing::kTenBits) {
+    const std::uint8_t* group = row + x / 4 * 5;
+    return (group[x % 4] << 7) | (((group[4] >> (x % 4 * 2)) & 0x3) << 5);
+  }
+  if (packing == Packing::kTwelveBits) {
+    const std::uint8_t* group = row + x / 2 * 3;
+    return (group[x % 2] << 7) | (((group[2] >> (x % 2 * 4)) & 0xf) << 3);
+  }
+  const int value = std::min(row[2 * x] | (row[2 * x + 1] << 8), (1 << bits) - 1);
+  return (value << (16 - bits)) >> 1;
+}
+
+void unpack(Packing packing, int bits, const std::uint8_t* row, int size, std::int16_t* out) {
+  for (int x = 0; x < size; ++x) {
+    out[x] = static_cast<std::int16_t>(deep_sample(packing, bits, row, x));
+  }
+}
+
+struct Neighbours {
+  int first;
+  int second;
+  float fraction;  // The weight of the second.
+};
+
+Neighbours neighbours(double position, int size, int shift, bool nearest) {
+  auto inside = static_cast<float>(std::clamp<double>(position, 0, size - 1));
+  if (nearest) inside = std::floor(inside + 0.5F);
+  const int first = static_cast<int>(inside);
+  return {first >> shift, std::min(first + 1, size - 1) >> shift,
+          inside - static_cast<float>(first)};
+}
+
+void warp(const WarpSource& source, const WarpLine& line, int size, const Sink& sink) {
+  for (int i = 0; i < size; ++i) {
+    // In double, to round once as a fused multiply-add does.
+    const double along = i;
+    const auto x =
+        neighbours(line.x + along * line.dx, source.width, source.shift_x, source.nearest);
+    const auto y =
+        neighbours(line.y + along * line.dy, source.height, source.shift_y, source.nearest);
+    for (int channel = 0; channel < source.channels; ++channel) {
+      const auto at = [&](int row_index, int column) {
+        const std::uint8_t* row = source.data + row_index * source.stride;
+        return static_cast<float>(source.deep
+                                      ? deep_sample(source.packing, source.bits, row, column)
+                                      : row[column * source.step + source.offset[channel]]);
+      };
+      const auto across = [&](int row) {
+        return at(row, x.first) * (1 - x.fraction) + at(row, x.second) * x.fraction;
+      };
+      put(sink, channel, i, across(y.first) * (1 - y.fraction) + across(y.second) * y.fraction);
+    }
+  }
+}
+
+void mix(const Mix& mix, const float* const* in, int size, const Sink& sink) {
+  for (int output = 0; output < mix.outputs; ++output) {
+    for (int x = 0; x < size; ++x) {
+      float level = mix.offset[output];
+      for (int input = 0; input < mix.inputs; ++input) {
+        level += mix.matrix[output][input] * in[input][x];
+      }
+      level = std::clamp(level, 0.0F, 255.0F);
+      put(sink, output, x, mix.round ? static_cast<float>(static_cast<int>(level + 0.5F)) : level);
+    }
+  }
+}
+
+template <typename Stored, typename Convert>
+void interleave(const float* const* in, int channels, int size, void* out, const Convert& convert) {
+  auto* to = static_cast<Stored*>(out);
+  for (int x = 0; x < size; ++x) {
+    for (int channel = 0; channel < channels; ++channel) {
+      *to++ = static_cast<Stored>(convert(in[channel][x]));
+    }
+  }
+}
+
+void pack(Element element, const float* const* in, int channels, int size, void* out) {
+  const auto saturating = [](float lowest, float highest) {
+    return [=](float value) { return std::lrint(std::clamp(value, lowest, highest)); };
+  };
+  switch (element) {
+    case Element::kFloat32:
+      return interleave<float>(in, channels, size, out, [](float value) { return value; });
+    case Element::kFloat16:
+      return interleave<std::uint16_t>(in, channels, size, out, float_to_half);
+    case Element::kUint8:
+      return interleave<std::uint8_t>(in, channels, size, out, saturating(0, 255));
+    case Element::kInt8:
+      return interleave<std::int8_t>(in, channels, size, out, saturating(-128, 127));
+  }
+}
+
+void transpose(const float* in, int in_pitch, int rows, int columns, float* out,
+               std::ptrdiff_t out_pitch) {
+  for (int x = 0; x < columns; ++x) {
+    for (int y = 0; y < rows; ++y) out[x * out_pitch + y] = in[y * in_pitch + x];
+  }
+}
+
+}  // namespace
+
+const Kernels& scalar_kernels() {
+  static constexpr Kernels kKernels{sample_pairs, filter_row, blend_bytes, blend_floats, unpack,
+                                    warp,         mix,        pack,        transpose};
+  return kKernels;
+}
+
+}  // namespace edgert::preprocess

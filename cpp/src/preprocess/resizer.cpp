@@ -1,0 +1,239 @@
+#include "preprocess/resizer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace edgert::preprocess {
+namespace {
+
+Axis upright_axis(int source_size, double centre, double length, const Span& span, bool mirror) {
+  Axis axis;
+  axis.source_size = source_size;
+  axis.from = centre - length / 2;
+  axis.length = length;
+  axis.resized = span.resized;
+  axis.first = mirror ? span.origin + span.resized - span.end : span.begin - span.origin;
+  axis.count = span.size();
+  axis.reverse_samples = mirror;
+  return axis;
+}
+
+Finish finish_for(Resize filter, bool deep) {
+  if (filter != Resize::kPillowBilinear && filter != Resize::kPillowBicubic)
+    return Finish::kNothing;
+  // Pillow rounds after each pass, which can move it a whole level from the exact value. Rounding
+  // too keeps us within one level of it. Deep formats keep their fractions of a level.
+  return deep ? Finish::kClamp : Finish::kClampAndRound;
+}
+
+void fade(float* row, float pad, const float* coverage, float row_coverage, int begin, int end) {
+  for (int x = begin; x < end; ++x) {
+    const float share = coverage[x] * row_coverage;
+    row[x] = row[x] * share + pad * (1 - share);
+  }
+}
+
+}  // namespace
+
+bool pillow_goes_down_first(const Frame& frame, const Region& region, const Placement& placement) {
+  const double rows_lost = region.height - placement.y.resized;
+  const bool upright_down_first =
+      rows_lost > 0 && rows_lost > 2 * (region.width - placement.x.resized);
+  return upright_down_first != (frame.rotation() % 180 != 0);
+}
+
+void Resizer::plan(const Recipe& recipe, const Frame& frame, const Region& region, Border outside,
+                   const Placement& placement, const Kernels& kernels) {
+  const FormatInfo& format = format_info(frame.format());
+  kernels_ = &kernels;
+  deep_ = format.deep;
+  sideways_ = frame.rotation() % 180 != 0;
+  finish_ = finish_for(recipe.resize, deep_);
+  color_ = ColorStage(frame, recipe.color, finish_, kernels);
+
+  Axis across = upright_axis(frame.width(), region.cx, region.width, placement.x, region.mirror);
+  Axis down = upright_axis(frame.height(), region.cy, region.height, placement.y, false);
+  across.enlarging = down.enlarging = across.resized > across.length || down.resized > down.length;
+  across.pads = down.pads = outside == Border::kPad;
+  across.reverse_source = frame.rotation() == 90 || frame.rotation() == 180;
+  down.reverse_source = frame.rotation() == 180 || frame.rotation() == 270;
+  if (sideways_) std::swap(across, down);
+  size_ = across.count;
+
+  for (int i = 0; i < color_.component_count(); ++i) {
+    Part& part = parts_[i];
+    part.component = format.components[i];
+    across.shift = part.component.shift_x;
+    down.shift = part.component.shift_y;
+    part.across.build(recipe.resize, across);
+    part.down.build(recipe.resize, down);
+  }
+  order_ = choose_order(recipe.resize, pillow_goes_down_first(frame, region, placement));
+  wide_ = order_ == Order::kVerticalFirst || parts_[0].across.widest > 2;
+  build_tables(frame);
+
+  const std::vector<float>& coverage = parts_[0].across.coverage;
+  const auto whole = std::find(coverage.begin(), coverage.end(), 1.0F);
+  const auto partial = std::find_if(whole, coverage.end(), [](float share) { return share != 1; });
+  covered_begin_ = static_cast<int>(whole - coverage.begin());
+  covered_end_ = static_cast<int>(partial - coverage.begin());
+}
+
+Resizer::Order Resizer::choose_order(Resize filter, bool down_first) const {
+  const Taps& down = parts_[0].down;
+  const bool wide = parts_[0].across.widest > 2 || down.widest > 2;
+  if (filter == Resize::kPillowBicubic) {
+    return down_first && !deep_ ? Order::kVerticalFirst : Order::kHorizontalFirst;
+  }
+  if (deep_ && wide) return Order::kHorizontalFirst;
+  const bool rows_repeat = 4 * (down.end - down.begin) < 3 * down.size();
+  if (rows_repeat) return Order::kHorizontalFirst;
+  return wide ? Order::kVerticalFirst : Order::kAtOnce;
+}
+
+void Resizer::build_tables(const Frame& frame) {
+  words_ = 0;
+  for (int i = 0; i < color_.component_count(); ++i) {
+    Part& part = parts_[i];
+    const Component& component = part.component;
+    const int row_bytes =
+        plane_size(frame.format(), component.plane, frame.stored_width(), frame.stored_height())
+            .row_bytes;
+    part.begin = deep_ ? 0 : part.across.begin * component.step;
+    part.end = deep_ ? row_bytes : part.across.end * component.step;
+    words_ = std::max(words_, row_bytes + (part.across.widest + 2 * kBlock) * component.step);
+    if (wide_) {
+      part.tables.build_wide(part.across, component);
+    } else {
+      part.tables.build_pairs(part.across, component, deep_ ? 2 : 1,
+                              deep_ ? 2 * words_ : row_bytes);
+    }
+    if (order_ == Order::kVerticalFirst) part.column_weights.build(part.down);
+  }
+}
+
+void Resizer::begin(Scratch& scratch) const {
+  // Sized by what the filter can reach, so that a moving region finds the memory already there.
+  const int taps = parts_[0].down.pitch;
+  scratch.samples.reserve(3, size_);
+  for (auto& words : scratch.words) {
+    if (wide_ || deep_) words.resize(std::max<std::size_t>(words.size(), words_));
+  }
+  scratch.byte_rows.resize(taps + 1);
+  scratch.float_rows.resize(taps);
+  scratch.ring_rows.assign(taps, -1);
+  if (order_ == Order::kHorizontalFirst || taps == 2) {
+    scratch.ring.reserve(taps * color_.outputs(), size_);
+  }
+}
+
+void Resizer::sample_row(const Frame& frame, int row, const Sink& out, const PadValues& pad,
+                         Scratch& scratch) const {
+  if (order_ == Order::kHorizontalFirst) {
+    sample_through_ring(frame, row, out, scratch);
+  } else {
+    const auto rows_of = [&](const Part& part) {
+      const Taps& down = part.down;
+      return Rows{down.first[row], down.count[row], down.weights_of(row),
+                  wide_ ? part.column_weights.of(row) : nullptr,
+                  down.first[std::min(row + 1, down.size() - 1)]};
+    };
+    sample_components(frame, rows_of, out, scratch);
+  }
+  fade_to_pad(row, out, pad);
+}
+
+template <typename RowsOf>
+void Resizer::sample_components(const Frame& frame, const RowsOf& rows_of, const Sink& out,
+                                Scratch& scratch) const {
+  const float unit = wide_ && !deep_ ? 1.0F / kLevelUnit : 1;
+  for (int i = 0; i < color_.component_count(); ++i) {
+    const Part& part = parts_[i];
+    const Sink sink = color_.sink_for(i, out, scratch.samples, unit);
+    if (wide_) {
+      load_words(frame, part, rows_of(part), scratch.words[0].data(), scratch);
+      kernels_->filter_row(part.tables.filter(), scratch.words[0].data(), sink);
+    } else {
+      sample_pairs(frame, part, rows_of(part), sink, scratch);
+    }
+  }
+  color_.convert(scratch.samples, size_, out, order_ != Order::kHorizontalFirst);
+}
+
+void Resizer::sample_pairs(const Frame& frame, const Part& part, const Rows& rows, const Sink& sink,
+                           Scratch& scratch) const {
+  const Plane& plane = frame.planes()[part.component.plane];
+  RowPair pair{};
+  pair.count = rows.count;
+  pair.next_bytes = part.end - part.begin;
+  for (int k = 0; k < rows.count; ++k) {
+    pair.row[k] = plane.data + (rows.first + k) * plane.stride;
+    pair.weight[k] = rows.weights[k];
+    pair.next[k] =
+        plane.data + std::min(rows.next + k, part.down.end - 1) * plane.stride + part.begin;
+    if (deep_) {
+      std::int16_t* words = scratch.words[k].data();
+      kernels_->unpack(packing_of(frame.format()), frame.bits(), pair.row[k], part.across.end,
+                       words);
+      pair.row[k] = reinterpret_cast<const std::uint8_t*>(words);
+    }
+  }
+  kernels_->sample_pairs(part.tables.filter(), pair, sink);
+}
+
+void Resizer::load_words(const Frame& frame, const Part& part, const Rows& rows,
+                         std::int16_t* words, Scratch& scratch) const {
+  const Plane& plane = frame.planes()[part.component.plane];
+  const std::uint8_t* first = plane.data + rows.first * plane.stride;
+  if (deep_) {
+    return kernels_->unpack(packing_of(frame.format()), frame.bits(), first, part.across.end,
+                            words);
+  }
+  for (int k = 0; k <= rows.count; ++k) {
+    scratch.byte_rows[k] = first + std::min(k, rows.count - 1) * plane.stride;
+  }
+  static constexpr std::array<std::int16_t, 2> kOneRow{kPairWeightUnit, 0};
+  const bool summed = rows.fixed_weights != nullptr;
+  const RowStack stack{
+      rows.count, scratch.byte_rows.data(), summed ? rows.fixed_weights : kOneRow.data(),
+      summed ? part.column_weights.shift() : 14, (rows.next - rows.first) * plane.stride};
+  kernels_->blend_bytes(stack, part.begin, part.end, words);
+}
+
+void Resizer::sample_through_ring(const Frame& frame, int row, const Sink& out,
+                                  Scratch& scratch) const {
+  const Taps& down = parts_[0].down;
+  const int channels = color_.outputs();
+  for (int k = 0; k < down.count[row]; ++k) {
+    const int source_row = down.first[row] + k;
+    const int slot = source_row % down.widest;
+    if (std::exchange(scratch.ring_rows[slot], source_row) != source_row) {
+      const auto one_row = [&](const Part& part) {
+        static constexpr float kWhole = 1;
+        const int shift = part.component.shift_y;
+        return Rows{source_row >> shift, 1, &kWhole, nullptr,
+                    std::min(source_row + 1, down.end - 1) >> shift};
+      };
+      sample_components(frame, one_row, scratch.ring.sink(slot * channels, channels), scratch);
+    }
+    scratch.float_rows[k] = scratch.ring.row(slot * channels);
+  }
+  const bool finishes = finish_ != Finish::kNothing;
+  kernels_->blend_floats(scratch.float_rows.data(), down.weights_of(row), down.count[row], channels,
+                         scratch.ring.pitch(), size_,
+                         finishes ? scratch.samples.sink(0, channels) : out);
+  if (finishes) color_.finish_levels(scratch.samples, size_, out);
+}
+
+void Resizer::fade_to_pad(int row, const Sink& out, const PadValues& pad) const {
+  const float row_coverage = parts_[0].down.coverage[row];
+  if (row_coverage == 1 && covered_end_ - covered_begin_ == size_) return;
+  const float* coverage = parts_[0].across.coverage.data();
+  for (int c = 0; c < color_.outputs(); ++c) {
+    fade(out.row[c], pad[c], coverage, row_coverage, 0,
+         row_coverage == 1 ? covered_begin_ : covered_end_);
+    fade(out.row[c], pad[c], coverage, row_coverage, covered_end_, size_);
+  }
+}
+
+}  // namespace edgert::preprocess

@@ -1,0 +1,44 @@
+#include "text.h"
+
+#include <cmath>
+#include <iomanip>
+#include <limits>
+
+namespace edgert {
+
+std::string in_quotes(std::string_view text) {
+  constexpr std::size_t kLongest = 80;
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::string shown = "'";
+  for (const char character : text.substr(0, kLongest)) {
+    const auto byte = static_cast<unsigned char>(character);
+    if (byte < 0x20 || byte == 0x7f) {
+      shown += {'\\', 'x', kHex[byte / 16], kHex[byte % 16]};
+    } else {
+      shown += character;
+    }
+  }
+  return shown + (text.size() > kLongest ? "...'" : "'");
+}
+
+std::string format_number(double value) {
+  using Limits = std::numeric_limits<double>;
+  std::string text;
+  for (int digits = Limits::digits10; digits <= Limits::max_digits10; ++digits) {
+    text = concat(std::setprecision(digits), value == 0 ? 0.0 : value);
+    if (parse_number(text) == value) break;
+  }
+  return text;
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  // Floating-point std::from_chars is missing from the compilers that boards ship.
+  std::istringstream in{std::string(text)};
+  in.imbue(std::locale::classic());
+  double value = 0;
+  in >> value;
+  if (in.fail() || !in.eof() || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+}  // namespace edgert

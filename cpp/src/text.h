@@ -1,0 +1,41 @@
+// Helpers for error messages and recipe text. None depends on the process's locale.
+#pragma once
+
+#include <locale>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <string_view>
+
+namespace edgert {
+
+template <typename... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  (out << ... << parts);
+  return out.str();
+}
+
+// describe(item) for each item, with `separator` between them.
+template <typename Items, typename Describe>
+std::string join(const Items& items, std::string_view separator, const Describe& describe) {
+  std::string joined;
+  std::string_view before;
+  for (const auto& item : items) {
+    joined += concat(before, describe(item));
+    before = separator;
+  }
+  return joined;
+}
+
+// The user's text in quotes, cut short and with control characters escaped.
+std::string in_quotes(std::string_view text);
+
+// The shortest text that reads back as exactly `value`.
+std::string format_number(double value);
+
+// Empty unless all of `text` is one finite number.
+std::optional<double> parse_number(std::string_view text);
+
+}  // namespace edgert
