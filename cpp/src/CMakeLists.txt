@@ -1,6 +1,10 @@
 find_package(Threads REQUIRED)
 
 add_library(edgert
+  backends/ort/backend.cpp
+  backends/ort/model_info.cpp
+  backends/ort/runtime.cpp
+  backends/registry.cpp
   enum_names.cpp
   frame.cpp
   geometry.cpp
@@ -19,6 +23,7 @@ add_library(edgert
   preprocess/writer.cpp
   recipe.cpp
   recipe_text.cpp
+  session.cpp
   tensor.cpp
   text.cpp
   version.cpp

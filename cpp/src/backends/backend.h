@@ -1,0 +1,59 @@
+// What a vendor runtime provides. Session checks names, types and shapes before any of it is
+// called.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "edgert/session.h"
+
+namespace edgert::backends {
+
+class DeviceRequest {
+ public:
+  virtual ~DeviceRequest() = default;
+
+  // Memory that the device reads with the least copying.
+  virtual Tensor allocate_input(std::size_t index, const Shape& shape) = 0;
+  // Takes one tensor for each input, in order. They stay valid until wait() returns.
+  virtual void start(const std::vector<Tensor>& inputs) = 0;
+  // Returns one tensor for each output, in order, that no later run changes.
+  virtual std::vector<Tensor> wait() = 0;
+};
+
+struct ModelInfo {
+  std::string device;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::map<std::string, std::string> metadata;
+};
+
+// Outlives its requests.
+class DeviceSession {
+ public:
+  virtual ~DeviceSession() = default;
+
+  virtual const ModelInfo& info() const = 0;
+  virtual std::unique_ptr<DeviceRequest> request() = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // The devices that this backend knows, whether or not they work here.
+  virtual std::vector<DeviceInfo> probe(const SessionOptions& options) const = 0;
+  virtual std::unique_ptr<DeviceSession> open(const std::filesystem::path& path,
+                                              const SessionOptions& options) const = 0;
+};
+
+// Picks the backend by the file's kind. Throws rather than use a device that was not asked for.
+std::unique_ptr<DeviceSession> open_session(const std::filesystem::path& path,
+                                            const SessionOptions& options);
+
+const Backend& ort_backend();
+
+}  // namespace edgert::backends

@@ -1,0 +1,135 @@
+#include "backends/ort/runtime.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "edgert/error.h"
+#include "text.h"
+
+namespace edgert::ort {
+namespace {
+
+// A slot from a later release must be optional, with an error that names the release it needs.
+#define EDGERT_CHECK_SINCE(index, since, name, Result, parameters) \
+  static_assert((since) <= kOldestApi);
+EDGERT_ORT_SLOTS(EDGERT_CHECK_SINCE)
+#undef EDGERT_CHECK_SINCE
+
+struct ApiBase {
+  void* const* (*get_api)(std::uint32_t version);
+  const char* (*get_version)();
+};
+
+void* open_library(const std::string& name) { return dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL); }
+
+std::string loaded_copy() {
+  std::string found;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* result) {
+        const std::string name = std::filesystem::path(info->dlpi_name).filename();
+        if (name.rfind("libonnxruntime.so", 0) != 0) return 0;
+        *static_cast<std::string*>(result) = info->dlpi_name;
+        return 1;
+      },
+      &found);
+  return found;
+}
+
+void* open_named(const std::string& library, std::string_view named_by) {
+  // dlopen searches the loader's path for a bare name, and would miss a file in the working folder.
+  std::error_code ignored;
+  const bool is_here = std::filesystem::is_regular_file(library, ignored);
+  if (void* handle =
+          open_library(is_here ? std::filesystem::absolute(library).string() : library)) {
+    return handle;
+  }
+  throw DeviceUnavailable(
+      concat("cannot load the ONNX Runtime library that ", named_by, " names: ", dlerror()));
+}
+
+void* find_library(const std::filesystem::path& option) {
+  if (!option.empty()) return open_named(option, "ort_library");
+  const char* variable = std::getenv("EDGERT_ORT_LIBRARY");
+  if (variable != nullptr && *variable != '\0') return open_named(variable, "EDGERT_ORT_LIBRARY");
+  std::string why;
+  for (const std::string& name :
+       {loaded_copy(), std::string("libonnxruntime.so.1"), std::string("libonnxruntime.so")}) {
+    if (name.empty()) continue;
+    if (void* handle = open_library(name)) return handle;
+    if (const char* reason = dlerror(); why.empty()) why = reason;
+  }
+  throw DeviceUnavailable(
+      concat("ONNX Runtime was not found (", why,
+             "). Install edgert's `cpu` extra (the onnxruntime package, 1.20 or later), or set "
+             "EDGERT_ORT_LIBRARY to the path of libonnxruntime.so"));
+}
+
+// Every failure also comes back as a status, and the library must not print.
+void discard_log(void* /*user*/, int /*level*/, const char* /*category*/, const char* /*id*/,
+                 const char* /*location*/, const char* /*message*/) {}
+
+}  // namespace
+
+Runtime::Runtime(void* handle) {
+  link_map* map = nullptr;
+  if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0) path = map->l_name;
+  const auto get_base = reinterpret_cast<const ApiBase* (*)()>(dlsym(handle, "OrtGetApiBase"));
+  if (get_base == nullptr) {
+    throw DeviceUnavailable(concat(path, " is not ONNX Runtime: it has no OrtGetApiBase"));
+  }
+  const ApiBase& base = *get_base();
+  version = base.get_version();
+  // Asking for an API that the library lacks makes it print, so the version is checked first.
+  const long minor =
+      version.rfind("1.", 0) == 0 ? std::strtol(version.c_str() + 2, nullptr, 10) : kNewestApi;
+  void* const* table =
+      minor < kOldestApi ? nullptr : base.get_api(std::min<long>(minor, kNewestApi));
+  if (table == nullptr) {
+    throw DeviceUnavailable(concat(path, " is ONNX Runtime ", version, ", but edgert needs 1.",
+                                   kOldestApi, " or later"));
+  }
+#define EDGERT_READ_SLOT(index, since, name, Result, parameters) \
+  name = reinterpret_cast<decltype(name)>(table[index]);
+  EDGERT_ORT_SLOTS(EDGERT_READ_SLOT)
+#undef EDGERT_READ_SLOT
+
+  check(CreateEnvWithCustomLogger(discard_log, nullptr, kLogError, "edgert", &env));
+  check(DisableTelemetryEvents(env));
+  check(GetAllocatorWithDefaultOptions(&allocator));
+  check(CreateCpuMemoryInfo(kDeviceAllocator, kDefaultMemory, &cpu_memory));
+}
+
+const Runtime& Runtime::load(const std::filesystem::path& library) {
+  static std::mutex mutex;
+  // Never destroyed: a thread may still be running a model while the process exits.
+  static auto& runtimes = *new std::map<void*, const Runtime*>();
+  const std::lock_guard lock(mutex);
+  void* handle = find_library(library);
+  const Runtime*& runtime = runtimes[handle];
+  if (runtime == nullptr) runtime = new Runtime(handle);
+  return *runtime;
+}
+
+Failure Runtime::take(OrtStatus* status) const {
+  const Owned<OrtStatus> owned(status, ReleaseStatus);
+  std::string message = GetErrorMessage(status);
+  message.erase(message.find_last_not_of(" \n") + 1);
+  return {GetErrorCode(status), message};
+}
+
+void Runtime::check(OrtStatus* status) const {
+  if (status != nullptr) throw ModelError(concat("ONNX Runtime: ", take(status).message));
+}
+
+std::string Runtime::take(char* text) const {
+  std::string copy = text == nullptr ? "" : text;
+  if (text != nullptr) check(AllocatorFree(allocator, text));
+  return copy;
+}
+
+}  // namespace edgert::ort
