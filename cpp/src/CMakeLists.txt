@@ -8,6 +8,8 @@ add_library(edgert
   enum_names.cpp
   frame.cpp
   geometry.cpp
+  model.cpp
+  model_recipe.cpp
   pixel_format.cpp
   preprocess/color.cpp
   preprocess/isa.cpp
@@ -24,6 +26,9 @@ add_library(edgert
   recipe.cpp
   recipe_text.cpp
   session.cpp
+  stream/stage_times.cpp
+  stream/stream.cpp
+  stream/task.cpp
   tensor.cpp
   text.cpp
   version.cpp

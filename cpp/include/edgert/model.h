@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "edgert/api.h"
+#include "edgert/preprocess.h"
+#include "edgert/session.h"
+#include "edgert/task.h"
+
+namespace edgert {
+
+using Metadata = std::map<std::string, std::string>;
+using Recipes = std::map<std::string, Recipe>;  // By input name.
+
+// The recipes in a model's metadata. Throws ModelError for a newer format or an unknown key.
+EDGERT_API Recipes recipes_from_metadata(const Metadata& metadata);
+// The metadata entries that store `recipes`.
+EDGERT_API Metadata recipes_to_metadata(const Recipes& recipes);
+
+// `recipe` with its size, layout and type filled in from `input`. Throws InvalidInput if it does
+// not fit.
+EDGERT_API Recipe fit_recipe(Recipe recipe, const TensorInfo& input);
+
+struct ModelOptions {
+  std::optional<Recipe> recipe;  // Overrides the one in the model.
+  std::string input;             // The input that frames go to. Needed if there are several.
+  PreprocessOptions preprocess;
+};
+
+// A recipe and a session: frames in, outputs out. The frame is written straight into the session's
+// input. Safe to call from several threads; copies share the session. As a Task, its value is
+// NamedTensors.
+class EDGERT_API Model : public Task {
+ public:
+  explicit Model(const std::filesystem::path& path, const ModelOptions& options = {},
+                 const SessionOptions& session_options = {});
+  explicit Model(const Session& session, const ModelOptions& options = {});
+
+  const Session& session() const;
+  const Preprocess& preprocess() const;  // With nothing left unset.
+  const TensorInfo& input() const;
+
+  // `inputs` holds the model's other inputs, if it has any.
+  NamedTensors operator()(const Frame& frame, const std::optional<Region>& region = {},
+                          const NamedTensors& inputs = {}) const;
+
+  // Outputs have one item for each region or frame along their first axis. A model with a fixed
+  // batch runs as often as that takes.
+  NamedTensors run_regions(const Frame& frame, const std::vector<Region>& regions,
+                           const NamedTensors& inputs = {}) const;
+  NamedTensors run_frames(const std::vector<Frame>& frames, const NamedTensors& inputs = {}) const;
+
+  std::any process(const Frame& frame, TaskContext& context) override;
+  Remainder prepare(const Frame& frame, TaskContext& context) override;
+
+ private:
+  class Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace edgert

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <any>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "edgert/api.h"
+#include "edgert/frame.h"
+#include "edgert/geometry.h"
+
+namespace edgert {
+
+// Seconds on CLOCK_MONOTONIC, the clock of V4L2 buffers and of Python's time.monotonic().
+EDGERT_API double monotonic_seconds();
+
+struct StageTime {
+  std::string stage;
+  double seconds = 0;
+};
+
+// What a task tells its stream about one frame, besides the value that it returns.
+struct EDGERT_API TaskContext {
+  std::optional<Transform> transform;  // From the value's coordinates to the frame's.
+  std::vector<StageTime> stages;       // Each name gets percentiles in Stream::stats().
+
+  // Adds to the stage's time for this frame.
+  void add_time(std::string_view stage, double seconds);
+
+  // Returns work(), and adds the time that it took to `stage`.
+  template <typename Work>
+  auto timed(std::string_view stage, const Work& work) {
+    const double start = monotonic_seconds();
+    auto value = work();
+    add_time(stage, monotonic_seconds() - start);
+    return value;
+  }
+};
+
+// The work that a Stream does for each frame.
+class EDGERT_API Task {
+ public:
+  // The part of a frame's work that no longer needs its pixels.
+  using Remainder = std::function<std::any(TaskContext&)>;
+
+  virtual ~Task() = default;
+
+  // Called on the stream's worker, for one frame at a time and in order. The frame always has a
+  // timestamp. An exception fails this frame only, except DeviceError, which ends the stream.
+  virtual std::any process(const Frame& frame, TaskContext& context) = 0;
+
+  // Called instead, by submit() and on its thread, when the pixels cannot be kept. A task that can
+  // take what it needs from them at once returns the rest of its work, which spares the stream a
+  // copy. It may run beside process(), and the remainder may be dropped without being called.
+  virtual Remainder prepare(const Frame& /*frame*/, TaskContext& /*context*/) { return nullptr; }
+
+ protected:
+  Task() = default;
+  Task(const Task&) = default;
+  Task(Task&&) = default;
+  Task& operator=(const Task&) = default;
+  Task& operator=(Task&&) = default;
+};
+
+}  // namespace edgert

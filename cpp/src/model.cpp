@@ -1,0 +1,205 @@
+#include "edgert/model.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "edgert/error.h"
+#include "request_pool.h"
+#include "text.h"
+
+namespace edgert {
+namespace {
+
+const TensorInfo& choose_input(const Session& session, const std::string& name,
+                               const Recipes& stored) {
+  const std::vector<TensorInfo>& inputs = session.inputs();
+  std::vector<const TensorInfo*> candidates;
+  for (const TensorInfo& input : inputs) {
+    const bool likely = stored.empty() ? inputs.size() == 1 || input.shape.size() == 4
+                                       : stored.count(input.name) != 0;
+    if (name.empty() ? likely : input.name == name) candidates.push_back(&input);
+  }
+  if (candidates.size() == 1) return *candidates[0];
+  throw InvalidInput(
+      concat(name.empty() ? "cannot tell which input takes the frame"
+                          : concat("there is no input ", in_quotes(name)),
+             "; set `input` to one of: ", join(inputs, ", ", [](const TensorInfo& input) {
+               return concat(in_quotes(input.name), " ", input.describe());
+             })));
+}
+
+Recipe choose_recipe(const Session& session, const TensorInfo& input, const Recipes& stored,
+                     const ModelOptions& options) {
+  if (options.recipe) return *options.recipe;
+  if (const auto found = stored.find(input.name); found != stored.end()) return found->second;
+  throw ModelError(concat(session.path().string(), " carries no recipe for input ",
+                          in_quotes(input.name),
+                          ". Give the one that it was trained with as preprocess, for example "
+                          "'color=rgb scale=1/255 mean=0.485,0.456,0.406 std=0.229,0.224,0.225'"));
+}
+
+// The first `items` of the runs' outputs, joined along the first axis. Each run had `batch` items.
+Tensor join_runs(const std::vector<NamedTensors>& runs, std::size_t output, std::int64_t batch,
+                 std::int64_t items) {
+  const auto& [name, first] = runs[0][output];
+  Shape shape = first.shape();
+  const bool batched = !shape.empty() && shape[0] == batch;
+  const bool same_shapes = std::all_of(runs.begin(), runs.end(), [&](const NamedTensors& run) {
+    return run[output].tensor.shape() == shape;
+  });
+  if (!same_shapes || (!batched && batch != 1)) {
+    throw ModelError(concat("output ", in_quotes(name), ", ", to_string(shape),
+                            ", does not hold one equal item for each input, so the model cannot "
+                            "run as a batch of ",
+                            items));
+  }
+  if (!batched) shape.insert(shape.begin(), 1);
+  shape[0] = items;
+  Tensor joined(first.dtype(), shape);
+  auto* to = static_cast<char*>(joined.data());
+  for (std::size_t run = 0, done = 0; done < joined.bytes(); ++run, done += first.bytes()) {
+    std::memcpy(to + done, runs[run][output].tensor.data(),
+                std::min(first.bytes(), joined.bytes() - done));
+  }
+  return joined;
+}
+
+NamedTensors no_items(const std::vector<TensorInfo>& outputs) {
+  NamedTensors empty;
+  for (const TensorInfo& output : outputs) {
+    Shape shape = output.shape;
+    std::replace(shape.begin(), shape.end(), -1, 0);
+    if (shape.empty() || shape[0] > 1) shape.insert(shape.begin(), 0);
+    shape[0] = 0;
+    empty.push_back({output.name, Tensor(output.dtype, shape)});
+  }
+  return empty;
+}
+
+}  // namespace
+
+class Model::Impl {
+ public:
+  using Loan = RequestPool<Request>::Loan;
+
+  Impl(Session opened, const ModelOptions& options, const Recipes& stored)
+      : session(std::move(opened)),
+        input(choose_input(session, options.input, stored)),
+        preprocess(fit_recipe(choose_recipe(session, input, stored, options), input),
+                   options.preprocess) {}
+
+  // The batch of one run, when there are `items` to do.
+  std::int64_t batch_for(std::int64_t items) const {
+    return input.shape[0] > 0 ? input.shape[0] : items;
+  }
+
+  // write(buffer) fills a borrowed request's input.
+  template <typename Write>
+  Loan load(std::int64_t items, const Write& write) {
+    Loan request = requests_.borrow([&] { return std::make_unique<Request>(session.request()); });
+    write(request->input(input.name, preprocess.shape(batch_for(items))));
+    return request;
+  }
+
+  NamedTensors infer(Request& request, const NamedTensors& others) const {
+    for (const NamedTensor& other : others) {
+      if (other.name != input.name) continue;
+      throw InvalidInput(
+          concat("input ", in_quotes(input.name), " takes the frame, so it cannot be given too"));
+    }
+    request.start(others);
+    return request.wait();
+  }
+
+  NamedTensors join(std::vector<NamedTensors> runs, std::int64_t items) const {
+    if (batch_for(items) == items) return std::move(runs[0]);
+    NamedTensors joined;
+    for (std::size_t i = 0; i < runs[0].size(); ++i) {
+      joined.push_back({runs[0][i].name, join_runs(runs, i, batch_for(items), items)});
+    }
+    return joined;
+  }
+
+  // write(item, buffer, place) preprocesses one item into its place in a batch.
+  template <typename Write>
+  NamedTensors run(std::size_t count, const Write& write, const NamedTensors& others) {
+    if (count == 0) return no_items(session.outputs());
+    const auto items = static_cast<std::int64_t>(count);
+    const std::int64_t batch = batch_for(items);
+    std::vector<NamedTensors> runs;
+    for (std::int64_t first = 0; first < items; first += batch) {
+      const Loan request = load(items, [&](const Tensor& buffer) {
+        for (std::int64_t i = first; i < std::min(first + batch, items); ++i)
+          write(i, buffer, i - first);
+      });
+      runs.push_back(infer(*request, others));
+    }
+    return join(std::move(runs), items);
+  }
+
+  const Session session;
+  const TensorInfo& input;
+  const Preprocess preprocess;
+
+ private:
+  RequestPool<Request> requests_;
+};
+
+Model::Model(const std::filesystem::path& path, const ModelOptions& options,
+             const SessionOptions& session_options)
+    : Model(Session(path, session_options), options) {}
+
+Model::Model(const Session& session, const ModelOptions& options)
+    : impl_(std::make_shared<Impl>(session, options, recipes_from_metadata(session.metadata()))) {}
+
+const Session& Model::session() const { return impl_->session; }
+const Preprocess& Model::preprocess() const { return impl_->preprocess; }
+const TensorInfo& Model::input() const { return impl_->input; }
+
+NamedTensors Model::operator()(const Frame& frame, const std::optional<Region>& region,
+                               const NamedTensors& inputs) const {
+  const auto write = [&](std::int64_t /*item*/, const Tensor& buffer, std::int64_t place) {
+    preprocess().run(frame, buffer, region, place);
+  };
+  return impl_->run(1, write, inputs);
+}
+
+NamedTensors Model::run_regions(const Frame& frame, const std::vector<Region>& regions,
+                                const NamedTensors& inputs) const {
+  const auto write = [&](std::int64_t item, const Tensor& buffer, std::int64_t place) {
+    preprocess().run(frame, buffer, regions[item], place);
+  };
+  return impl_->run(regions.size(), write, inputs);
+}
+
+NamedTensors Model::run_frames(const std::vector<Frame>& frames, const NamedTensors& inputs) const {
+  const auto write = [&](std::int64_t item, const Tensor& buffer, std::int64_t place) {
+    preprocess().run(frames[item], buffer, std::nullopt, place);
+  };
+  return impl_->run(frames.size(), write, inputs);
+}
+
+std::any Model::process(const Frame& frame, TaskContext& context) {
+  return Model::prepare(frame, context)(context);
+}
+
+Task::Remainder Model::prepare(const Frame& frame, TaskContext& context) {
+  // The model comes first, so that it outlives the loan from its pool.
+  struct Loaded {
+    std::shared_ptr<Impl> model;
+    Impl::Loan request;
+  };
+  context.transform = preprocess().transform(frame);
+  auto loaded = context.timed("preprocess", [&] {
+    const auto write = [&](const Tensor& buffer) { preprocess().run(frame, buffer); };
+    return std::make_shared<Loaded>(Loaded{impl_, impl_->load(1, write)});
+  });
+  return [loaded = std::move(loaded)](TaskContext& later) -> std::any {
+    return later.timed("inference", [&] {
+      return loaded->model->join({loaded->model->infer(*loaded->request, {})}, 1);
+    });
+  };
+}
+
+}  // namespace edgert
