@@ -5,9 +5,16 @@ add_library(edgert
   backends/ort/model_info.cpp
   backends/ort/runtime.cpp
   backends/registry.cpp
+  dms/cascade.cpp
+  dms/detector.cpp
+  dms/monitor.cpp
+  dms/stage.cpp
   enum_names.cpp
   frame.cpp
   geometry.cpp
+  heads/boxes.cpp
+  heads/mask.cpp
+  heads/topk.cpp
   model.cpp
   model_recipe.cpp
   pixel_format.cpp

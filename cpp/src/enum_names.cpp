@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
+#include "edgert/dms/monitor.h"
 #include "edgert/error.h"
 #include "text.h"
 
 namespace edgert {
+
+// Here, because dms/ is written against the public headers alone.
+EDGERT_ENUM_NAMES(dms::Eyes, "state of the eyes", "unknown", "open", "closed")
 
 std::string_view name_at(std::string_view what, NameList names, std::size_t index) {
   if (index >= names.size()) throw InvalidInput(concat(index, " is not a valid ", what));

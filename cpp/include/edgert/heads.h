@@ -1,0 +1,65 @@
+// Turns the raw outputs of common kinds of model into answers. Each takes a batch of one.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "edgert/api.h"
+#include "edgert/geometry.h"
+#include "edgert/names.h"
+#include "edgert/recipe.h"
+#include "edgert/tensor.h"
+
+namespace edgert {
+
+struct ClassScore {
+  int index = 0;
+  float score = 0;
+};
+
+// The `k` likeliest classes, best first, with probabilities. Values that already form a
+// distribution are kept, and so is a lone value; others go through softmax.
+EDGERT_API std::vector<ClassScore> topk(const Tensor& scores, int k = 5);
+
+// Marks the pixels of a mask that the model did not see, such as those outside a centre crop.
+inline constexpr std::uint8_t kUnseen = 255;
+
+// The class of every frame pixel, as uint8 (height, width), for up to 255 classes. `output` holds
+// scores in `layout`, at any resolution, or else whole class numbers. A single channel
+// of scores is cut at 0.5 if it lies within 0 to 1, and at 0 otherwise.
+EDGERT_API Tensor mask(const Tensor& output, const Transform& transform,
+                       Layout layout = Layout::kNchw);
+
+enum class BoxFormat {
+  kAuto,     // From the shape. Refuses (N, 6), which could be kYolov5 or kCorners.
+  kYolov5,   // (N, 5 + classes): centre, size, objectness, class scores.
+  kYolov8,   // (4 + classes, N): centre, size, class scores. Also YOLO11.
+  kCorners,  // (N, 6): x1, y1, x2, y2, score, class.
+};
+
+struct BoxOptions {
+  BoxFormat format = BoxFormat::kAuto;
+  double min_score = 0.25;
+  double iou = 0.45;  // Boxes of one class that overlap a better one by more are removed.
+  int max_boxes = 300;
+};
+
+struct Detection {
+  Box box;  // In frame coordinates, clipped to the frame.
+  float score = 0;
+  int index = 0;  // The class.
+};
+
+// Detections, best first, from an output whose coordinates are in the input tensor's pixels.
+EDGERT_API std::vector<Detection> boxes(const Tensor& output, const Transform& transform,
+                                        const BoxOptions& options = {});
+
+// Intersection over union; 0 for boxes without area.
+EDGERT_API double iou(const Box& a, const Box& b);
+
+// Greedy non-maximum suppression: the indices that stay, best first. With `classes`, only boxes of
+// the same class suppress each other.
+EDGERT_API std::vector<int> nms(const std::vector<Box>& boxes, const std::vector<float>& scores,
+                                double iou = 0.5, const std::vector<int>& classes = {});
+
+}  // namespace edgert
