@@ -1,0 +1,37 @@
+"""Interleaved timing, so that a change in the machine's speed touches every contender alike."""
+
+import platform
+import random
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import edgert
+
+# Takes the number of a frame, and returns its output.
+Contender = Callable[[int], object]
+
+
+def median_microseconds(
+    contenders: Mapping[str, Contender], frames: int, rounds: int
+) -> dict[str, float]:
+    """In each round every contender takes every frame in turn. The first round is warm-up."""
+    order = list(contenders)
+    shuffler = random.Random(0)
+    samples: dict[str, list[int]] = {name: [] for name in order}
+    for _ in range(rounds + 1):
+        shuffler.shuffle(order)
+        for name in order:
+            run = contenders[name]
+            for frame in range(frames):
+                start = time.perf_counter_ns()
+                run(frame)
+                samples[name].append(time.perf_counter_ns() - start)
+    return {name: statistics.median(times[frames:]) / 1e3 for name, times in samples.items()}
+
+
+def conditions() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return f"{names[0] if names else platform.machine()}, {edgert.active_isa()}, one thread"

@@ -1,0 +1,51 @@
+#include "gil.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+namespace edgert::python {
+namespace {
+
+struct Pending {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<void>> objects;
+  std::atomic<bool> any = false;
+};
+
+// Never destroyed, since there is no interpreter left by then.
+Pending& pending() {
+  static auto& instance = *new Pending();
+  return instance;
+}
+
+}  // namespace
+
+ReleaseGil::~ReleaseGil() {
+  try {
+    PyEval_RestoreThread(state_);
+    release_pending();
+  } catch (...) {
+    // Python is ending this thread with pthread_exit, which cannot unwind through a destructor.
+    while (true) pause();
+  }
+}
+
+void release_with_gil(std::shared_ptr<void> held) {
+  if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) return;
+  const std::lock_guard lock(pending().mutex);
+  pending().objects.push_back(std::move(held));
+  pending().any = true;
+}
+
+void release_pending() {
+  if (!pending().any) return;
+  std::vector<std::shared_ptr<void>> objects;  // Destroyed after the lock is released.
+  const std::lock_guard lock(pending().mutex);
+  objects.swap(pending().objects);
+  pending().any = false;
+}
+
+}  // namespace edgert::python

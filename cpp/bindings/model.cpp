@@ -1,0 +1,86 @@
+#include "convert.h"
+
+namespace edgert::python {
+namespace {
+
+Preprocess to_preprocess(const py::object& given) {
+  if (py::isinstance<py::str>(given))
+    return py::type::of<Preprocess>().attr("parse")(given).cast<Preprocess>();
+  if (py::isinstance<Preprocess>(given)) return given.cast<Preprocess>();
+  throw InvalidInput("preprocess is " + type_name(given) +
+                     ", but an edgert.Preprocess or its text is needed");
+}
+
+std::shared_ptr<Model> open(const py::object& model, const py::object& preprocess,
+                            const std::optional<std::string>& input,
+                            const py::kwargs& session_options) {
+  ModelOptions options;
+  options.input = input.value_or("");
+  if (!preprocess.is_none()) {
+    const Preprocess given = to_preprocess(preprocess);
+    options.recipe = given.recipe();
+    options.preprocess = given.options();
+  }
+  const bool is_open = py::isinstance<Session>(model);
+  if (is_open && !session_options.empty()) {
+    throw InvalidInput(
+        "model: session options cannot be applied to a Session that is already open");
+  }
+  const py::object session = is_open ? model : py::type::of<Session>()(model, **session_options);
+  return std::make_shared<Model>(session.cast<const Session&>(), options);
+}
+
+py::dict call(const Model& model, const py::object& frame, const std::optional<Region>& region,
+              const std::optional<std::vector<Region>>& regions, const py::object& inputs) {
+  const bool batch = is_batch(frame);
+  if ((batch ? 1 : 0) + (region ? 1 : 0) + (regions ? 1 : 0) > 1) {
+    throw InvalidInput("model: give only one of a list of frames, `region` and `regions`");
+  }
+  const std::vector<Frame> frames = to_frames(frame);
+  std::vector<TensorInfo> others;
+  for (const TensorInfo& each : model.session().inputs()) {
+    if (each.name != model.input().name) others.push_back(each);
+  }
+  const NamedTensors tensors = to_named_tensors(inputs, others);
+  return to_dict(without_gil([&] {
+    if (batch) return model.run_frames(frames, tensors);
+    return regions ? model.run_regions(frames[0], *regions, tensors)
+                   : model(frames[0], region, tensors);
+  }));
+}
+
+}  // namespace
+
+void bind_model(py::module_& module) {
+  py::class_<Model, Task, std::shared_ptr<Model>>(
+      module, "Model", py::is_final(), "A recipe and a session. Further keywords are Session's.")
+      .def(py::init(&open), "model"_a, py::kw_only(), "preprocess"_a = py::none(),
+           "input"_a = py::none())
+      .def_property_readonly("session", [](const Model& model) { return model.session(); })
+      .def_property_readonly("preprocess", [](const Model& model) { return model.preprocess(); })
+      .def_property_readonly("input", [](const Model& model) { return model.input(); })
+      .def("__call__", call, "frame"_a, py::kw_only(), "region"_a = py::none(),
+           "regions"_a = py::none(), "inputs"_a = py::none(),
+           "Runs a frame, a list of frames, or regions of a frame.");
+
+  module.def(
+      "recipes_from_metadata",
+      [](const Metadata& metadata) {
+        std::map<std::string, Preprocess> found;
+        for (const auto& [input, recipe] : recipes_from_metadata(metadata))
+          found.emplace(input, Preprocess(recipe));
+        return found;
+      },
+      "metadata"_a, "The recipes in a model's metadata, by input name.");
+  module.def(
+      "recipes_to_metadata",
+      [](const std::map<std::string, py::object>& given) {
+        Recipes recipes;
+        for (const auto& [input, preprocess] : given)
+          recipes.emplace(input, to_preprocess(preprocess).recipe());
+        return recipes_to_metadata(recipes);
+      },
+      "recipes"_a, "The ONNX metadata entries that store a recipe for each input name.");
+}
+
+}  // namespace edgert::python

@@ -1,0 +1,51 @@
+#include "convert.h"
+
+namespace edgert::python {
+namespace {
+
+void raise(const char* type, const std::exception& error) {
+  py::set_error(py::module_::import("edgert._errors").attr(type), to_str(error.what()));
+}
+
+void translate(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(std::move(thrown));
+  } catch (const PythonError& error) {
+    py::set_error(py::type::of(*error.exception), *error.exception);
+  } catch (const InvalidInput& error) {
+    raise("InvalidInput", error);
+  } catch (const FileNotFound& error) {
+    raise("FileNotFound", error);
+  } catch (const ModelError& error) {
+    raise("ModelError", error);
+  } catch (const DeviceUnavailable& error) {
+    raise("DeviceUnavailable", error);
+  } catch (const DeviceError& error) {
+    raise("DeviceError", error);
+  } catch (const Timeout& error) {
+    raise("Timeout", error);
+  } catch (const Error& error) {
+    raise("Error", error);
+  }
+}
+
+}  // namespace
+}  // namespace edgert::python
+
+PYBIND11_MODULE(_core, module) {
+  using namespace edgert::python;
+  py::register_local_exception_translator(translate);
+  module.attr("__version__") = edgert::version();
+  module.attr("MAX_SIDE") = edgert::kMaxSide;
+  module.def("active_isa", edgert::active_isa, "The instruction set that preprocessing uses.");
+  module.def("supported_isas", edgert::supported_isas,
+             "The instruction sets that this machine can run.");
+  bind_geometry(module);
+  bind_frame(module);
+  bind_preprocess(module);
+  bind_session(module);
+  bind_stream(module);
+  bind_model(module);
+  bind_heads(module);
+  bind_dms(module);
+}

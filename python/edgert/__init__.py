@@ -1,0 +1,91 @@
+"""An inference runtime for edge cameras: Frame -> Preprocess -> Session -> Result."""
+
+from edgert import dms
+from edgert._core import (
+    MAX_SIDE,
+    Detection,
+    DeviceInfo,
+    Frame,
+    Model,
+    Preprocess,
+    Region,
+    Request,
+    Result,
+    Session,
+    StageStats,
+    Stream,
+    StreamStats,
+    Task,
+    TensorInfo,
+    Transform,
+    __version__,
+    active_isa,
+    boxes,
+    devices,
+    mask,
+    nms,
+    recipes_from_metadata,
+    recipes_to_metadata,
+    supported_isas,
+    topk,
+)
+from edgert._errors import (
+    DeviceError,
+    DeviceUnavailable,
+    Error,
+    FileNotFound,
+    InvalidInput,
+    MissingExtra,
+    ModelError,
+    Timeout,
+)
+from edgert._images import read_image
+from edgert._ort import disable_telemetry
+from edgert._sources import Source, open_source
+from edgert._streaming import Results, stream
+
+disable_telemetry()
+del disable_telemetry
+
+__all__ = [
+    "MAX_SIDE",
+    "Detection",
+    "DeviceError",
+    "DeviceInfo",
+    "DeviceUnavailable",
+    "Error",
+    "FileNotFound",
+    "Frame",
+    "InvalidInput",
+    "MissingExtra",
+    "Model",
+    "ModelError",
+    "Preprocess",
+    "Region",
+    "Request",
+    "Result",
+    "Results",
+    "Session",
+    "Source",
+    "StageStats",
+    "Stream",
+    "StreamStats",
+    "Task",
+    "TensorInfo",
+    "Timeout",
+    "Transform",
+    "__version__",
+    "active_isa",
+    "boxes",
+    "devices",
+    "dms",
+    "mask",
+    "nms",
+    "open_source",
+    "read_image",
+    "recipes_from_metadata",
+    "recipes_to_metadata",
+    "stream",
+    "supported_isas",
+    "topk",
+]

@@ -1,0 +1,38 @@
+"""Checks on files that are read, and output files that appear whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgert._errors import FileNotFound, InvalidInput
+
+PathLike = str | os.PathLike[str]
+
+
+def existing_file(path: PathLike, what: str) -> Path:
+    """`path`, once it is known to be a regular file with something in it."""
+    file = Path(path)
+    if not file.exists():
+        raise FileNotFound(f"the {what} {file} does not exist")
+    if not file.is_file():
+        raise InvalidInput(f"cannot read the {what} {file}: it is not a regular file")
+    if file.stat().st_size == 0:
+        raise InvalidInput(f"cannot read the {what} {file}: the file is empty")
+    return file
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Yields a file to write, which replaces `path` only if the block succeeds."""
+    if path.exists() and not path.is_file():
+        raise InvalidInput(f"cannot write {path}: it is not a regular file")
+    path = path.resolve()  # Writes through a link rather than replacing it.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # The suffix stays, because writers choose a format by it.
+    partial = path.with_name(f".partial-{os.urandom(6).hex()}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,168 @@
+"""Video files through PyAV. The decoder's own planes become the Frame, with no conversion."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import av
+
+from edgert._core import MAX_SIDE, Frame
+from edgert._errors import InvalidInput
+
+# FFmpeg's pixel formats that have a kernel: edgert's name, and the bits of deep grey.
+_FORMATS: dict[str, tuple[str, int | None]] = {
+    "yuv420p": ("i420", None),
+    "yuvj420p": ("i420", None),
+    "yuv422p": ("i422", None),
+    "yuvj422p": ("i422", None),
+    "yuv444p": ("i444", None),
+    "yuvj444p": ("i444", None),
+    "nv12": ("nv12", None),
+    "nv21": ("nv21", None),
+    "yuyv422": ("yuyv", None),
+    "uyvy422": ("uyvy", None),
+    "rgb24": ("rgb", None),
+    "bgr24": ("bgr", None),
+    "rgba": ("rgba", None),
+    "rgb0": ("rgba", None),
+    "bgra": ("bgra", None),
+    "bgr0": ("bgra", None),
+    "gray": ("gray", None),
+    **{f"gray{bits}le": ("gray16", bits) for bits in (9, 10, 12, 14, 16)},
+}
+# By H.273 code. Untagged video (2) is BT.601, as FFmpeg and OpenCV take it.
+_MATRICES = {1: "bt709", 2: "bt601", 5: "bt601", 6: "bt601", 9: "bt2020"}
+_FULL_RANGE = 2
+# FFmpeg draws any text file as a picture of its text.
+_TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
+
+
+def frame_from_decoder(decoded: av.VideoFrame, timestamp: float | None) -> Frame:
+    """A view of the decoder's planes, or of their RGB conversion where there is no kernel."""
+    rotation = -90 * round(decoded.rotation / 90) % 360  # FFmpeg counts anticlockwise.
+    name = decoded.format.name
+    is_yuv = not decoded.format.is_rgb and not name.startswith("gray")
+    if (
+        name not in _FORMATS
+        or (is_yuv and decoded.colorspace not in _MATRICES)
+        or decoded.planes[0].line_size < 0
+    ):
+        return Frame(_to_rgb(decoded), "rgb", rotation=rotation, timestamp=timestamp)
+    format, bits = _FORMATS[name]
+    # FFmpeg's converter takes grey as full range, whatever its tag says.
+    full = not is_yuv or decoded.color_range == _FULL_RANGE or name.startswith("yuvj")
+    return Frame.from_planes(
+        decoded.planes,
+        format,
+        matrix=_MATRICES.get(decoded.colorspace, "bt601"),
+        range="full" if full else "limited",
+        bits=bits,
+        rotation=rotation,
+        timestamp=timestamp,
+    )
+
+
+def _to_rgb(decoded: av.VideoFrame) -> Any:
+    """The one conversion for formats without a kernel: FFmpeg's, by the frame's own tags."""
+    return decoded.to_ndarray(format="rgb24")
+
+
+class VideoFile:
+    """An open video. Iterating gives every decodable frame, then raises if any were lost."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            # Whatever its name or contents say, only local files are read.
+            self._container = av.open(
+                f"file:{path.absolute()}",
+                container_options={"protocol_whitelist": "file", "pattern_type": "none"},
+                metadata_errors="replace",
+            )
+        except PermissionError:
+            raise self._fault("permission is denied") from None
+        except av.FFmpegError as error:
+            raise self._fault(
+                f"it is not a video, or it is cut off or damaged ({error.strerror})"
+            ) from error
+        try:
+            self._stream = self._choose_stream()
+        except InvalidInput:
+            self.close()
+            raise
+        rate = self._stream.average_rate or self._stream.guessed_rate
+        self.fps = float(rate) if rate else None
+        self.count = self._stream.frames or None
+
+    def close(self) -> None:
+        self._container.close()
+
+    def frames(self) -> Generator[Frame, None, None]:
+        decoded_count = packets = 0
+        reached = 0.0  # Seconds, in any stream.
+        damage = None
+        try:
+            for packet in self._container.demux():
+                if packet.pts is not None and packet.time_base:
+                    end = (packet.pts + (packet.duration or 0)) * packet.time_base
+                    reached = max(reached, float(end))
+                if packet.stream is not self._stream:
+                    continue
+                packets += packet.size > 0
+                if packet.is_corrupt:
+                    damage = "a packet is incomplete"
+                try:
+                    pictures = self._stream.decode(packet)
+                except av.FFmpegError as error:
+                    damage, pictures = error.strerror, []
+                for picture in pictures:
+                    if picture.is_corrupt:
+                        damage = "a frame had errors"
+                    yield frame_from_decoder(picture, self._time_of(picture, decoded_count))
+                    decoded_count += 1
+        except av.FFmpegError as error:
+            damage = error.strerror
+        damage = self._shortfall(packets, reached) or damage
+        if damage:
+            raise self._fault(
+                f"it is cut off or damaged ({damage}); {decoded_count} frames were read"
+            )
+        if decoded_count == 0:
+            raise self._fault("it holds no frame")
+
+    def _choose_stream(self) -> av.VideoStream:
+        cover_art = av.stream.Disposition.attached_pic
+        streams = [s for s in self._container.streams.video if not s.disposition & cover_art]
+        if not streams:
+            raise self._fault("it has no video stream")
+        codec = streams[0].codec_context
+        if codec is None:
+            raise self._fault("PyAV has no decoder for its codec")
+        if codec.name in _TEXT_CODECS:
+            raise self._fault("it is a text file")
+        if max(codec.width, codec.height) > MAX_SIDE:
+            raise self._fault(
+                f"it is {codec.width}x{codec.height}, but the limit is {MAX_SIDE} pixels a side"
+            )
+        return streams[0]
+
+    def _time_of(self, picture: av.VideoFrame, index: int) -> float | None:
+        if picture.pts is not None:
+            return picture.time
+        return index / self.fps if self.fps else None  # A bare bitstream has only a rate.
+
+    def _shortfall(self, packets: int, reached: float) -> str | None:
+        """Demuxers end quietly where a file does, so its header is the only witness."""
+        if self._container.duration is None or (self.count and packets >= self.count):
+            return None
+        promised = self._container.duration / av.time_base
+        # A frame count alone is not proof: edit lists leave frames out on purpose.
+        slack = (1.5 if self.count else 4) / (self.fps or 25)
+        if reached < promised - slack:
+            return f"it ends at {reached:.2f} s of {promised:.2f} s"
+        return None
+
+    def _fault(self, why: str) -> InvalidInput:
+        return InvalidInput(f"cannot read the video {self._path}: {why}")

@@ -1,0 +1,105 @@
+"""Tables, JSON, JSON Lines and progress."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from tqdm import tqdm
+
+import edgert
+
+Item = TypeVar("Item")
+Record = Mapping[str, Any]
+
+STDOUT = Path("-")
+TIME_KEYS = ("mean_ms", "p50_ms", "p95_ms", "p99_ms")
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    """Columns that hold floats are aligned to the right."""
+    cells = [[f"{v:.3f}" if isinstance(v, float) else str(v) for v in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    pads = [str.rjust if isinstance(value, float) else str.ljust for value in rows[-1]]
+    return "\n".join(
+        "  ".join(
+            pad(cell, width) for cell, width, pad in zip(row, widths, pads, strict=True)
+        ).rstrip()
+        for row in cells
+    )
+
+
+def stage_table(stages: Record) -> str:
+    rows = [[name, *(stage[key] for key in TIME_KEYS)] for name, stage in stages.items()]
+    rows.sort(key=lambda row: row[0] == "latency")  # The total goes last.
+    return table([["stage", *TIME_KEYS], *rows])
+
+
+def stream_summary(stats: Record) -> str:
+    counts = "{submitted} frames: {processed} processed, {dropped} dropped, {failed} failed"
+    return f"{counts.format(**stats)}\n{stage_table(stats['stages'])}"
+
+
+def print_json(report: object) -> None:
+    click.echo(json.dumps(report, indent=2, allow_nan=False))
+
+
+def progress(items: Iterable[Item], total: int | None, unit: str) -> Iterator[Item]:
+    """Shows a bar if stderr is a terminal."""
+    with tqdm(items, total=total, unit=unit, leave=False, disable=None) as bar:
+        yield from bar
+
+
+def print_line(text: str) -> None:
+    """Prints a result without tearing a progress bar."""
+    tqdm.write(text, file=sys.stdout)
+
+
+def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    def same(a: Path, b: Path) -> bool:
+        return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+
+    taken = [path for path in inputs if path is not None]
+    for output in outputs:
+        if output is None:
+            continue
+        if any(same(output, path) for path in taken):
+            raise edgert.InvalidInput(
+                f"{output} is already an input or output; choose another name"
+            )
+        taken.append(output)
+
+
+@contextmanager
+def json_lines(path: Path | None) -> Iterator[Callable[[Record], None]]:
+    """Yields a writer. The file is opened by the first line, and grows by whole lines only."""
+    file = None
+
+    def write(record: Record) -> None:
+        nonlocal file
+        if path is None:
+            return
+        line = json.dumps(record, allow_nan=False)
+        if path == STDOUT:
+            print_line(line)
+            sys.stdout.flush()
+            return
+        if file is None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = path.open("wb", buffering=0)
+        data = f"{line}\n".encode()
+        written = file.write(data)
+        if written != len(data):
+            file.truncate(file.tell() - written)
+            raise OSError(
+                f"cannot write {path}: the disk is full, or the file is at its size limit"
+            )
+
+    try:
+        yield write
+    finally:
+        if file is not None:
+            file.close()

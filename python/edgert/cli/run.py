@@ -1,0 +1,96 @@
+"""`edgert run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import edgert
+from edgert.cli import options, output
+from edgert.cli.frames import FrameLoop, check_stdout
+from edgert.cli.heads import Heads
+from edgert.cli.labels import read_labels
+from edgert.cli.output import Record
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=options.PATH)
+@click.argument("source")
+@click.option(
+    "--head",
+    type=click.Choice(["topk", "mask", "boxes", "raw"]),
+    help="How to read the output. [default: topk for class scores, or else raw]",
+)
+@click.option("--output-name", metavar="NAME", help="The output to read. [default: the first]")
+@click.option("--labels", type=options.PATH, help="Class names: one a line, or JSON.")
+@click.option(
+    "-o", "--output", "folder", type=options.PATH, help="A folder for raw .npy or mask .png files."
+)
+@click.option("-k", "--top", type=click.IntRange(1), default=5, help="Classes to list, for topk.")
+@click.option(
+    "--box-format", type=click.Choice(["auto", "yolov5", "yolov8", "corners"]), default="auto"
+)
+@click.option("--min-score", type=float, default=0.25, help="The weakest box to keep.")
+@click.option(
+    "--iou", type=click.FloatRange(0, 1), default=0.45, help="The overlap at which boxes merge."
+)
+@options.recipe
+@options.streaming
+@options.session
+@options.as_json
+def run(
+    model_path: Path,
+    source: str,
+    head: str | None,
+    output_name: str | None,
+    labels: Path | None,
+    folder: Path | None,
+    top: int,
+    box_format: str,
+    min_score: float,
+    iou: float,
+    preprocess: str | None,
+    input_name: str | None,
+    jsonl: Path | None,
+    realtime: bool,
+    policy: str | None,
+    fps: float | None,
+    as_json: bool,
+    **session: Any,
+) -> None:
+    """Run an image model over a video, an image or a folder of images."""
+    check_stdout(jsonl, as_json)
+    output.refuse_overwriting([jsonl, folder], [model_path, Path(source), labels])
+    model = edgert.Model(model_path, preprocess=preprocess, input=input_name, **session)
+    chosen = _choose_output(model.session, output_name)
+    is_scores = len(chosen.shape) > 1 and all(side == 1 for side in chosen.shape[2:])
+    head = head or ("topk" if is_scores and not folder else "raw")
+    if folder and head not in ("raw", "mask"):
+        raise click.UsageError(f"--head {head} writes no files; use --jsonl for its results")
+    if labels and head == "raw":
+        raise click.UsageError("--labels needs --head topk, mask or boxes")
+    names = read_labels(labels) if labels else None
+    layout = model.preprocess.layout or "nchw"
+    heads = Heads(chosen.name, layout, names, folder, top, box_format, min_score, iou)
+    results = edgert.stream(model, source, policy=policy, realtime=realtime, fps=fps)
+
+    def fields_of(result: edgert.Result) -> Record:
+        fields: Record
+        fields, text = getattr(heads, head)(result)
+        if not jsonl and not as_json:
+            files = results.source.files
+            where = files[result.index] if files else f"{result.index:6d} {result.timestamp:8.3f} s"
+            output.print_line(f"{click.format_filename(where)}  {text}")
+        return fields
+
+    loop = FrameLoop(results, jsonl, as_json)
+    loop.run(fields_of)
+    loop.report({"head": head}, "")
+
+
+def _choose_output(session: edgert.Session, name: str | None) -> edgert.TensorInfo:
+    for info in session.outputs:
+        if name in (None, info.name):
+            return info
+    names = ", ".join(info.name for info in session.outputs)
+    raise edgert.InvalidInput(f"the model has no output {name!r}; it gives: {names}")

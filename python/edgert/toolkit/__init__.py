@@ -1,0 +1,1 @@
+"""Offline work. Nothing here is imported by `import edgert`."""
