@@ -92,7 +92,9 @@ class Case:
         if self.format == "gray16":
             return rng.integers(0, 1024, (height, width), np.uint16)
         channels = () if self.format == "gray" else (len(self.format),)
-        return rng.integers(0, 256, (height, width, *channels), np.uint8)
+        # Libraries clip a bicubic's overshoot at different steps, so it is given none to clip.
+        margin = 48 if self.pre.resize == "pillow-bicubic" else 0
+        return rng.integers(margin, 256 - margin, (height, width, *channels), np.uint8)
 
     def frame(self, array: Array) -> edgert.Frame:
         bits = 10 if self.format == "gray16" else None
@@ -102,7 +104,7 @@ class Case:
 def ours(case: Case) -> Job:
     """Wrapping the array in a Frame is inside the timing, as it is in a capture loop."""
     pre, region, frame = case.pre, case.region, case.frame
-    out = np.empty(pre.shape, pre.dtype or "float32")
+    out = pre(frame(case.make_array(np.random.default_rng())))
     return lambda array: pre(frame(array), out=out, region=region)
 
 
@@ -253,6 +255,12 @@ def _pillow_resize(case: Case) -> Job:
     return lambda array: np.asarray(Image.fromarray(array).resize(size, kind))
 
 
+def _into_own_buffer(case: Case) -> Job:
+    """A picture that no step has touched is still the camera's buffer, and has to be copied."""
+    untouched = not _opencv_picture_steps(case) if case.pre.resize in OPENCV_FILTERS else False
+    return _reusing(cv2.copyTo, None) if untouched else lambda picture: picture
+
+
 def _content_rows(case: Case) -> slice:
     top = (case.out_size[1] - case.content_size[1]) // 2
     return slice(top, top + case.content_size[1])
@@ -263,8 +271,9 @@ def _tuned_finish(case: Case) -> Job:
     if pre.layout == "nhwc":  # Raw bytes, for a model that normalises by itself.
         if case.format == "bgra":
             return _reusing(cv2.cvtColor, cv2.COLOR_BGRA2RGB)
-        return _reusing(cv2.cvtColor, cv2.COLOR_BGR2RGB) if case.swaps else lambda picture: picture
-    out = np.empty(pre.shape[1:], np.float32)
+        return _reusing(cv2.cvtColor, cv2.COLOR_BGR2RGB) if case.swaps else _into_own_buffer(case)
+    # On a cache line, as ours is.
+    out: Array = pre(case.frame(case.make_array(np.random.default_rng())))[0]
     out[:] = np.reshape(biases, (-1, 1, 1))
     rows = _content_rows(case)
     content = [plane[rows] for plane in out]

@@ -17,6 +17,6 @@ pybind11_add_module(_core NO_EXTRAS
 target_link_libraries(_core PRIVATE edgert)
 # The module keeps its copy of the library to itself, so an embedder's own copy cannot clash with it.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
-# Nothing here is hot, and these files take most of the build's time.
-target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
+# These files take most of the build's time, and -O3 makes them no faster.
+target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 install(TARGETS _core LIBRARY DESTINATION edgert COMPONENT python)

@@ -5,7 +5,8 @@
 namespace edgert::python {
 namespace {
 
-using Buffers = std::vector<py::buffer_info>;
+// What keeps each plane alive and in place: its array, or a memoryview of any other buffer.
+using Buffers = std::array<py::object, 3>;
 
 std::string name(PixelFormat format) { return std::string(name_of(format)); }
 
@@ -21,7 +22,8 @@ int channels_of(PixelFormat format) {
 }
 
 py::array as_samples(py::handle object, PixelFormat format) {
-  auto array = py::array::ensure(object);
+  auto array = py::isinstance<py::array>(object) ? py::reinterpret_borrow<py::array>(object)
+                                                 : py::array::ensure(object);
   const int bytes = format == PixelFormat::kGray16 ? 2 : 1;
   if (array && array.dtype().kind() == 'u' && array.itemsize() == bytes &&
       array.dtype().byteorder() != '>' && (array.ndim() == 2 || array.ndim() == 3)) {
@@ -50,7 +52,7 @@ struct Rows {
   py::ssize_t count;
 };
 
-Rows hold_rows(const py::array& given, Buffers& held) {
+Rows hold_rows(const py::array& given, py::object& held) {
   if (given.shape(0) > py::ssize_t{3} * kMaxSide || given.shape(1) > py::ssize_t{4} * kMaxSide ||
       (given.ndim() == 3 && given.shape(2) > 4) || given.size() == 0) {
     throw InvalidInput("frame: the array is " + describe(given) +
@@ -59,7 +61,8 @@ Rows hold_rows(const py::array& given, Buffers& held) {
   }
   const py::array array = with_dense_rows(given);
   const py::ssize_t row_bytes = array.nbytes() / array.shape(0);
-  const auto* data = static_cast<const std::uint8_t*>(held.emplace_back(array.request()).ptr);
+  held = array;
+  const auto* data = static_cast<const std::uint8_t*>(array.data());
   return {{data, array.shape(0) == 1 ? row_bytes : array.strides(0)}, row_bytes, array.shape(0)};
 }
 
@@ -78,16 +81,15 @@ void check_channels(const py::array& array, PixelFormat format) {
 }
 
 // PyAV's planes are flat buffers that know their own size and stride.
-Rows hold_decoder_plane(py::handle plane, Buffers& held) {
-  const py::buffer_info& buffer =
-      held.emplace_back(py::reinterpret_borrow<py::buffer>(plane).request());
+Rows hold_decoder_plane(py::handle plane, py::object& held) {
+  held = py::memoryview(py::reinterpret_borrow<py::object>(plane));
+  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(held.ptr());
   const auto stride = plane.attr("line_size").cast<py::ssize_t>();
   if (stride <= 0)
     throw InvalidInput("frame: a plane's line_size is " + std::to_string(stride) +
                        ", but it must be positive");
-  const py::ssize_t rows =
-      std::min(plane.attr("height").cast<py::ssize_t>(), buffer.size * buffer.itemsize / stride);
-  return {{static_cast<const std::uint8_t*>(buffer.ptr), stride}, stride, rows};
+  const py::ssize_t rows = std::min(plane.attr("height").cast<py::ssize_t>(), buffer.len / stride);
+  return {{static_cast<const std::uint8_t*>(buffer.buf), stride}, stride, rows};
 }
 
 Frame from_planes(const py::sequence& given, PixelFormat format, FrameOptions options) {
@@ -101,10 +103,10 @@ Frame from_planes(const py::sequence& given, PixelFormat format, FrameOptions op
   int height = 0;
   for (int i = 0; i < plane_count(format); ++i) {
     const py::object plane = given[i];
-    const bool padded = py::hasattr(plane, "line_size");
-    const py::array array = padded ? py::array() : as_samples(plane, format);
-    if (!padded && i == 0) check_channels(array, format);
-    const Rows rows = padded ? hold_decoder_plane(plane, held) : hold_rows(array, held);
+    const bool padded = !py::isinstance<py::array>(plane) && py::hasattr(plane, "line_size");
+    if (!padded && i == 0) check_channels(as_samples(plane, format), format);
+    const Rows rows =
+        padded ? hold_decoder_plane(plane, held[i]) : hold_rows(as_samples(plane, format), held[i]);
     if (i == 0) {
       width = padded ? plane.attr("width").cast<int>() : width_of(format, rows.row_bytes);
       height = static_cast<int>(rows.count);
@@ -131,7 +133,7 @@ Frame from_stacked(const py::array& given, PixelFormat format, FrameOptions opti
   // Half-width planes lie two rows to a line, which works only without padding.
   const Rows rows = hold_rows(
       halves && given.size() < INT32_MAX ? py::array::ensure(given, py::array::c_style) : given,
-      held);
+      held[0]);
   const int lines_per_two_rows =
       format == PixelFormat::kI444 ? 6 : (format == PixelFormat::kI422 ? 4 : 3);
   const auto width = static_cast<int>(rows.row_bytes);

@@ -19,6 +19,7 @@ add_library(edgert
   model_recipe.cpp
   pixel_format.cpp
   preprocess/color.cpp
+  preprocess/copier.cpp
   preprocess/isa.cpp
   preprocess/kernels/scalar.cpp
   preprocess/placement.cpp
@@ -52,6 +53,7 @@ target_compile_options(edgert PRIVATE -ffp-contract=off -fno-trapping-math -fno-
 
 # Only these files are built for a particular instruction set; the choice is made at run time.
 set(simd_sources
+  preprocess/kernels/simd_copy.cpp
   preprocess/kernels/simd_horizontal.cpp
   preprocess/kernels/simd_output.cpp
   preprocess/kernels/simd_vertical.cpp

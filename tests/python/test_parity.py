@@ -76,6 +76,29 @@ def test_camera_sizes_and_extreme_ratios(filter, size, out, isa):
     assert worst(got, resize(rgb, *out, filter)) <= tolerance("rgb", filter)
 
 
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("output", [{}, {"dtype": "uint8"}, {"dtype": "uint8", "layout": "nhwc"}])
+def test_pictures_that_keep_or_halve_their_size(format, output, isa):
+    rng = np.random.default_rng(FORMATS.index(format))
+    for turn in range(36):
+        shrink, filter = 1 + turn % 2, FILTERS[turn // 2 % 6]
+        width, height = int(rng.integers(30, 100)), int(rng.integers(1, 9))
+        left, top = (int(side) for side in rng.integers(0, 4, 2) * (turn >= 12))
+        box = (left, top, left + width * shrink, top + height * shrink)
+        if shrink == 2 and "pillow-b" in filter:
+            continue
+        frame, rgb = random_frame(rng, format, box[2] + turn // 24, box[3])
+        cropped = np.ascontiguousarray(rgb[top:, left : box[2]])
+        region = Region.from_box(box) if turn >= 12 else None
+        gray = cv2.cvtColor(cropped, cv2.COLOR_RGB2GRAY)
+        for color, image in [("rgb", cropped), ("bgr", cropped[..., ::-1].copy()), ("gray", gray)]:
+            pre = Preprocess(width, height, color=color, resize=filter, isa=isa, **output)
+            got = pre(frame, region=region)
+            got = picture(got.transpose(0, 3, 1, 2) if "layout" in output else got)
+            limit = 2 if color == "gray" else tolerance(format, filter)
+            assert worst(got, resize(image, width, height, filter)) <= limit, (frame, pre, region)
+
+
 def test_stripes_tell_the_filters_apart():
     stripes = np.tile(np.array([30, 220], np.uint8), (480, 320))
     stripes += noise(np.random.default_rng(2), 480, 640) // 16

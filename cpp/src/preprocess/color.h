@@ -23,6 +23,7 @@ class ColorStage {
   // The leading components of the format that have to be sampled.
   int component_count() const { return component_count_; }
   int outputs() const { return mix_.outputs; }
+  const Mix& mix() const { return mix_; }
 
   // Where component `index` is to be sampled to: straight into `out` if only the channel order
   // differs, or else into `samples`. Sampled values times `unit` are the frame's own samples.

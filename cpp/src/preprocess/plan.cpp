@@ -89,6 +89,8 @@ void Plan::prepare(const Frame& frame, const Region& region, Border outside,
   if (is_turned(region)) {
     warper_.plan(recipe_, frame, region, placement, kernels);
     sampler_ = &warper_;
+  } else if (copier_.plan(recipe_, frame, region, placement, writer_.holds_levels(), kernels)) {
+    sampler_ = &copier_;
   } else {
     resizer_.plan(recipe_, frame, region, outside, placement, kernels);
     sampler_ = &resizer_;

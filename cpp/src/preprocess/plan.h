@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "preprocess/copier.h"
 #include "preprocess/resizer.h"
 #include "preprocess/warper.h"
 #include "preprocess/worker_pool.h"
@@ -46,6 +47,7 @@ class Plan {
   std::optional<FrameKind> kind_;
   RegionKey region_;
   Placement placement_;
+  Copier copier_;
   Resizer resizer_;
   Warper warper_;
   const Sampler* sampler_ = nullptr;

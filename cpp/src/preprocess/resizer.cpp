@@ -6,6 +6,8 @@
 namespace edgert::preprocess {
 namespace {
 
+constexpr int kUnpackedBits = 15;
+
 Axis upright_axis(int source_size, double centre, double length, const Span& span, bool mirror) {
   Axis axis;
   axis.source_size = source_size;
@@ -47,6 +49,7 @@ void Resizer::plan(const Recipe& recipe, const Frame& frame, const Region& regio
   const FormatInfo& format = format_info(frame.format());
   kernels_ = &kernels;
   deep_ = format.deep;
+  packed_ = packing_of(frame.format()) != Packing::kWords;
   sideways_ = frame.rotation() % 180 != 0;
   finish_ = finish_for(recipe.resize, deep_);
   color_ = ColorStage(frame, recipe.color, finish_, kernels);
@@ -59,6 +62,7 @@ void Resizer::plan(const Recipe& recipe, const Frame& frame, const Region& regio
   down.reverse_source = frame.rotation() == 180 || frame.rotation() == 270;
   if (sideways_) std::swap(across, down);
   size_ = across.count;
+  upward_ = down.reverse_source != down.reverse_samples;
 
   for (int i = 0; i < color_.component_count(); ++i) {
     Part& part = parts_[i];
@@ -104,9 +108,10 @@ void Resizer::build_tables(const Frame& frame) {
     words_ = std::max(words_, row_bytes + (part.across.widest + 2 * kBlock) * component.step);
     if (wide_) {
       part.tables.build_wide(part.across, component);
+    } else if (packed_) {
+      part.tables.build_pairs(part.across, component, kUnpackedBits, 2 * words_);
     } else {
-      part.tables.build_pairs(part.across, component, deep_ ? 2 : 1,
-                              deep_ ? 2 * words_ : row_bytes);
+      part.tables.build_pairs(part.across, component, deep_ ? frame.bits() : 0, row_bytes);
     }
     if (order_ == Order::kVerticalFirst) part.column_weights.build(part.down);
   }
@@ -117,7 +122,7 @@ void Resizer::begin(Scratch& scratch) const {
   const int taps = parts_[0].down.pitch;
   scratch.samples.reserve(3, size_);
   for (auto& words : scratch.words) {
-    if (wide_ || deep_) words.resize(std::max<std::size_t>(words.size(), words_));
+    if (wide_ || packed_) words.resize(std::max<std::size_t>(words.size(), words_));
   }
   scratch.byte_rows.resize(taps + 1);
   scratch.float_rows.resize(taps);
@@ -134,9 +139,10 @@ void Resizer::sample_row(const Frame& frame, int row, const Sink& out, const Pad
   } else {
     const auto rows_of = [&](const Part& part) {
       const Taps& down = part.down;
-      return Rows{down.first[row], down.count[row], down.weights_of(row),
-                  wide_ ? part.column_weights.of(row) : nullptr,
-                  down.first[std::min(row + 1, down.size() - 1)]};
+      const int next = std::min(row + 1, down.size() - 1);
+      return Rows{down.first[row],      down.count[row],
+                  down.weights_of(row), wide_ ? part.column_weights.of(row) : nullptr,
+                  down.first[next],     down.count[next]};
     };
     sample_components(frame, rows_of, out, scratch);
   }
@@ -151,8 +157,7 @@ void Resizer::sample_components(const Frame& frame, const RowsOf& rows_of, const
     const Part& part = parts_[i];
     const Sink sink = color_.sink_for(i, out, scratch.samples, unit);
     if (wide_) {
-      load_words(frame, part, rows_of(part), scratch.words[0].data(), scratch);
-      kernels_->filter_row(part.tables.filter(), scratch.words[0].data(), sink);
+      sample_wide(frame, part, rows_of(part), sink, scratch);
     } else {
       sample_pairs(frame, part, rows_of(part), sink, scratch);
     }
@@ -165,13 +170,12 @@ void Resizer::sample_pairs(const Frame& frame, const Part& part, const Rows& row
   const Plane& plane = frame.planes()[part.component.plane];
   RowPair pair{};
   pair.count = rows.count;
-  pair.next_bytes = part.end - part.begin;
+  pair.next[0] = {plane.data + rows.next * plane.stride + part.begin, part.end - part.begin};
+  pair.next[1] = {pair.next[0].data + (rows.next_count - 1) * plane.stride, pair.next[0].bytes};
   for (int k = 0; k < rows.count; ++k) {
     pair.row[k] = plane.data + (rows.first + k) * plane.stride;
     pair.weight[k] = rows.weights[k];
-    pair.next[k] =
-        plane.data + std::min(rows.next + k, part.down.end - 1) * plane.stride + part.begin;
-    if (deep_) {
+    if (packed_) {
       std::int16_t* words = scratch.words[k].data();
       kernels_->unpack(packing_of(frame.format()), frame.bits(), pair.row[k], part.across.end,
                        words);
@@ -181,23 +185,46 @@ void Resizer::sample_pairs(const Frame& frame, const Part& part, const Rows& row
   kernels_->sample_pairs(part.tables.filter(), pair, sink);
 }
 
-void Resizer::load_words(const Frame& frame, const Part& part, const Rows& rows,
-                         std::int16_t* words, Scratch& scratch) const {
+// The next output row's source rows that this one does not read, if they lie close together.
+Ahead Resizer::unread_rows(const Plane& plane, const Part& part, const Rows& rows) {
+  const bool downward = rows.next + rows.next_count > rows.first + rows.count;
+  const int begin = downward ? std::max(rows.next, rows.first + rows.count) : rows.next;
+  const int end =
+      downward ? rows.next + rows.next_count : std::min(rows.next + rows.next_count, rows.first);
+  const std::ptrdiff_t row_bytes = part.end - part.begin;
+  const std::ptrdiff_t bytes = (end - begin - 1) * std::abs(plane.stride) + row_bytes;
+  constexpr std::ptrdiff_t kMostBytes = 256 << 10;  // More would push itself out of the cache.
+  if (begin >= end || bytes > std::min(2 * row_bytes * (end - begin), kMostBytes))
+    return {plane.data, 0};
+  return {plane.data + (plane.stride > 0 ? begin : end - 1) * plane.stride + part.begin,
+          static_cast<int>(bytes)};
+}
+
+void Resizer::sample_wide(const Frame& frame, const Part& part, const Rows& rows, const Sink& sink,
+                          Scratch& scratch) const {
   const Plane& plane = frame.planes()[part.component.plane];
   const std::uint8_t* first = plane.data + rows.first * plane.stride;
+  std::int16_t* words = scratch.words[0].data();
+  Ahead ahead = unread_rows(plane, part, rows);
   if (deep_) {
-    return kernels_->unpack(packing_of(frame.format()), frame.bits(), first, part.across.end,
-                            words);
+    kernels_->unpack(packing_of(frame.format()), frame.bits(), first, part.across.end, words);
+  } else {
+    for (int k = 0; k <= rows.count; ++k) {
+      scratch.byte_rows[k] = first + std::min(k, rows.count - 1) * plane.stride;
+    }
+    static constexpr std::array<std::int16_t, 2> kOneRow{1 << 14, 0};
+    const bool summed = rows.fixed_weights != nullptr;
+    // Memory stays busy if both steps prefetch, each about its share of the time.
+    const int share = summed ? ahead.bytes / 2 : 0;
+    const RowStack stack{rows.count,
+                         scratch.byte_rows.data(),
+                         summed ? rows.fixed_weights : kOneRow.data(),
+                         summed ? part.column_weights.shift() : 14,
+                         {ahead.data, share}};
+    kernels_->blend_bytes(stack, part.begin, part.end, words);
+    ahead = {ahead.data + share, ahead.bytes - share};
   }
-  for (int k = 0; k <= rows.count; ++k) {
-    scratch.byte_rows[k] = first + std::min(k, rows.count - 1) * plane.stride;
-  }
-  static constexpr std::array<std::int16_t, 2> kOneRow{kPairWeightUnit, 0};
-  const bool summed = rows.fixed_weights != nullptr;
-  const RowStack stack{
-      rows.count, scratch.byte_rows.data(), summed ? rows.fixed_weights : kOneRow.data(),
-      summed ? part.column_weights.shift() : 14, (rows.next - rows.first) * plane.stride};
-  kernels_->blend_bytes(stack, part.begin, part.end, words);
+  kernels_->filter_row(part.tables.filter(), words, ahead, sink);
 }
 
 void Resizer::sample_through_ring(const Frame& frame, int row, const Sink& out,
@@ -211,8 +238,12 @@ void Resizer::sample_through_ring(const Frame& frame, int row, const Sink& out,
       const auto one_row = [&](const Part& part) {
         static constexpr float kWhole = 1;
         const int shift = part.component.shift_y;
-        return Rows{source_row >> shift, 1, &kWhole, nullptr,
-                    std::min(source_row + 1, down.end - 1) >> shift};
+        return Rows{source_row >> shift,
+                    1,
+                    &kWhole,
+                    nullptr,
+                    std::clamp(source_row + (upward_ ? -1 : 1), down.begin, down.end - 1) >> shift,
+                    1};
       };
       sample_components(frame, one_row, scratch.ring.sink(slot * channels, channels), scratch);
     }

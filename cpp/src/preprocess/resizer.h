@@ -47,13 +47,14 @@ class Resizer final : public Sampler {
     int end = 0;
   };
 
-  // The source rows that make one row of one component, and the first of those that come next.
+  // The source rows that make one row of one component, and those that make the next.
   struct Rows {
     int first;
     int count;
     const float* weights;
     const std::int16_t* fixed_weights;
     int next;
+    int next_count;
   };
 
   Order choose_order(Resize filter, bool down_first) const;
@@ -64,8 +65,9 @@ class Resizer final : public Sampler {
                          Scratch& scratch) const;
   void sample_pairs(const Frame& frame, const Part& part, const Rows& rows, const Sink& sink,
                     Scratch& scratch) const;
-  void load_words(const Frame& frame, const Part& part, const Rows& rows, std::int16_t* words,
-                  Scratch& scratch) const;
+  static Ahead unread_rows(const Plane& plane, const Part& part, const Rows& rows);
+  void sample_wide(const Frame& frame, const Part& part, const Rows& rows, const Sink& sink,
+                   Scratch& scratch) const;
   void sample_through_ring(const Frame& frame, int row, const Sink& out, Scratch& scratch) const;
   void fade_to_pad(int row, const Sink& out, const PadValues& pad) const;
 
@@ -75,7 +77,9 @@ class Resizer final : public Sampler {
   Order order_ = Order::kAtOnce;
   Finish finish_ = Finish::kNothing;
   bool sideways_ = false;
+  bool upward_ = false;  // Later rows read earlier source rows.
   bool deep_ = false;
+  bool packed_ = false;    // Samples straddle bytes, so rows are always unpacked first.
   bool wide_ = false;      // Rows go through filter_row.
   int size_ = 0;           // Of a produced row.
   int words_ = 0;          // In a 16-bit source row, with room to read past its end.

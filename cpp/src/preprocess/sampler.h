@@ -25,6 +25,12 @@ class Sampler {
   virtual void begin(Scratch& scratch) const = 0;
   virtual void sample_row(const Frame& frame, int row, const Sink& out, const PadValues& pad,
                           Scratch& scratch) const = 0;
+  // Writes rows `begin` to `end` as interleaved 8-bit levels, `pitch` bytes apart, and returns
+  // true, if it can do so without floats.
+  virtual bool copy_rows(const Frame& /*frame*/, int /*begin*/, int /*end*/, std::uint8_t* /*out*/,
+                         std::ptrdiff_t /*pitch*/) const {
+    return false;
+  }
 };
 
 }  // namespace edgert::preprocess

@@ -46,6 +46,7 @@ struct Scratch {
   FloatRows ring;                      // Horizontally resized source rows, for the vertical filter.
   std::vector<int> ring_rows;          // The source row in each slot of the ring.
   std::vector<std::int16_t> words[2];  // Source rows in 16 bits.
+  std::vector<std::uint8_t> bytes;     // Rows of 8-bit levels.
   std::vector<const std::uint8_t*> byte_rows;
   std::vector<const float*> float_rows;
 };

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::uint8_t kZeroByte = 0x80;  // A shuffle index that yields zero.
 
+int sample_bytes(const RowFilter& filter) { return filter.word_bits == 0 ? 1 : 2; }
+
 int block_count(int size) { return (size + kBlock - 1) / kBlock; }
 
 // The output pixel in a lane of a block. The last block overlaps the one before it.
@@ -82,8 +84,8 @@ ByteRange bytes_read(const RowFilter& filter, int block, int lane, int pixels) {
     first = std::min(first, filter.first[x]);
     last = std::max(last, filter.first[x] + filter.count[x] - 1);
   }
-  return {(first * filter.step + filter.offset[0]) * filter.sample_bytes,
-          (last * filter.step + filter.offset[filter.channels - 1] + 1) * filter.sample_bytes};
+  return {(first * filter.step + filter.offset[0]) * sample_bytes(filter),
+          (last * filter.step + filter.offset[filter.channels - 1] + 1) * sample_bytes(filter)};
 }
 
 bool fits(const RowFilter& filter, const GatherShape& shape) {
@@ -99,9 +101,11 @@ bool fits(const RowFilter& filter, const GatherShape& shape) {
 // Writes the four shuffle indices that turn a pixel's two samples into 16-bit values.
 void write_pair_indices(const RowFilter& filter, int x, int first_byte, std::uint8_t* indices) {
   for (int tap = 0; tap < 2; ++tap) {
-    const int at = first_byte + (filter.count[x] > 1 ? tap : 0) * filter.step * filter.sample_bytes;
+    const int at =
+        first_byte + (filter.count[x] > 1 ? tap : 0) * filter.step * sample_bytes(filter);
     indices[2 * tap] = static_cast<std::uint8_t>(at);
-    indices[2 * tap + 1] = filter.sample_bytes == 2 ? static_cast<std::uint8_t>(at + 1) : kZeroByte;
+    indices[2 * tap + 1] =
+        sample_bytes(filter) == 2 ? static_cast<std::uint8_t>(at + 1) : kZeroByte;
   }
 }
 
@@ -126,7 +130,7 @@ void fill_block(const RowFilter& filter, const GatherShape& shape, int row_bytes
     const int slot = lane % shape.pixels_per_half;
     const int landed_at = shape.pixels_per_load == 1 ? slot * shape.load_bytes : 0;
     const int pixel_byte =
-        filter.first[x] * filter.step * filter.sample_bytes - load_at + landed_at;
+        filter.first[x] * filter.step * sample_bytes(filter) - load_at + landed_at;
     std::uint8_t* indices =
         block.shuffle[lane % 4 / shape.pixels_per_half] + lane / 4 * 16 + slot * 4;
     write_pair_indices(filter, x, pixel_byte + filter.offset[0], indices);
@@ -138,22 +142,22 @@ void fill_block(const RowFilter& filter, const GatherShape& shape, int row_bytes
 
 }  // namespace
 
-void RowTables::describe(const Taps& taps, const Component& component, int sample_bytes) {
+void RowTables::describe(const Taps& taps, const Component& component) {
   filter_ = {};
   filter_.size = taps.size();
   filter_.channels = component.channels;
   filter_.step = component.step;
   std::copy(component.offset.begin(), component.offset.end(), filter_.offset);
-  filter_.sample_bytes = sample_bytes;
   filter_.first = taps.first.data();
   filter_.count = taps.count.data();
   filter_.weights = taps.weights.data();
   filter_.pitch = taps.pitch;
 }
 
-void RowTables::build_pairs(const Taps& taps, const Component& component, int sample_bytes,
+void RowTables::build_pairs(const Taps& taps, const Component& component, int word_bits,
                             int row_bytes) {
-  describe(taps, component, sample_bytes);
+  describe(taps, component);
+  filter_.word_bits = word_bits;
   const GatherShape& shape = *std::find_if(kGatherShapes.begin(), kGatherShapes.end() - 1,
                                            [&](const auto& each) { return fits(filter_, each); });
   blocks_.resize(block_count(taps.size()));
@@ -165,7 +169,7 @@ void RowTables::build_pairs(const Taps& taps, const Component& component, int sa
 }
 
 void RowTables::build_wide(const Taps& taps, const Component& component) {
-  describe(taps, component, 2);
+  describe(taps, component);
   // Past this, 15-bit weights are too coarse, and the kernel takes the float taps instead.
   constexpr int kMostFixedTaps = 256;
   if (taps.widest > kMostFixedTaps) return;
@@ -202,7 +206,10 @@ void RowTables::build_wide(const Taps& taps, const Component& component) {
 }
 
 void ColumnWeights::build(const Taps& taps) {
-  shift_ = fraction_bits(taps, 22, 255);
+  const bool coarse =
+      taps.widest <= kMostCoarseRows && std::none_of(taps.weights.begin(), taps.weights.end(),
+                                                     [](float weight) { return weight < 0; });
+  shift_ = coarse ? kCoarseShift : fraction_bits(taps, 22, 255);
   pitch_ = taps.widest + 1;
   weights_.assign(static_cast<std::size_t>(taps.size()) * pitch_, 0);
   for (int row = 0; row < taps.size(); ++row) {

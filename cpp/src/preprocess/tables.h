@@ -14,14 +14,14 @@ namespace edgert::preprocess {
 class RowTables {
  public:
   // For sample_pairs, over rows of `row_bytes` bytes. No sample has more than two taps.
-  void build_pairs(const Taps& taps, const Component& component, int sample_bytes, int row_bytes);
+  void build_pairs(const Taps& taps, const Component& component, int word_bits, int row_bytes);
   // For filter_row.
   void build_wide(const Taps& taps, const Component& component);
 
   const RowFilter& filter() const { return filter_; }
 
  private:
-  void describe(const Taps& taps, const Component& component, int sample_bytes);
+  void describe(const Taps& taps, const Component& component);
 
   RowFilter filter_{};
   std::vector<PairBlock> blocks_;

@@ -1,6 +1,7 @@
 #include "preprocess/warper.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace edgert::preprocess {
 namespace {
@@ -45,6 +46,12 @@ void Warper::plan(const Recipe& recipe, const Frame& frame, const Region& region
   origin_ = stored(0, 0);
   along_ = {stored(1, 0).x - origin_.x, stored(1, 0).y - origin_.y};
   down_ = {stored(0, 1).x - origin_.x, stored(0, 1).y - origin_.y};
+  constexpr int kPrefetchRows = 6;
+  const auto ahead = [](double step) {
+    return std::lround(std::clamp<double>(kPrefetchRows * step, -kMaxSide, kMaxSide));
+  };
+  columns_ahead_ = ahead(down_.x);
+  rows_ahead_ = ahead(down_.y);
 
   const FormatInfo& format = format_info(frame.format());
   for (int i = 0; i < color_.component_count(); ++i) {
@@ -79,6 +86,8 @@ void Warper::sample_row(const Frame& frame, int row, const Sink& out, const PadV
     WarpSource source = sources_[i];
     source.data = plane.data;
     source.stride = plane.stride;
+    source.ahead = (rows_ahead_ >> source.shift_y) * plane.stride +
+                   (columns_ahead_ >> source.shift_x) * source.step * (source.deep ? 2 : 1);
     kernels_->warp(source, line, size_, color_.sink_for(i, out, scratch.samples, 1));
   }
   color_.convert(scratch.samples, size_, out, true);

@@ -33,6 +33,8 @@ class Warper final : public Sampler {
   Point origin_;
   Point along_;
   Point down_;
+  std::ptrdiff_t columns_ahead_ = 0;  // From a sample to the one that is prefetched with it.
+  std::ptrdiff_t rows_ahead_ = 0;
 };
 
 }  // namespace edgert::preprocess

@@ -30,6 +30,7 @@ Writer::Writer(const Recipe& recipe, const Kernels& kernels)
       planes_(recipe.layout == Layout::kNhwc ? 1 : channels_),
       element_(element_of(recipe.dtype.value_or(DType::kFloat32))),
       pixel_bytes_(element_size(recipe.dtype.value_or(DType::kFloat32)) * channels_ / planes_),
+      holds_levels_(element_ == Element::kUint8 && planes_ == 1),
       pad_rows_(pixel_bytes_ * width_ * planes_) {
   FloatRows rows;
   rows.reserve(channels_, width_);
@@ -39,6 +40,7 @@ Writer::Writer(const Recipe& recipe, const Kernels& kernels)
     const double bias = recipe.zero_point.value_or(0) - of_channel(recipe.mean, c) / divisor;
     normalisation_.gain[c] = static_cast<float>(gain);
     normalisation_.bias[c] = static_cast<float>(bias);
+    holds_levels_ = holds_levels_ && gain == 1 && bias == 0;
     pad_[c] = static_cast<float>(of_channel(recipe.pad, c) * gain + bias);
     std::fill_n(rows.row(c), width_, pad_[c]);
   }
@@ -52,9 +54,11 @@ Writer::Writer(const Recipe& recipe, const Kernels& kernels)
 void Writer::write(const Sampler& sampler, const Frame& frame, const Placement& placement,
                    int begin, int end, void* tensor, Scratch& scratch) const {
   sampler.begin(scratch);
-  if (sampler.sideways()) {
+  if (sampler.sideways())
     return write_sideways(sampler, frame, placement, begin, end, tensor, scratch);
-  }
+  std::uint8_t* first = address(tensor, 0, placement.x.begin, placement.y.begin + begin);
+  const auto pitch = static_cast<std::ptrdiff_t>(pixel_bytes_ * width_);
+  if (holds_levels_ && sampler.copy_rows(frame, begin, end, first, pitch)) return;
   const int size = placement.x.size();
   const bool in_place = element_ == Element::kFloat32 && planes_ == channels_ && size >= kBlock;
   scratch.values.reserve(channels_, width_);

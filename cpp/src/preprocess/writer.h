@@ -15,6 +15,9 @@ class Writer {
  public:
   Writer(const Recipe& recipe, const Kernels& kernels);
 
+  // True if the tensor is a plain 8-bit image.
+  bool holds_levels() const { return holds_levels_; }
+
   // Fills rows `begin` to `end` of the sampler's own.
   void write(const Sampler& sampler, const Frame& frame, const Placement& placement, int begin,
              int end, void* tensor, Scratch& scratch) const;
@@ -35,6 +38,7 @@ class Writer {
   int planes_;  // `channels_` for NCHW and 1 for NHWC.
   Element element_;
   std::size_t pixel_bytes_;  // Within a plane.
+  bool holds_levels_;
   Sink normalisation_{};
   PadValues pad_{};
   std::vector<std::uint8_t> pad_rows_;  // One finished row of padding for each plane.

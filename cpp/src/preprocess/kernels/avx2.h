@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "preprocess/kernels/kernels.h"
+
 namespace edgert::preprocess::simd {
 
 #define EDGERT_INLINE inline __attribute__((always_inline))
@@ -23,6 +25,11 @@ EDGERT_INLINE Floats mul(Floats a, Floats b) { return _mm256_mul_ps(a, b); }
 EDGERT_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 EDGERT_INLINE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 EDGERT_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+// To 0-255. Positive floats order as integers do, and the integer units are the idle ones.
+EDGERT_INLINE Floats clamp_level(Floats v) {
+  const __m256i positive = _mm256_max_epi32(_mm256_castps_si256(v), _mm256_setzero_si256());
+  return _mm256_castsi256_ps(_mm256_min_epi32(positive, _mm256_castps_si256(splat(255))));
+}
 EDGERT_INLINE Floats floor(Floats v) { return _mm256_floor_ps(v); }
 EDGERT_INLINE Floats to_floats(Ints v) { return _mm256_cvtepi32_ps(v); }
 EDGERT_INLINE Ints truncate(Floats v) { return _mm256_cvttps_epi32(v); }
@@ -38,6 +45,18 @@ EDGERT_INLINE Ints load_halves(const void* low, const void* high) {
   const __m128i first = _mm_loadu_si128(static_cast<const __m128i*>(low));
   return _mm256_inserti128_si256(_mm256_castsi128_si256(first),
                                  _mm_loadu_si128(static_cast<const __m128i*>(high)), 1);
+}
+
+EDGERT_INLINE void store_halves(void* low, void* high, Ints v) {
+  _mm_storeu_si128(static_cast<__m128i*>(low), _mm256_castsi256_si128(v));
+  _mm_storeu_si128(static_cast<__m128i*>(high), _mm256_extracti128_si256(v, 1));
+}
+// Eight unsigned samples, as 32-bit lanes.
+EDGERT_INLINE Ints load_bytes(const void* from) {
+  return _mm256_cvtepu8_epi32(_mm_loadl_epi64(static_cast<const __m128i*>(from)));
+}
+EDGERT_INLINE Ints load_words(const void* from) {
+  return _mm256_cvtepu16_epi32(_mm_loadu_si128(static_cast<const __m128i*>(from)));
 }
 
 // Broadcast loads and blends stay off the shuffle unit, and beat the gather instructions on AMD.
@@ -82,6 +101,15 @@ EDGERT_INLINE Ints add16(Ints a, Ints b) { return _mm256_add_epi16(a, b); }
 EDGERT_INLINE Ints mul16(Ints a, Ints b) { return _mm256_mullo_epi16(a, b); }
 EDGERT_INLINE Ints min_unsigned16(Ints a, Ints b) { return _mm256_min_epu16(a, b); }
 EDGERT_INLINE Ints halve_unsigned16(Ints v) { return _mm256_srli_epi16(v, 1); }
+// (a * b + 2^14) >> 15
+EDGERT_INLINE Ints mul_fraction16(Ints a, Ints b) { return _mm256_mulhrs_epi16(a, b); }
+// Adds neighbouring unsigned bytes, giving 16-bit lanes.
+EDGERT_INLINE Ints add_byte_pairs(Ints v) { return _mm256_maddubs_epi16(v, _mm256_set1_epi8(1)); }
+// Shifts signed 16-bit lanes right and saturates them to bytes: in each half, a's and then b's.
+template <int kBits>
+EDGERT_INLINE Ints narrow16(Ints a, Ints b) {
+  return _mm256_packus_epi16(_mm256_srai_epi16(a, kBits), _mm256_srai_epi16(b, kBits));
+}
 EDGERT_INLINE Ints add32(Ints a, Ints b) { return _mm256_add_epi32(a, b); }
 EDGERT_INLINE Ints sub32(Ints a, Ints b) { return _mm256_sub_epi32(a, b); }
 EDGERT_INLINE Ints mul32(Ints a, Ints b) { return _mm256_mullo_epi32(a, b); }
@@ -93,54 +121,117 @@ EDGERT_INLINE Ints shift_right32(Ints v, Ints bits) { return _mm256_srlv_epi32(v
 // Multiplies signed 16-bit lanes and adds neighbours, giving 32-bit lanes.
 EDGERT_INLINE Ints dot_pairs(Ints a, Ints b) { return _mm256_madd_epi16(a, b); }
 
+// Running sums keep the type of their lanes. As __m256i, GCC copies each one on every turn.
+using Lanes32 = std::uint32_t __attribute__((vector_size(32)));
+using Lanes16 = std::uint16_t __attribute__((vector_size(32)));
+
 // A running sum of dot_pairs.
 struct PairSum {
-  Ints sum = _mm256_setzero_si256();
+  Lanes32 sum{};
 
-  EDGERT_INLINE void add(Ints a, Ints b) { sum = add32(sum, dot_pairs(a, b)); }
-  EDGERT_INLINE Ints total() const { return sum; }
+  EDGERT_INLINE void add(Ints a, Ints b) { sum += reinterpret_cast<Lanes32>(dot_pairs(a, b)); }
+  EDGERT_INLINE Ints total() const { return reinterpret_cast<Ints>(sum); }
 };
 
-// A weighted sum of rows, 32 bytes wide, taken two rows at a time.
-class ByteSum {
+// Stores the 32 words that unpacking 32 bytes into `low` and `high` stands for.
+EDGERT_INLINE void store_unpacked(std::int16_t* to, Ints low, Ints high) {
+  store_halves(to, to + 16, low);
+  store_halves(to + 8, to + 24, high);
+}
+
+// Sums 32 bytes of each row of a stack, two rows at a time, as blend_bytes describes.
+class ByteBlend {
  public:
-  EDGERT_INLINE explicit ByteSum(int shift)
-      : shift_(_mm_cvtsi32_si128(shift)), a_(splat32(1 << (shift - 1))), b_(a_), c_(a_), d_(a_) {}
+  EDGERT_INLINE explicit ByteBlend(const RowStack& stack) : stack_(stack) {}
 
-  EDGERT_INLINE void add(Ints upper, Ints lower, const std::int16_t* two_weights) {
-    const Ints weights = broadcast32(two_weights);
+  EDGERT_INLINE void operator()(std::ptrdiff_t at, std::int16_t* to) const {
     const Ints zero = _mm256_setzero_si256();
-    const Ints low = _mm256_unpacklo_epi8(upper, lower);
-    const Ints high = _mm256_unpackhi_epi8(upper, lower);
-    a_ = add32(a_, dot_pairs(_mm256_unpacklo_epi8(low, zero), weights));
-    b_ = add32(b_, dot_pairs(_mm256_unpackhi_epi8(low, zero), weights));
-    c_ = add32(c_, dot_pairs(_mm256_unpacklo_epi8(high, zero), weights));
-    d_ = add32(d_, dot_pairs(_mm256_unpackhi_epi8(high, zero), weights));
-  }
-
-  // Shifts, rounds and clamps to 0 to `highest`.
-  EDGERT_INLINE void store_to(std::int16_t* to, int highest) const {
-    const Ints low = narrow(a_, b_, highest);
-    const Ints high = narrow(c_, d_, highest);
-    store(to, _mm256_permute2x128_si256(low, high, 0x20));
-    store(to + 16, _mm256_permute2x128_si256(low, high, 0x31));
+    PairSum a, b, c, d;
+    for (int k = 0; k < stack_.count; k += 2) {
+      const Ints upper = load(stack_.rows[k] + at);
+      const Ints lower = load(stack_.rows[k + 1] + at);
+      const Ints low = _mm256_unpacklo_epi8(upper, lower);
+      const Ints high = _mm256_unpackhi_epi8(upper, lower);
+      const Ints weights = broadcast32(stack_.weights + k);
+      a.add(_mm256_unpacklo_epi8(low, zero), weights);
+      b.add(_mm256_unpackhi_epi8(low, zero), weights);
+      c.add(_mm256_unpacklo_epi8(high, zero), weights);
+      d.add(_mm256_unpackhi_epi8(high, zero), weights);
+    }
+    store_unpacked(to, narrow(a, b), narrow(c, d));
   }
 
  private:
-  EDGERT_INLINE Ints narrow(Ints a, Ints b, int highest) const {
-    const Ints packed =
-        _mm256_packus_epi32(_mm256_sra_epi32(a, shift_), _mm256_sra_epi32(b, shift_));
-    return min_unsigned16(packed, splat16(highest));
+  EDGERT_INLINE Ints narrow(PairSum a, PairSum b) const {
+    const int shift = stack_.shift - kLevelBits;
+    const auto level = [&](PairSum sum) {
+      return _mm256_srav_epi32(add32(sum.total(), splat32(1 << (shift - 1))), splat32(shift));
+    };
+    return min_unsigned16(_mm256_packus_epi32(level(a), level(b)), splat16(255 * kLevelUnit));
   }
 
-  __m128i shift_;
-  Ints a_, b_, c_, d_;
+  RowStack stack_;
 };
 
-// Stores 16 bytes as 16-bit values, shifted left by 7.
+// The same sum for coarse weights, a third faster. Each weight is split into two bytes, so that the
+// byte multiplier can be used and nothing is widened past 16 bits.
+class CoarseByteBlend {
+ public:
+  EDGERT_INLINE explicit CoarseByteBlend(const RowStack& stack)
+      : rows_(stack.rows), count_(stack.count) {
+    int deficit = 0;
+    for (int k = 0; k < (count_ + 1) / 2 * 2; ++k) {
+      // Halves round down and 128 is avoided, or a pair's product would saturate.
+      const int rounded = (stack.weights[k] + kFine / 2 - 1) / kFine;
+      const int whole = rounded < 127 ? rounded : 127;
+      const int rest = stack.weights[k] - whole * kFine;
+      for (int repeat = 0; repeat <= 2; repeat += 2) {
+        whole_[k / 2][k % 2 + repeat] = static_cast<std::int8_t>(whole);
+        rest_[k / 2][k % 2 + repeat] = static_cast<std::int8_t>(rest);
+      }
+      deficit += rest < 0 ? -255 * rest : 0;
+    }
+    // Lifts the sum of the rests above zero, by an amount that the other sum starts below it.
+    const int lift = (deficit + kFine - 1) / kFine;
+    whole_start_ = reinterpret_cast<Lanes16>(splat16(-lift));
+    rest_start_ = reinterpret_cast<Lanes16>(splat16(lift * kFine + kFine / 2));
+  }
+
+  EDGERT_INLINE void operator()(std::ptrdiff_t at, std::int16_t* to) const {
+    const auto times = [](Ints pairs, const std::int8_t* weights) {
+      return reinterpret_cast<Lanes16>(_mm256_maddubs_epi16(pairs, broadcast32(weights)));
+    };
+    Lanes16 low = whole_start_, low_rest = rest_start_, high = whole_start_,
+            high_rest = rest_start_;
+    for (std::ptrdiff_t pair = 0; 2 * pair < count_; ++pair) {
+      const Ints upper = load(rows_[2 * pair] + at);
+      const Ints lower = load(rows_[2 * pair + 1] + at);
+      const Ints front = _mm256_unpacklo_epi8(upper, lower);
+      const Ints back = _mm256_unpackhi_epi8(upper, lower);
+      low += times(front, whole_[pair]);
+      low_rest += times(front, rest_[pair]);
+      high += times(back, whole_[pair]);
+      high_rest += times(back, rest_[pair]);
+    }
+    store_unpacked(to, reinterpret_cast<Ints>(low + low_rest / kFine),
+                   reinterpret_cast<Ints>(high + high_rest / kFine));
+  }
+
+ private:
+  static constexpr std::uint16_t kFine = 1 << (kCoarseShift - kLevelBits);
+
+  const std::uint8_t* const* rows_;
+  int count_;
+  std::int8_t whole_[kMostCoarseRows / 2][4];
+  std::int8_t rest_[kMostCoarseRows / 2][4];
+  Lanes16 whole_start_;
+  Lanes16 rest_start_;
+};
+
+// Stores 16 bytes as 16-bit levels.
 EDGERT_INLINE void widen16(const std::uint8_t* from, std::int16_t* to) {
   const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
-  store(to, _mm256_slli_epi16(_mm256_cvtepu8_epi16(bytes), 7));
+  store(to, _mm256_slli_epi16(_mm256_cvtepu8_epi16(bytes), kLevelBits));
 }
 
 EDGERT_INLINE void store_half(std::uint16_t* to, Floats v) {
@@ -164,6 +255,23 @@ EDGERT_INLINE void store3(float* to, Floats a, Floats b, Floats c) {
 
 EDGERT_INLINE void store3_half(std::uint16_t* to, Floats a, Floats b, Floats c) {
   interleave3(a, b, c, [to](int i, Floats v) { store_half(to + 8 * i, v); });
+}
+
+// Stores the 96 bytes a0 b0 c0 a1 b1 c1 ...
+EDGERT_INLINE void store3(std::uint8_t* to, Ints a, Ints b, Ints c) {
+  // After these shuffles, every byte is at its place in one of three 16-byte runs.
+  const auto both = [](__m128i half) { return _mm256_broadcastsi128_si256(half); };
+  a = shuffle(a, both(_mm_setr_epi8(0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10, 5)));
+  b = shuffle(b, both(_mm_setr_epi8(5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10)));
+  c = shuffle(c, both(_mm_setr_epi8(10, 5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15)));
+  const Ints second = both(_mm_setr_epi8(0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0));
+  const Ints third = both(_mm_setr_epi8(0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0));
+  const auto run = [&](Ints x, Ints y, Ints z) {
+    return _mm256_blendv_epi8(_mm256_blendv_epi8(x, y, second), z, third);
+  };
+  store_halves(to, to + 48, run(a, b, c));
+  store_halves(to + 16, to + 64, run(b, c, a));
+  store_halves(to + 32, to + 80, run(c, a, b));
 }
 
 // Rounds and saturates four vectors into bytes: each half holds four of a, b, c, then d.

@@ -17,10 +17,13 @@ namespace edgert::preprocess {
 // Kernels work on this many pixels at once. The last block of a row overlaps the one before it, so
 // float rows must have room for at least one block, and must not be both read and written.
 inline constexpr int kBlock = 8;
+// The same, for kernels that work on bytes. Those from widen on need rows at least this long.
+inline constexpr int kByteBlock = 32;
 // The widest load from a frame. Frames with shorter rows use the scalar kernels.
 inline constexpr int kWindowBytes = 16;
 // 16-bit rows hold levels times this.
-inline constexpr int kLevelUnit = 128;
+inline constexpr int kLevelBits = 7;
+inline constexpr int kLevelUnit = 1 << kLevelBits;
 inline constexpr int kPairWeightUnit = 1 << 14;
 
 // Where a kernel writes: row[c][x] = value * gain[c] + bias[c].
@@ -51,7 +54,7 @@ struct RowFilter {
   int channels;
   int step;  // Samples from one source pixel to the next.
   int offset[3];
-  int sample_bytes;  // Of the rows that sample_pairs reads: 1 or 2.
+  int word_bits;  // For sample_pairs: 0 for bytes, or the depth of words, scaled as unpack does.
 
   // The taps, which are all that the scalar kernels read.
   const int* first;
@@ -72,22 +75,33 @@ struct RowFilter {
   std::uint8_t shuffle[16];
 };
 
-// One or two source rows, and those to prefetch for the next call.
+// Bytes that a later call will read. A kernel asks for them little by little as it works, because
+// hardware prefetchers lose the trail at each jump to a new row.
+struct Ahead {
+  const std::uint8_t* data;
+  int bytes;
+};
+
+// One or two source rows, and those that the next call reads.
 struct RowPair {
   int count;
   const std::uint8_t* row[2];
   float weight[2];
-  const std::uint8_t* next[2];
-  int next_bytes;
+  Ahead next[2];
 };
+
+// A stack with this shift promises few rows and no negative weight, which allows a faster sum.
+// Its weights are then off by at most 0.4 of a level in all.
+inline constexpr int kCoarseShift = 12;
+inline constexpr int kMostCoarseRows = 14;
 
 // Rows of bytes to be summed with fixed-point weights. Both arrays are padded to an even length.
 struct RowStack {
   int count;
   const std::uint8_t* const* rows;
   const std::int16_t* weights;
-  int shift;                // The weights add up to 1 << shift.
-  std::ptrdiff_t prefetch;  // Bytes from a row to one that the next call needs.
+  int shift;  // The weights add up to 1 << shift.
+  Ahead ahead;
 };
 
 enum class Packing { kWords, kTenBits, kTwelveBits };
@@ -108,6 +122,7 @@ struct WarpSource {
   bool deep;
   Packing packing;
   bool nearest;
+  std::ptrdiff_t ahead;  // Bytes from a sample to the same one a few output rows on.
 };
 
 // Output pixel i reads stored position (x + i*dx, y + i*dy), with pixel centres on whole numbers.
@@ -129,11 +144,22 @@ struct Mix {
 
 enum class Element { kFloat32, kFloat16, kUint8, kInt8 };
 
+// A row of 4:2:0 or 4:2:2 video, and fixed-point weights that turn it into three colours.
+struct YuvRow {
+  const std::uint8_t* y;  // The first sample of each channel.
+  const std::uint8_t* u;  // The chroma channel that comes first in memory, which is V in NV21.
+  const std::uint8_t* v;
+  int chroma_step;            // 1 for planes, 2 for pairs, 4 when luma lies between them.
+  std::int16_t weight[3][3];  // Times 2^13, for each output: of y, u and v.
+  std::int16_t offset[3];     // Times 2^5, with the half that rounds.
+};
+
 struct Kernels {
   // A filter of at most two taps over one or two rows.
   void (*sample_pairs)(const RowFilter& filter, const RowPair& rows, const Sink& sink);
   // A filter of any width over a 16-bit row, which has room to be read past its end.
-  void (*filter_row)(const RowFilter& filter, const std::int16_t* row, const Sink& sink);
+  void (*filter_row)(const RowFilter& filter, const std::int16_t* row, Ahead ahead,
+                     const Sink& sink);
   // Sums bytes `begin` to `end` of the rows into out[begin..end), clamped to levels 0 to 255.
   void (*blend_bytes)(const RowStack& stack, int begin, int end, std::int16_t* out);
   // Sums rows[k] + channel * channel_pitch for each of `channels`.
@@ -150,6 +176,15 @@ struct Kernels {
   // out[x * out_pitch + y] = in[y * in_pitch + x]
   void (*transpose)(const float* in, int in_pitch, int rows, int columns, float* out,
                     std::ptrdiff_t out_pitch);
+
+  // Bytes, or 16-bit words of `word_bits` (if not 0) scaled as unpack scales them, to floats.
+  void (*widen)(const std::uint8_t* row, int word_bits, int size, const Sink& sink);
+  // The rounded mean of each 2x2 block of two rows.
+  void (*halve)(const std::uint8_t* upper, const std::uint8_t* lower, int size, std::uint8_t* out);
+  // out[3*x + c] = row[step*x + order[c]]
+  void (*reorder)(const std::uint8_t* row, int step, const int* order, int size, std::uint8_t* out);
+  // Writes three planes or, if out[1] is null, interleaves them in out[0]. `size` is even.
+  void (*decode_yuv)(const YuvRow& row, int size, std::uint8_t* const* out);
 };
 
 // Throws InvalidInput if this processor cannot run them.

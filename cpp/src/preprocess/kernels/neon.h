@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "preprocess/kernels/kernels.h"
+
 namespace edgert::preprocess::simd {
 
 #define EDGERT_INLINE inline __attribute__((always_inline))
@@ -45,6 +47,7 @@ EDGERT_BY_HALVES(Ints, bit_or, int32x4_t, vorrq_s32)
 EDGERT_BY_HALVES(Ints, add16, uint16x8_t, vaddq_u16)
 EDGERT_BY_HALVES(Ints, mul16, uint16x8_t, vmulq_u16)
 EDGERT_BY_HALVES(Ints, min_unsigned16, uint16x8_t, vminq_u16)
+EDGERT_BY_HALVES(Ints, mul_fraction16, int16x8_t, vqrdmulhq_s16)
 EDGERT_BY_HALVES(Ints, add32, uint32x4_t, vaddq_u32)
 EDGERT_BY_HALVES(Ints, sub32, uint32x4_t, vsubq_u32)
 EDGERT_BY_HALVES(Ints, mul32, uint32x4_t, vmulq_u32)
@@ -65,6 +68,7 @@ EDGERT_INLINE void store(float* to, Floats v) {
 EDGERT_INLINE Floats mul_add(Floats a, Floats b, Floats c) {
   return {vfmaq_f32(c.low, a.low, b.low), vfmaq_f32(c.high, a.high, b.high)};
 }
+EDGERT_INLINE Floats clamp_level(Floats v) { return min(max(v, splat(0)), splat(255)); }
 EDGERT_INLINE Floats floor(Floats v) { return {vrndmq_f32(v.low), vrndmq_f32(v.high)}; }
 EDGERT_INLINE Floats to_floats(Ints v) { return {vcvtq_f32_s32(v.low), vcvtq_f32_s32(v.high)}; }
 EDGERT_INLINE Ints truncate(Floats v) { return {vcvtq_s32_f32(v.low), vcvtq_s32_f32(v.high)}; }
@@ -85,6 +89,21 @@ EDGERT_INLINE Ints load(const void* from) {
 EDGERT_INLINE void store(void* to, Ints v) {
   vst1q_u8(static_cast<std::uint8_t*>(to), vreinterpretq_u8_s32(v.low));
   vst1q_u8(static_cast<std::uint8_t*>(to) + 16, vreinterpretq_u8_s32(v.high));
+}
+
+EDGERT_INLINE void store_halves(void* low, void* high, Ints v) {
+  vst1q_u8(static_cast<std::uint8_t*>(low), vreinterpretq_u8_s32(v.low));
+  vst1q_u8(static_cast<std::uint8_t*>(high), vreinterpretq_u8_s32(v.high));
+}
+EDGERT_INLINE Ints widen_words(uint16x8_t words) {
+  return {vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(words))),
+          vreinterpretq_s32_u32(vmovl_high_u16(words))};
+}
+EDGERT_INLINE Ints load_bytes(const void* from) {
+  return widen_words(vmovl_u8(vld1_u8(static_cast<const std::uint8_t*>(from))));
+}
+EDGERT_INLINE Ints load_words(const void* from) {
+  return widen_words(vreinterpretq_u16_u8(vld1q_u8(static_cast<const std::uint8_t*>(from))));
 }
 
 EDGERT_INLINE Ints gather32(const std::uint8_t* base, const std::int32_t* at) {
@@ -109,6 +128,18 @@ EDGERT_INLINE Ints repeat32(Ints v) {
 EDGERT_INLINE Ints halve_unsigned16(Ints v) {
   return {vreinterpretq_s32_u16(vshrq_n_u16(vreinterpretq_u16_s32(v.low), 1)),
           vreinterpretq_s32_u16(vshrq_n_u16(vreinterpretq_u16_s32(v.high), 1))};
+}
+EDGERT_INLINE Ints add_byte_pairs(Ints v) {
+  return {vreinterpretq_s32_u16(vpaddlq_u8(vreinterpretq_u8_s32(v.low))),
+          vreinterpretq_s32_u16(vpaddlq_u8(vreinterpretq_u8_s32(v.high)))};
+}
+template <int kBits>
+EDGERT_INLINE Ints narrow16(Ints a, Ints b) {
+  const auto half = [](int32x4_t first, int32x4_t second) {
+    const uint8x8_t low = vqshrun_n_s16(vreinterpretq_s16_s32(first), kBits);
+    return vreinterpretq_s32_u8(vqshrun_high_n_s16(low, vreinterpretq_s16_s32(second), kBits));
+  };
+  return {half(a.low, b.low), half(a.high, b.high)};
 }
 EDGERT_INLINE Ints shift_right32(Ints v, Ints bits) {
   return {vreinterpretq_s32_u32(vshlq_u32(vreinterpretq_u32_s32(v.low), vnegq_s32(bits.low))),
@@ -145,20 +176,25 @@ struct PairSum {
   }
 };
 
-class ByteSum {
+class ByteBlend {
  public:
-  EDGERT_INLINE explicit ByteSum(int shift) : shift_(vdupq_n_s32(-shift)) {}
+  EDGERT_INLINE explicit ByteBlend(const RowStack& stack) : stack_(stack) {}
 
-  EDGERT_INLINE void add(Ints upper, Ints lower, const std::int16_t* two_weights) {
-    add_row(upper, vld1q_dup_s16(two_weights));
-    add_row(lower, vld1q_dup_s16(two_weights + 1));
-  }
-
-  EDGERT_INLINE void store_to(std::int16_t* to, int highest) const {
-    store_eight(to, a_, highest);
-    store_eight(to + 8, b_, highest);
-    store_eight(to + 16, c_, highest);
-    store_eight(to + 24, d_, highest);
+  EDGERT_INLINE void operator()(std::ptrdiff_t at, std::int16_t* to) const {
+    Ints a = splat32(0), b = a, c = a, d = a;
+    for (int k = 0; k < stack_.count; ++k) {
+      const int16x8_t weight = vld1q_dup_s16(stack_.weights + k);
+      const uint8x16_t low = vld1q_u8(stack_.rows[k] + at);
+      const uint8x16_t high = vld1q_u8(stack_.rows[k] + at + 16);
+      add_eight(a, vmovl_u8(vget_low_u8(low)), weight);
+      add_eight(b, vmovl_high_u8(low), weight);
+      add_eight(c, vmovl_u8(vget_low_u8(high)), weight);
+      add_eight(d, vmovl_high_u8(high), weight);
+    }
+    store_eight(to, a);
+    store_eight(to + 8, b);
+    store_eight(to + 16, c);
+    store_eight(to + 24, d);
   }
 
  private:
@@ -167,29 +203,23 @@ class ByteSum {
     sum.low = vmlal_s16(sum.low, vget_low_s16(values), vget_low_s16(weight));
     sum.high = vmlal_high_s16(sum.high, values, weight);
   }
-  EDGERT_INLINE void add_row(Ints row, int16x8_t weight) {
-    const uint8x16_t low = vreinterpretq_u8_s32(row.low);
-    const uint8x16_t high = vreinterpretq_u8_s32(row.high);
-    add_eight(a_, vmovl_u8(vget_low_u8(low)), weight);
-    add_eight(b_, vmovl_high_u8(low), weight);
-    add_eight(c_, vmovl_u8(vget_low_u8(high)), weight);
-    add_eight(d_, vmovl_high_u8(high), weight);
-  }
-  EDGERT_INLINE void store_eight(std::int16_t* to, Ints sum, int highest) const {
+  EDGERT_INLINE void store_eight(std::int16_t* to, Ints sum) const {
+    const int32x4_t shift = vdupq_n_s32(kLevelBits - stack_.shift);
     const uint16x8_t packed =
-        vqmovun_high_s32(vqmovun_s32(vrshlq_s32(sum.low, shift_)), vrshlq_s32(sum.high, shift_));
-    const uint16x8_t cap = vdupq_n_u16(static_cast<std::uint16_t>(highest));
-    vst1q_s16(to, vreinterpretq_s16_u16(vminq_u16(packed, cap)));
+        vqmovun_high_s32(vqmovun_s32(vrshlq_s32(sum.low, shift)), vrshlq_s32(sum.high, shift));
+    vst1q_s16(to, vreinterpretq_s16_u16(vminq_u16(packed, vdupq_n_u16(255 * kLevelUnit))));
   }
 
-  int32x4_t shift_;
-  Ints a_ = splat32(0), b_ = splat32(0), c_ = splat32(0), d_ = splat32(0);
+  RowStack stack_;
 };
+
+// NEON multiplies and accumulates in one step, so splitting the weights would save little.
+using CoarseByteBlend = ByteBlend;
 
 EDGERT_INLINE void widen16(const std::uint8_t* from, std::int16_t* to) {
   const uint8x16_t bytes = vld1q_u8(from);
-  vst1q_s16(to, vreinterpretq_s16_u16(vshll_n_u8(vget_low_u8(bytes), 7)));
-  vst1q_s16(to + 8, vreinterpretq_s16_u16(vshll_high_n_u8(bytes, 7)));
+  vst1q_s16(to, vreinterpretq_s16_u16(vshll_n_u8(vget_low_u8(bytes), kLevelBits)));
+  vst1q_s16(to + 8, vreinterpretq_s16_u16(vshll_high_n_u8(bytes, kLevelBits)));
 }
 
 EDGERT_INLINE uint16x8_t to_halves(Floats v) {
@@ -200,6 +230,12 @@ EDGERT_INLINE void store_half(std::uint16_t* to, Floats v) { vst1q_u16(to, to_ha
 EDGERT_INLINE void store3(float* to, Floats a, Floats b, Floats c) {
   vst3q_f32(to, (float32x4x3_t{{a.low, b.low, c.low}}));
   vst3q_f32(to + 12, (float32x4x3_t{{a.high, b.high, c.high}}));
+}
+
+EDGERT_INLINE void store3(std::uint8_t* to, Ints a, Ints b, Ints c) {
+  const auto bytes = [](int32x4_t half) { return vreinterpretq_u8_s32(half); };
+  vst3q_u8(to, (uint8x16x3_t{{bytes(a.low), bytes(b.low), bytes(c.low)}}));
+  vst3q_u8(to + 48, (uint8x16x3_t{{bytes(a.high), bytes(b.high), bytes(c.high)}}));
 }
 
 EDGERT_INLINE void store3_half(std::uint16_t* to, Floats a, Floats b, Floats c) {

@@ -12,45 +12,57 @@ void put(const Sink& sink, int channel, int x, float value) {
   sink.row[channel][x] = value * sink.gain[channel] + sink.bias[channel];
 }
 
-template <typename Sample>
-float filtered(const RowFilter& filter, const Sample* row, int x, int channel) {
-  const Sample* samples = row + filter.first[x] * filter.step + filter.offset[channel];
+int deep_sample(Packing packing, int bits, const std::uint8_t* row, int x) {
+  if (packing == Packing::kTenBits) {
+    const std::uint8_t* group = row + x / 4 * 5;
+    return (group[x % 4] << 7) | (((group[4] >> (x % 4 * 2)) & 0x3) << 5);
+  }
+  if (packing == Packing::kTwelveBits) {
+    const std::uint8_t* group = row + x / 2 * 3;
+    return (group[x % 2] << 7) | (((group[2] >> (x % 2 * 4)) & 0xf) << 3);
+  }
+  const int value = std::min(row[2 * x] | (row[2 * x + 1] << 8), (1 << bits) - 1);
+  return (value << (16 - bits)) >> 1;
+}
+
+// read(i) is the row's sample i.
+template <typename Read>
+float filtered(const RowFilter& filter, int x, int channel, const Read& read) {
+  const int first = filter.first[x] * filter.step + filter.offset[channel];
   const float* weights = filter.weights + static_cast<std::size_t>(x) * filter.pitch;
   float sum = 0;
-  for (int k = 0; k < filter.count[x]; ++k) {
-    sum += weights[k] * static_cast<float>(samples[k * filter.step]);
-  }
+  for (int k = 0; k < filter.count[x]; ++k)
+    sum += weights[k] * static_cast<float>(read(first + k * filter.step));
   return sum;
 }
 
-template <typename Sample>
-void sample_rows(const RowFilter& filter, const RowPair& rows, const Sink& sink) {
+int byte_or_word(const std::uint8_t* row, int word_bits, int i) {
+  return word_bits == 0 ? row[i] : deep_sample(Packing::kWords, word_bits, row, i);
+}
+
+void sample_pairs(const RowFilter& filter, const RowPair& rows, const Sink& sink) {
   for (int channel = 0; channel < filter.channels; ++channel) {
     for (int x = 0; x < filter.size; ++x) {
       float sum = 0;
       for (int r = 0; r < rows.count; ++r) {
-        const auto* row = reinterpret_cast<const Sample*>(rows.row[r]);
-        sum += rows.weight[r] * filtered(filter, row, x, channel);
+        const auto read = [&](int i) { return byte_or_word(rows.row[r], filter.word_bits, i); };
+        sum += rows.weight[r] * filtered(filter, x, channel, read);
       }
       put(sink, channel, x, sum);
     }
   }
 }
 
-void sample_pairs(const RowFilter& filter, const RowPair& rows, const Sink& sink) {
-  if (filter.sample_bytes == 1) return sample_rows<std::uint8_t>(filter, rows, sink);
-  sample_rows<std::int16_t>(filter, rows, sink);
-}
-
-void filter_row(const RowFilter& filter, const std::int16_t* row, const Sink& sink) {
+void filter_row(const RowFilter& filter, const std::int16_t* row, Ahead /*ahead*/,
+                const Sink& sink) {
+  const auto read = [&](int i) { return row[i]; };
   for (int channel = 0; channel < filter.channels; ++channel) {
-    for (int x = 0; x < filter.size; ++x) put(sink, channel, x, filtered(filter, row, x, channel));
+    for (int x = 0; x < filter.size; ++x) put(sink, channel, x, filtered(filter, x, channel, read));
   }
 }
 
 void blend_bytes(const RowStack& stack, int begin, int end, std::int16_t* out) {
-  const int shift = stack.shift - 7;
-  static_assert(kLevelUnit == 1 << 7);
+  const int shift = stack.shift - kLevelBits;
   for (int x = begin; x < end; ++x) {
     int sum = 1 << (shift - 1);
     for (int k = 0; k < stack.count; ++k) sum += stack.weights[k] * stack.rows[k][x];
@@ -67,19 +79,6 @@ void blend_floats(const float* const* rows, const float* weights, int count, int
       put(sink, channel, x, sum);
     }
   }
-}
-
-int deep_sample(Packing packing, int bits, const std::uint8_t* row, int x) {
-  if (packing == Packing::kTenBits) {
-    const std::uint8_t* group = row + x / 4 * 5;
-    return (group[x % 4] << 7) | (((group[4] >> (x % 4 * 2)) & 0x3) << 5);
-  }
-  if (packing == Packing::kTwelveBits) {
-    const std::uint8_t* group = row + x / 2 * 3;
-    return (group[x % 2] << 7) | (((group[2] >> (x % 2 * 4)) & 0xf) << 3);
-  }
-  const int value = std::min(row[2 * x] | (row[2 * x + 1] << 8), (1 << bits) - 1);
-  return (value << (16 - bits)) >> 1;
 }
 
 void unpack(Packing packing, int bits, const std::uint8_t* row, int size, std::int16_t* out) {
@@ -171,11 +170,42 @@ void transpose(const float* in, int in_pitch, int rows, int columns, float* out,
   }
 }
 
+void widen(const std::uint8_t* row, int word_bits, int size, const Sink& sink) {
+  for (int x = 0; x < size; ++x)
+    put(sink, 0, x, static_cast<float>(byte_or_word(row, word_bits, x)));
+}
+
+void halve(const std::uint8_t* upper, const std::uint8_t* lower, int size, std::uint8_t* out) {
+  for (int x = 0; x < size; ++x) {
+    out[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) / 4;
+  }
+}
+
+void reorder(const std::uint8_t* row, int step, const int* order, int size, std::uint8_t* out) {
+  for (int x = 0; x < size; ++x) {
+    for (int c = 0; c < 3; ++c) out[3 * x + c] = row[step * x + order[c]];
+  }
+}
+
+void decode_yuv(const YuvRow& row, int size, std::uint8_t* const* out) {
+  const int luma_step = row.chroma_step == 4 ? 2 : 1;
+  for (int x = 0; x < size; ++x) {
+    const int samples[3] = {row.y[x * luma_step], row.u[x / 2 * row.chroma_step],
+                            row.v[x / 2 * row.chroma_step]};
+    for (int c = 0; c < 3; ++c) {
+      int sum = row.offset[c];
+      for (int i = 0; i < 3; ++i) sum += (samples[i] * row.weight[c][i] + 128) >> 8;
+      (out[1] == nullptr ? out[0][3 * x + c] : out[c][x]) = std::clamp(sum >> 5, 0, 255);
+    }
+  }
+}
+
 }  // namespace
 
 const Kernels& scalar_kernels() {
   static constexpr Kernels kKernels{sample_pairs, filter_row, blend_bytes, blend_floats, unpack,
-                                    warp,         mix,        pack,        transpose};
+                                    warp,         mix,        pack,        transpose,    widen,
+                                    halve,        reorder,    decode_yuv};
   return kKernels;
 }
 

@@ -16,18 +16,23 @@
 namespace edgert::preprocess::simd {
 
 void sample_pairs(const RowFilter& filter, const RowPair& rows, const Sink& sink);
-void filter_row(const RowFilter& filter, const std::int16_t* row, const Sink& sink);
+void filter_row(const RowFilter& filter, const std::int16_t* row, Ahead ahead, const Sink& sink);
 void blend_bytes(const RowStack& stack, int begin, int end, std::int16_t* out);
 void blend_floats(const float* const* rows, const float* weights, int count, int channels,
                   int channel_pitch, int size, const Sink& sink);
 void unpack(Packing packing, int bits, const std::uint8_t* row, int size, std::int16_t* out);
 void warp(const WarpSource& source, const WarpLine& line, int size, const Sink& sink);
+void widen(const std::uint8_t* row, int word_bits, int size, const Sink& sink);
+void halve(const std::uint8_t* upper, const std::uint8_t* lower, int size, std::uint8_t* out);
+void reorder(const std::uint8_t* row, int step, const int* order, int size, std::uint8_t* out);
+void decode_yuv(const YuvRow& row, int size, std::uint8_t* const* out);
 
 // Calls body(x) for blocks that cover 0 to size. The last one overlaps its neighbour.
 template <int kWidth = kBlock, typename Body>
 EDGERT_INLINE void for_each_block(int size, const Body& body) {
-  const int last = size > kWidth ? size - kWidth : 0;
-  for (int x = 0; x < size; x += kWidth) body(x < last ? x : last);
+  const std::ptrdiff_t last = size > kWidth ? size - kWidth : 0;
+  for (std::ptrdiff_t x = 0; x < last; x += kWidth) body(x);
+  body(last);
 }
 
 // Calls body(i) for i in 0 to kCount, unrolled, so that arrays indexed by i stay in registers.
@@ -38,6 +43,51 @@ EDGERT_INLINE void unrolled(const Body& body) {
     body(kCount - 1);
   }
 }
+
+// Asks for kRows equally long runs of bytes, spread over `steps` calls to step(). Every step asks
+// equally often, even if that names a line twice, because a varying count is mispredicted.
+template <int kRows>
+class Prefetcher {
+ public:
+  EDGERT_INLINE Prefetcher(const Ahead* ahead, int steps) {
+    constexpr int kCacheLine = 64;
+    const int per_step = (ahead[0].bytes + steps - 1) / steps;
+    count_ = (per_step + kCacheLine - 1) / kCacheLine;
+    spacing_ = count_ > 1 ? (per_step + count_ - 1) / count_ : per_step;
+    unrolled<kRows>([&](int r) EDGERT_LAMBDA { rows_[r] = ahead[r].data; });
+  }
+
+  EDGERT_INLINE void step() {
+    const auto ask = [&]() EDGERT_LAMBDA {
+      unrolled<kRows>([&](int r) EDGERT_LAMBDA { __builtin_prefetch(rows_[r] + done_, 0, 2); });
+      done_ += spacing_;
+    };
+    ask();
+    if (__builtin_expect(count_ <= 1, 1)) return;
+    for (int i = 1; i < count_; ++i) ask();
+  }
+
+ private:
+  const std::uint8_t* rows_[kRows];
+  std::ptrdiff_t done_ = 0;
+  int count_;
+  std::ptrdiff_t spacing_;
+};
+
+// Scales 16-bit samples of `bits` bits to 15 bits. Values above their range saturate.
+class WordScale {
+ public:
+  EDGERT_INLINE explicit WordScale(int bits)
+      : highest_(splat16((1 << bits) - 1)), lift_(splat16(1 << (16 - bits))) {}
+
+  EDGERT_INLINE Ints operator()(Ints words) const {
+    return halve_unsigned16(mul16(min_unsigned16(words, highest_), lift_));
+  }
+
+ private:
+  Ints highest_;
+  Ints lift_;
+};
 
 // A Sink held in registers, with `unit` folded into its gains.
 template <int kChannels>
@@ -54,7 +104,7 @@ struct Output {
     });
   }
 
-  EDGERT_INLINE void put(int channel, int x, Floats value) const {
+  EDGERT_INLINE void put(int channel, std::ptrdiff_t x, Floats value) const {
     store(row[channel] + x, mul_add(value, gain[channel], bias[channel]));
   }
 };

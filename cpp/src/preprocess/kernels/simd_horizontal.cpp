@@ -4,8 +4,6 @@
 namespace edgert::preprocess::simd {
 namespace {
 
-constexpr int kCacheLine = 64;
-
 // The two neighbouring samples of eight pixels, as one vector of 16-bit pairs for each channel.
 template <Gather kGather, int kChannels>
 EDGERT_INLINE void gather_pairs(const PairBlock& block, const std::uint8_t* row,
@@ -27,7 +25,7 @@ EDGERT_INLINE void gather_pairs(const PairBlock& block, const std::uint8_t* row,
   }
 }
 
-template <Gather kGather, int kChannels, int kRows>
+template <Gather kGather, int kChannels, int kRows, bool kWords = false>
 void sample_pairs_of(const RowFilter& filter, const RowPair& rows, const Sink& sink) {
   // The second row's weight is taken relative to the first, which goes into the gain.
   const Output<kChannels> out(sink, rows.weight[0] / kPairWeightUnit);
@@ -36,21 +34,16 @@ void sample_pairs_of(const RowFilter& filter, const RowPair& rows, const Sink& s
   unrolled<kChannels>(
       [&](int c) EDGERT_LAMBDA { to_channel[c] = splat16(filter.offset[c] - filter.offset[0]); });
   const std::uint8_t* const row[2] = {rows.row[0], rows.row[kRows - 1]};
-  const std::uint8_t* const next[2] = {rows.next[0], rows.next[1]};
-  const int blocks = (filter.size + kBlock - 1) / kBlock;
-  const int bytes_per_block = (rows.next_bytes + blocks - 1) / blocks;
-  int prefetched = 0;
-  int due = 0;
+  const WordScale scale(filter.word_bits);
+  Prefetcher<2> prefetcher(rows.next, (filter.size + kBlock - 1) / kBlock);
   const PairBlock* block = filter.blocks;
-  for_each_block(filter.size, [&](int x) EDGERT_LAMBDA {
-    // Hardware prefetchers lose the trail at each jump to a new row.
-    for (due += bytes_per_block; prefetched < due; prefetched += kCacheLine) {
-      unrolled<kRows>([&](int r) EDGERT_LAMBDA { __builtin_prefetch(next[r] + prefetched, 0, 2); });
-    }
+  for_each_block(filter.size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
+    prefetcher.step();
     const Ints weights = load(block->weight);
     Ints pairs[kRows][kChannels];
     unrolled<kRows>([&](int r) EDGERT_LAMBDA {
       gather_pairs<kGather, kChannels>(*block, row[r], to_channel, pairs[r]);
+      if constexpr (kWords) pairs[r][0] = scale(pairs[r][0]);
     });
     unrolled<kChannels>([&](int c) EDGERT_LAMBDA {
       Floats value = to_floats(dot_pairs(pairs[0][c], weights));
@@ -65,11 +58,12 @@ void sample_pairs_of(const RowFilter& filter, const RowPair& rows, const Sink& s
 
 template <Gather kGather>
 void sample_pairs_by(const RowFilter& filter, const RowPair& rows, const Sink& sink) {
-  static constexpr decltype(&sample_pairs) kVariants[3][2] = {
+  static constexpr decltype(&sample_pairs) kVariants[4][2] = {
+      {sample_pairs_of<kGather, 1, 1, true>, sample_pairs_of<kGather, 1, 2, true>},
       {sample_pairs_of<kGather, 1, 1>, sample_pairs_of<kGather, 1, 2>},
       {sample_pairs_of<kGather, 2, 1>, sample_pairs_of<kGather, 2, 2>},
       {sample_pairs_of<kGather, 3, 1>, sample_pairs_of<kGather, 3, 2>}};
-  kVariants[filter.channels - 1][rows.count - 1](filter, rows, sink);
+  kVariants[filter.word_bits != 0 ? 0 : filter.channels][rows.count - 1](filter, rows, sink);
 }
 
 // The weights of one load for pixels j and j + 4, repeated for each channel.
@@ -93,14 +87,17 @@ EDGERT_INLINE void spread_weights(const std::int16_t* table, Ints* weights) {
 }
 
 template <int kTapsPerLoad, int kChannels>
-void filter_row_of(const RowFilter& filter, const std::int16_t* row, const Sink& sink) {
+void filter_row_of(const RowFilter& filter, const std::int16_t* row, Ahead ahead,
+                   const Sink& sink) {
   const Output<kChannels> out(sink, filter.weight_unit);
   const Ints mask = load_halves(filter.shuffle, filter.shuffle);
   const int advance = kTapsPerLoad * filter.step;
   const int loads = filter.loads;
   const std::int32_t* starts = filter.starts;
   const std::int16_t* table = filter.fixed_weights;
-  for_each_block(filter.size, [&](int x) EDGERT_LAMBDA {
+  Prefetcher<1> prefetcher(&ahead, (filter.size + kBlock - 1) / kBlock);
+  for_each_block(filter.size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
+    prefetcher.step();
     PairSum sums[4];
     const std::int16_t* from = row;
     for (int k = 0; k < loads; ++k, from += advance, table += kTapsPerLoad * kBlock) {
@@ -140,14 +137,16 @@ void sample_pairs(const RowFilter& filter, const RowPair& rows, const Sink& sink
   }
 }
 
-void filter_row(const RowFilter& filter, const std::int16_t* row, const Sink& sink) {
-  if (filter.fixed_weights == nullptr) return scalar_kernels().filter_row(filter, row, sink);
+void filter_row(const RowFilter& filter, const std::int16_t* row, Ahead ahead, const Sink& sink) {
+  if (filter.fixed_weights == nullptr) return scalar_kernels().filter_row(filter, row, ahead, sink);
   const bool fewer = filter.channels < (filter.taps_per_load == 4 ? 2 : 3);
-  if (filter.taps_per_load == 8) return filter_row_of<8, 1>(filter, row, sink);
+  if (filter.taps_per_load == 8) return filter_row_of<8, 1>(filter, row, ahead, sink);
   if (filter.taps_per_load == 4) {
-    return fewer ? filter_row_of<4, 1>(filter, row, sink) : filter_row_of<4, 2>(filter, row, sink);
+    return fewer ? filter_row_of<4, 1>(filter, row, ahead, sink)
+                 : filter_row_of<4, 2>(filter, row, ahead, sink);
   }
-  return fewer ? filter_row_of<2, 2>(filter, row, sink) : filter_row_of<2, 3>(filter, row, sink);
+  return fewer ? filter_row_of<2, 2>(filter, row, ahead, sink)
+               : filter_row_of<2, 3>(filter, row, ahead, sink);
 }
 
 }  // namespace edgert::preprocess::simd

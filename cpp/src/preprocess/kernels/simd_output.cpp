@@ -15,14 +15,14 @@ void mix_of(const Mix& mix, const float* const* in, int size, const Sink& sink) 
     unrolled<kInputs>([&](int i) EDGERT_LAMBDA { matrix[o][i] = splat(mix.matrix[o][i]); });
     offset[o] = splat(mix.offset[o] + (kRound ? 0.5F : 0.0F));
   });
-  for_each_block(size, [&](int x) EDGERT_LAMBDA {
+  for_each_block(size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
     Floats values[kInputs];
     unrolled<kInputs>([&](int i) EDGERT_LAMBDA { values[i] = load_floats(rows[i] + x); });
     unrolled<kOutputs>([&](int o) EDGERT_LAMBDA {
       Floats level = offset[o];
       unrolled<kInputs>([&](int i)
                             EDGERT_LAMBDA { level = mul_add(values[i], matrix[o][i], level); });
-      level = min(max(level, splat(0)), splat(255));
+      level = clamp_level(level);
       out.put(o, x, kRound ? floor(level) : level);
     });
   });
@@ -40,11 +40,11 @@ void pack_planar(const float* in, int size, void* out) {
   if constexpr (kElement == Element::kFloat32) {
     std::memcpy(out, in, size * sizeof(float));
   } else if constexpr (kElement == Element::kFloat16) {
-    for_each_block(size, [&](int x) EDGERT_LAMBDA {
+    for_each_block(size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
       store_half(static_cast<std::uint16_t*>(out) + x, load_floats(in + x));
     });
   } else {
-    for_each_block<4 * kBlock>(size, [&](int x) EDGERT_LAMBDA {
+    for_each_block<4 * kBlock>(size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
       store_bytes<kElement == Element::kInt8>(static_cast<std::uint8_t*>(out) + x,
                                               load_floats(in + x), load_floats(in + x + 8),
                                               load_floats(in + x + 16), load_floats(in + x + 24));
@@ -56,7 +56,7 @@ template <Element kElement>
 void pack_as(const float* const* in, int channels, int size, void* out) {
   if (channels == 1) return pack_planar<kElement>(in[0], size, out);
   const float* const rows[3] = {in[0], in[1], in[2]};
-  for_each_block(size, [&](int x) EDGERT_LAMBDA {
+  for_each_block(size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
     const Floats a = load_floats(rows[0] + x);
     const Floats b = load_floats(rows[1] + x);
     const Floats c = load_floats(rows[2] + x);
@@ -83,8 +83,8 @@ void transpose(const float* in, int in_pitch, int rows, int columns, float* out,
   if (rows < kBlock || columns < 4) {
     return scalar_kernels().transpose(in, in_pitch, rows, columns, out, out_pitch);
   }
-  for_each_block<4>(columns, [&](int x) EDGERT_LAMBDA {
-    for_each_block(rows, [&](int y) EDGERT_LAMBDA {
+  for_each_block<4>(columns, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
+    for_each_block(rows, [&](std::ptrdiff_t y) EDGERT_LAMBDA {
       const float* from = in + y * in_pitch + x;
       Ints v[4];
       unrolled<4>([&](int j) EDGERT_LAMBDA {
@@ -104,7 +104,8 @@ namespace edgert::preprocess {
 const Kernels& simd_kernels() {
   using namespace simd;
   static constexpr Kernels kKernels{sample_pairs, filter_row, blend_bytes, blend_floats, unpack,
-                                    warp,         mix,        pack,        transpose};
+                                    warp,         mix,        pack,        transpose,    widen,
+                                    halve,        reorder,    decode_yuv};
   return kKernels;
 }
 

@@ -34,7 +34,7 @@ void blend_floats_of(const float* const* rows, const float* weights, int count, 
                      int size, const Sink& sink) {
   const Output<kChannels> out(sink, 1);
   const auto blend = [&](int taps) EDGERT_LAMBDA {
-    for_each_block(size, [&](int x) EDGERT_LAMBDA {
+    for_each_block(size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
       Floats sums[kChannels];
       unrolled<kChannels>([&](int c) EDGERT_LAMBDA {
         sums[c] = mul(load_floats(rows[0] + c * channel_pitch + x), splat(weights[0]));
@@ -54,31 +54,19 @@ void blend_floats_of(const float* const* rows, const float* weights, int count, 
 }  // namespace
 
 void blend_bytes(const RowStack& stack, int begin, int end, std::int16_t* out) {
-  constexpr int kBytes = 32;
-  if (end - begin < kBytes) return scalar_kernels().blend_bytes(stack, begin, end, out);
-  const std::uint8_t* const* rows = stack.rows;
-  const std::int16_t* weights = stack.weights;
-  const std::ptrdiff_t ahead = stack.prefetch;
-  const int shift = stack.shift - 7;
-  static_assert(kLevelUnit == 1 << 7);
-  if (stack.count == 1) {
-    const std::uint8_t* row = rows[0] + begin;
-    return for_each_block<kBytes>(end - begin, [&](int x) EDGERT_LAMBDA {
-      __builtin_prefetch(row + x + ahead, 0, 2);
-      widen16(row + x, out + begin + x);
-      widen16(row + x + 16, out + begin + x + 16);
+  if (end - begin < kByteBlock) return scalar_kernels().blend_bytes(stack, begin, end, out);
+  Prefetcher<1> prefetcher(&stack.ahead, (end - begin + kByteBlock - 1) / kByteBlock);
+  const auto run = [&](const auto& blend) EDGERT_LAMBDA {
+    for_each_block<kByteBlock>(end - begin, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
+      prefetcher.step();
+      blend(begin + x, out + begin + x);
     });
-  }
-  const int count = stack.count;
-  for_each_block<kBytes>(end - begin, [&](int x) EDGERT_LAMBDA {
-    const std::ptrdiff_t at = begin + x;
-    ByteSum sum(shift);
-    for (int k = 0; k < count; k += 2) {
-      // Two blocks share a cache line, so they take turns at prefetching the two rows.
-      __builtin_prefetch(rows[k + ((x / kBytes) & 1)] + at + ahead, 0, 2);
-      sum.add(load(rows[k] + at), load(rows[k + 1] + at), weights + k);
-    }
-    sum.store_to(out + at, 255 * kLevelUnit);
+  };
+  if (stack.count > 1)
+    return stack.shift == kCoarseShift ? run(CoarseByteBlend(stack)) : run(ByteBlend(stack));
+  run([row = stack.rows[0]](std::ptrdiff_t at, std::int16_t* to) EDGERT_LAMBDA {
+    widen16(row + at, to);
+    widen16(row + at + 16, to + 16);
   });
 }
 
@@ -93,11 +81,9 @@ void unpack(Packing packing, int bits, const std::uint8_t* row, int size, std::i
     const int done = packing == Packing::kWords ? 0 : unpack_bits(bits, row, size, out);
     return scalar_kernels().unpack(packing, bits, row + done / 8 * bits, size - done, out + done);
   }
-  const Ints highest = splat16((1 << bits) - 1);
-  const Ints lift = splat16(1 << (16 - bits));
-  for_each_block<kWords>(size, [&](int x) EDGERT_LAMBDA {
-    store(out + x, halve_unsigned16(mul16(min_unsigned16(load(row + 2 * x), highest), lift)));
-  });
+  const WordScale scale(bits);
+  for_each_block<kWords>(
+      size, [&](std::ptrdiff_t x) EDGERT_LAMBDA { store(out + x, scale(load(row + 2 * x))); });
 }
 
 }  // namespace edgert::preprocess::simd

@@ -84,9 +84,9 @@ void warp_of(const WarpSource& source, const WarpLine& line, int size, const Sin
   const Output<kChannels> out(sink, 1.0F / kPairWeightUnit);
   const Ints mask = pair_mask<kLoad>(source);
   const Ints to_last = splat16(source.offset[kChannels - 1] - source.offset[0]);
-  const Ints highest = splat16((1 << source.bits) - 1);
-  const Ints lift = splat16(1 << (16 - source.bits));
+  const WordScale scale(source.bits);
   const std::uint8_t* data = source.data;
+  const std::uint8_t* later = data + source.ahead;
 
   const auto fetch = [&](const std::int32_t* at, Ints skip, Ints* pairs) EDGERT_LAMBDA {
     if constexpr (kLoad == Load::kBytesInQword) {
@@ -99,7 +99,7 @@ void warp_of(const WarpSource& source, const WarpLine& line, int size, const Sin
       if constexpr (kChannels == 2) pairs[1] = shuffle(bytes, add16(add16(mask, skip), to_last));
     } else {
       const Ints words = shuffle(gather32(data, at), add16(mask, mul16(skip, splat16(0x0101))));
-      pairs[0] = halve_unsigned16(mul16(min_unsigned16(words, highest), lift));
+      pairs[0] = scale(words);
     }
   };
 
@@ -110,6 +110,11 @@ void warp_of(const WarpSource& source, const WarpLine& line, int size, const Sin
     const int begin = whole_blocks == 0 && size > kBlock ? size - kBlock : done;
     find_addresses(source, line, begin, run, kLoad == Load::kBytesInQword ? 8 : 4, addresses);
     for (int i = 0; i < run; i += kBlock) {
+      // Neighbouring samples share cache lines, so asking for every other one finds nearly all.
+      unrolled<2>([&](int half) EDGERT_LAMBDA {
+        __builtin_prefetch(later + addresses.upper[i + 4 * half], 0, 2);
+        __builtin_prefetch(later + addresses.lower[i + 4 * half + 2], 0, 2);
+      });
       Ints skip = load(addresses.skip + i);
       skip = bit_or(skip, shift_left32(skip, splat32(16)));
       const Ints weights = load(addresses.weights + i);
