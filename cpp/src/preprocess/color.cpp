@@ -103,12 +103,12 @@ Sink ColorStage::sink_for(int index, const Sink& out, const FloatRows& samples, 
   return sink;
 }
 
-void ColorStage::convert(const FloatRows& samples, int size, const Sink& out, bool last) const {
+void ColorStage::convert(const FloatRows& samples, int size, const Sink& out, bool last, Ahead ahead) const {
   if (direct_) return;
   const std::array<const float*, 3> in{samples.row(0), samples.row(1), samples.row(2)};
   Mix mix = mix_;
   mix.round = mix.round && last;
-  if (!permutes_) return kernels_->mix(mix, in.data(), size, out);
+  if (!permutes_) return kernels_->mix(mix, in.data(), size, ahead, out);
   for (int input = 0; input < mix.inputs; ++input) {
     finish_channel(in[input], mix.matrix[target_[input]][input], mix.round, size, out,
                    target_[input]);
@@ -121,7 +121,7 @@ void ColorStage::finish_levels(const FloatRows& levels, int size, const Sink& ou
 
 void ColorStage::finish_channel(const float* in, float gain, bool round, int size, const Sink& out,
                                 int channel) const {
-  kernels_->mix({1, 1, {{gain}}, {}, round}, &in, size,
+  kernels_->mix({1, 1, {{gain}}, {}, round}, &in, size, {},
                 {{out.row[channel]}, {out.gain[channel]}, {out.bias[channel]}});
 }
 

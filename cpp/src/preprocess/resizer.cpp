@@ -153,16 +153,28 @@ template <typename RowsOf>
 void Resizer::sample_components(const Frame& frame, const RowsOf& rows_of, const Sink& out,
                                 Scratch& scratch) const {
   const float unit = wide_ && !deep_ ? 1.0F / kLevelUnit : 1;
+  Ahead left_over{};
   for (int i = 0; i < color_.component_count(); ++i) {
     const Part& part = parts_[i];
     const Sink sink = color_.sink_for(i, out, scratch.samples, unit);
     if (wide_) {
       sample_wide(frame, part, rows_of(part), sink, scratch);
     } else {
-      sample_pairs(frame, part, rows_of(part), sink, scratch);
+      Rows rows = rows_of(part);
+      // Memory stays busy only if colour conversion takes its share of the prefetching.
+      if (i == 0 && color_.component_count() > 1) {
+        left_over = bytes_of_row(frame, part, rows.next + rows.next_count - 1);
+        rows.next_count = 1;
+      }
+      sample_pairs(frame, part, rows, sink, scratch);
     }
   }
-  color_.convert(scratch.samples, size_, out, order_ != Order::kHorizontalFirst);
+  color_.convert(scratch.samples, size_, out, order_ != Order::kHorizontalFirst, left_over);
+}
+
+Ahead Resizer::bytes_of_row(const Frame& frame, const Part& part, int row) {
+  const Plane& plane = frame.planes()[part.component.plane];
+  return {plane.data + row * plane.stride + part.begin, part.end - part.begin};
 }
 
 void Resizer::sample_pairs(const Frame& frame, const Part& part, const Rows& rows, const Sink& sink,
@@ -170,8 +182,8 @@ void Resizer::sample_pairs(const Frame& frame, const Part& part, const Rows& row
   const Plane& plane = frame.planes()[part.component.plane];
   RowPair pair{};
   pair.count = rows.count;
-  pair.next[0] = {plane.data + rows.next * plane.stride + part.begin, part.end - part.begin};
-  pair.next[1] = {pair.next[0].data + (rows.next_count - 1) * plane.stride, pair.next[0].bytes};
+  pair.next[0] = bytes_of_row(frame, part, rows.next);
+  pair.next[1] = bytes_of_row(frame, part, rows.next + rows.next_count - 1);
   for (int k = 0; k < rows.count; ++k) {
     pair.row[k] = plane.data + (rows.first + k) * plane.stride;
     pair.weight[k] = rows.weights[k];

@@ -65,6 +65,7 @@ class Resizer final : public Sampler {
                          Scratch& scratch) const;
   void sample_pairs(const Frame& frame, const Part& part, const Rows& rows, const Sink& sink,
                     Scratch& scratch) const;
+  static Ahead bytes_of_row(const Frame& frame, const Part& part, int row);
   static Ahead unread_rows(const Plane& plane, const Part& part, const Rows& rows);
   void sample_wide(const Frame& frame, const Part& part, const Rows& rows, const Sink& sink,
                    Scratch& scratch) const;

@@ -169,7 +169,7 @@ struct Kernels {
   void (*unpack)(Packing packing, int bits, const std::uint8_t* row, int size, std::int16_t* out);
   // Bilinear or nearest samples along a line, repeating the edge.
   void (*warp)(const WarpSource& source, const WarpLine& line, int size, const Sink& sink);
-  void (*mix)(const Mix& mix, const float* const* in, int size, const Sink& sink);
+  void (*mix)(const Mix& mix, const float* const* in, int size, Ahead ahead, const Sink& sink);
   // Converts 1 row, or interleaves 3, rounding to nearest even and saturating. Writes no more than
   // `size` pixels.
   void (*pack)(Element element, const float* const* in, int channels, int size, void* out);

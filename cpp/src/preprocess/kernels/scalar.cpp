@@ -124,7 +124,7 @@ void warp(const WarpSource& source, const WarpLine& line, int size, const Sink& 
   }
 }
 
-void mix(const Mix& mix, const float* const* in, int size, const Sink& sink) {
+void mix(const Mix& mix, const float* const* in, int size, Ahead /*ahead*/, const Sink& sink) {
   for (int output = 0; output < mix.outputs; ++output) {
     for (int x = 0; x < size; ++x) {
       float level = mix.offset[output];

@@ -5,7 +5,7 @@ namespace edgert::preprocess::simd {
 namespace {
 
 template <int kInputs, int kOutputs, bool kRound>
-void mix_of(const Mix& mix, const float* const* in, int size, const Sink& sink) {
+void mix_of(const Mix& mix, const float* const* in, int size, Ahead ahead, const Sink& sink) {
   const Output<kOutputs> out(sink, 1);
   const float* rows[kInputs];
   Floats matrix[kOutputs][kInputs];
@@ -15,7 +15,9 @@ void mix_of(const Mix& mix, const float* const* in, int size, const Sink& sink) 
     unrolled<kInputs>([&](int i) EDGERT_LAMBDA { matrix[o][i] = splat(mix.matrix[o][i]); });
     offset[o] = splat(mix.offset[o] + (kRound ? 0.5F : 0.0F));
   });
+  Prefetcher<1> prefetcher(&ahead, (size + kBlock - 1) / kBlock);
   for_each_block(size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
+    if constexpr (kInputs == 3) prefetcher.step();
     Floats values[kInputs];
     unrolled<kInputs>([&](int i) EDGERT_LAMBDA { values[i] = load_floats(rows[i] + x); });
     unrolled<kOutputs>([&](int o) EDGERT_LAMBDA {
@@ -28,11 +30,11 @@ void mix_of(const Mix& mix, const float* const* in, int size, const Sink& sink) 
   });
 }
 
-void mix(const Mix& mix, const float* const* in, int size, const Sink& sink) {
+void mix(const Mix& mix, const float* const* in, int size, Ahead ahead, const Sink& sink) {
   static constexpr decltype(Kernels::mix) kVariants[2][2][2] = {
       {{mix_of<1, 1, false>, mix_of<1, 1, true>}, {mix_of<1, 3, false>, mix_of<1, 3, true>}},
       {{mix_of<3, 1, false>, mix_of<3, 1, true>}, {mix_of<3, 3, false>, mix_of<3, 3, true>}}};
-  kVariants[mix.inputs / 3][mix.outputs / 3][mix.round ? 1 : 0](mix, in, size, sink);
+  kVariants[mix.inputs / 3][mix.outputs / 3][mix.round ? 1 : 0](mix, in, size, ahead, sink);
 }
 
 template <Element kElement>
