@@ -138,7 +138,8 @@ def main() -> None:
     if arguments.sweep and ratios:
         slower = sum(ratio < 1 for ratio in ratios)
         print(
-            f"{len(ratios)} cases: median {np.median(ratios):.2f}x, lowest {min(ratios):.2f}x, {slower} below 1x"
+            f"{len(ratios)} cases: median {np.median(ratios):.2f}x, "
+            f"lowest {min(ratios):.2f}x, {slower} below 1x"
         )
 
 

@@ -194,6 +194,17 @@ py::tuple plane_views(const py::object& self) {
   return views;
 }
 
+Frame with_tags(const Frame& frame, std::optional<ColorMatrix> matrix,
+                std::optional<ColorRange> range, std::optional<Int> rotation,
+                std::optional<double> timestamp) {
+  FrameOptions options = frame.options();
+  if (matrix) options.matrix = *matrix;
+  if (range) options.range = range;
+  if (rotation) options.rotation = *rotation;
+  if (timestamp) options.timestamp = timestamp;
+  return frame.with_options(std::move(options));
+}
+
 py::object to_image(const Frame& frame, Color color) {
   Recipe recipe;
   recipe.width = frame.width();
@@ -252,6 +263,9 @@ void bind_frame(py::module_& module) {
       .def_property_readonly("rotation", &Frame::rotation)
       .def_property_readonly("timestamp", &Frame::timestamp)
       .def_property_readonly("planes", plane_views)
+      .def("with_tags", with_tags, py::kw_only(), "matrix"_a = py::none(), "range"_a = py::none(),
+           "rotation"_a = py::none(), "timestamp"_a = py::none(),
+           "The same pixels with other tags. None keeps a tag as it is.")
       .def("copy", &Frame::copy, "A frame that owns a copy of the pixels.")
       .def("to_array", to_image, "color"_a = "rgb", "The upright picture as a new uint8 array.")
       .def("__repr__", [](const Frame& frame) {

@@ -65,12 +65,12 @@ Tensor join_runs(const std::vector<NamedTensors>& runs, std::size_t output, std:
   return joined;
 }
 
-NamedTensors no_items(const std::vector<TensorInfo>& outputs) {
+NamedTensors no_items(const std::vector<TensorInfo>& outputs, std::int64_t batch) {
   NamedTensors empty;
   for (const TensorInfo& output : outputs) {
     Shape shape = output.shape;
+    if (shape.empty() || (shape[0] >= 0 && shape[0] != batch)) shape.insert(shape.begin(), 0);
     std::replace(shape.begin(), shape.end(), -1, 0);
-    if (shape.empty() || shape[0] > 1) shape.insert(shape.begin(), 0);
     shape[0] = 0;
     empty.push_back({output.name, Tensor(output.dtype, shape)});
   }
@@ -124,7 +124,7 @@ class Model::Impl {
   // write(item, buffer, place) preprocesses one item into its place in a batch.
   template <typename Write>
   NamedTensors run(std::size_t count, const Write& write, const NamedTensors& others) {
-    if (count == 0) return no_items(session.outputs());
+    if (count == 0) return no_items(session.outputs(), input.shape[0]);
     const auto items = static_cast<std::int64_t>(count);
     const std::int64_t batch = batch_for(items);
     std::vector<NamedTensors> runs;

@@ -149,5 +149,6 @@ def _as_frame(item: object) -> Frame:
         return frame_from_pillow(item)
     hint = '; wrap it, as in edgert.Frame(array, "bgr")' if isinstance(item, np.ndarray) else ""
     raise InvalidInput(
-        f"the source gave {type(item).__name__}, but an edgert.Frame or a Pillow image is needed{hint}"
+        f"the source gave {type(item).__name__}, "
+        f"but an edgert.Frame or a Pillow image is needed{hint}"
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.video.reformatter import Interpolation
 
 from edgert._core import MAX_SIDE, Frame
 from edgert._errors import InvalidInput
@@ -66,7 +67,11 @@ def frame_from_decoder(decoded: av.VideoFrame, timestamp: float | None) -> Frame
 
 def _to_rgb(decoded: av.VideoFrame) -> Any:
     """The one conversion for formats without a kernel: FFmpeg's, by the frame's own tags."""
-    return decoded.to_ndarray(format="rgb24")
+    # Its default rounding darkens a picture by about two levels.
+    exact = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+    return decoded.to_ndarray(
+        format="rgb24", interpolation=exact, src_color_range=decoded.color_range
+    )
 
 
 class VideoFile:
@@ -103,6 +108,7 @@ class VideoFile:
         decoded_count = packets = 0
         reached = 0.0  # Seconds, in any stream.
         damage = None
+        ends_in_mid_packet = False
         try:
             for packet in self._container.demux():
                 if packet.pts is not None and packet.time_base:
@@ -110,9 +116,10 @@ class VideoFile:
                     reached = max(reached, float(end))
                 if packet.stream is not self._stream:
                     continue
-                packets += packet.size > 0
-                if packet.is_corrupt:
-                    damage = "a packet is incomplete"
+                if packet.size > 0:
+                    packets += 1
+                    # Only the last one counts: the seams of joined segments are marked too.
+                    ends_in_mid_packet = packet.is_corrupt
                 try:
                     pictures = self._stream.decode(packet)
                 except av.FFmpegError as error:
@@ -124,6 +131,8 @@ class VideoFile:
                     decoded_count += 1
         except av.FFmpegError as error:
             damage = error.strerror
+        if ends_in_mid_packet:
+            damage = "its last packet is incomplete"
         damage = self._shortfall(packets, reached) or damage
         if damage:
             raise self._fault(

@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -29,3 +31,59 @@ def footage():
 @pytest.fixture(params=edgert.supported_isas())
 def isa(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def torchvision():
+    """Its usual wheel is built for CUDA. Beside a CPU torch it imports once these two exist."""
+    import torch
+
+    try:
+        import torchvision
+    except RuntimeError:
+        for name in ("nms", "qnms"):
+            torch.library.define(f"torchvision::{name}", "(Tensor a, Tensor b, float c) -> Tensor")
+        import torchvision
+    return torchvision
+
+
+@pytest.fixture(scope="session")
+def downloads(request):
+    """A folder for wheels from the package index, kept between runs."""
+    return request.config.cache.mkdir("downloads")
+
+
+@pytest.fixture(scope="session")
+def mediapipe_wheel(downloads):
+    from edgert.toolkit import wheels
+
+    if not any(downloads.glob("mediapipe-*.whl")):
+        wheels.download("mediapipe==0.10.21", downloads)
+    return next(downloads.glob("mediapipe-*.whl"))
+
+
+@pytest.fixture(scope="session")
+def face_models(mediapipe_wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    edgert.dms.fetch_models(folder, source=mediapipe_wheel)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo_clip(downloads):
+    from edgert.dms._assets import fetch_demo_clip
+
+    return fetch_demo_clip(downloads)
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    """Runs the real ffmpeg, and returns what it wrote to stdout."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("needs the ffmpeg program")
+
+    def run(*arguments):
+        command = ["ffmpeg", "-v", "error", "-nostdin", "-y", *map(str, arguments)]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+
+    return run

@@ -103,7 +103,8 @@ Sink ColorStage::sink_for(int index, const Sink& out, const FloatRows& samples, 
   return sink;
 }
 
-void ColorStage::convert(const FloatRows& samples, int size, const Sink& out, bool last, Ahead ahead) const {
+void ColorStage::convert(const FloatRows& samples, int size, const Sink& out, bool last,
+                         Ahead ahead) const {
   if (direct_) return;
   const std::array<const float*, 3> in{samples.row(0), samples.row(1), samples.row(2)};
   Mix mix = mix_;

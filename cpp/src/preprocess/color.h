@@ -30,7 +30,8 @@ class ColorStage {
   Sink sink_for(int index, const Sink& out, const FloatRows& samples, float unit) const;
   // Completes `out` once every component has been sampled. Levels are rounded only by the `last`
   // step.
-  void convert(const FloatRows& samples, int size, const Sink& out, bool last, Ahead ahead = {}) const;
+  void convert(const FloatRows& samples, int size, const Sink& out, bool last,
+               Ahead ahead = {}) const;
   // Applies the Finish alone, to rows that are already in the recipe's colours.
   void finish_levels(const FloatRows& levels, int size, const Sink& out) const;
 

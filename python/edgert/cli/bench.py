@@ -93,7 +93,7 @@ def _time_runs(run: Callable[[], object], warmup: int, runs: int) -> Record:
 
 
 def _time_stages(model: edgert.Model, source: edgert.Source, warmup: int, runs: int) -> Record:
-    """One frame at a time, so that no stage competes with another. The total leaves out decoding."""
+    """One frame at a time, so that stages do not compete. The total leaves out decoding."""
     frames = iter(source)
     seconds = []
     with edgert.Stream(model, policy="all") as live:

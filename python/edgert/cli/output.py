@@ -20,10 +20,10 @@ TIME_KEYS = ("mean_ms", "p50_ms", "p95_ms", "p99_ms")
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
-    """Columns that hold floats are aligned to the right."""
+    """Columns that hold numbers are aligned to the right."""
     cells = [[f"{v:.3f}" if isinstance(v, float) else str(v) for v in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    pads = [str.rjust if isinstance(value, float) else str.ljust for value in rows[-1]]
+    pads = [str.ljust if isinstance(value, str) else str.rjust for value in rows[-1]]
     return "\n".join(
         "  ".join(
             pad(cell, width) for cell, width, pad in zip(row, widths, pads, strict=True)
@@ -33,9 +33,11 @@ def table(rows: Sequence[Sequence[object]]) -> str:
 
 
 def stage_table(stages: Record) -> str:
-    rows = [[name, *(stage[key] for key in TIME_KEYS)] for name, stage in stages.items()]
+    rows = [
+        [name, stage["count"], *(stage[key] for key in TIME_KEYS)] for name, stage in stages.items()
+    ]
     rows.sort(key=lambda row: row[0] == "latency")  # The total goes last.
-    return table([["stage", *TIME_KEYS], *rows])
+    return table([["stage", "count", *TIME_KEYS], *rows])
 
 
 def stream_summary(stats: Record) -> str:

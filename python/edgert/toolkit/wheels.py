@@ -32,7 +32,7 @@ def read_members(
     """
     if source is None:
         with tempfile.TemporaryDirectory() as folder:
-            _download(requirement, folder)
+            download(requirement, folder)
             return read_members(requirement, sha256s, folder)
     origin = Path(source)
     if origin.is_dir():
@@ -50,10 +50,10 @@ def read_members(
     return members
 
 
-def _download(requirement: str, folder: str) -> None:
+def download(requirement: str, folder: PathLike) -> None:
     require("pip", "dms")
     command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-input", "--no-deps"]
-    command += ["--only-binary=:all:", *_WHEEL_TAGS, "--dest", folder, requirement]
+    command += ["--only-binary=:all:", *_WHEEL_TAGS, "--dest", str(folder), requirement]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         reason = (done.stderr.strip().splitlines() or ["pip failed"])[-1]

@@ -1,0 +1,2 @@
+add_executable(edgert_benchmark benchmark.cpp)
+target_link_libraries(edgert_benchmark PRIVATE edgert)

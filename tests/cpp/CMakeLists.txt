@@ -1,0 +1,42 @@
+set(EDGERT_GTEST_SOURCE "" CACHE PATH "GoogleTest's source, for targets that have no build of it")
+set(EDGERT_TEST_MODELS "" CACHE PATH "The folder that tests/python/tiny_models.py wrote")
+set(EDGERT_ORT_INCLUDE "" CACHE PATH "The folder of onnxruntime_c_api.h, to check our slot table")
+
+if(EDGERT_GTEST_SOURCE)
+  set(BUILD_GMOCK OFF)
+  set(INSTALL_GTEST OFF)
+  add_subdirectory(${EDGERT_GTEST_SOURCE} googletest EXCLUDE_FROM_ALL)
+  target_compile_options(gtest PRIVATE -O0 -w)
+else()
+  find_package(GTest REQUIRED)
+endif()
+
+function(edgert_test name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE edgert GTest::gtest_main)
+  target_compile_options(${name} PRIVATE -O0)  # Quicker to build; the library does the work.
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+# Needs nothing but the processor, so it also runs under an emulator.
+edgert_test(preprocess_test allocation_test.cpp kernels_test.cpp recipe_test.cpp)
+
+if(EDGERT_TEST_MODELS)
+  edgert_test(runtime_test session_test.cpp stream_test.cpp)
+  target_compile_definitions(runtime_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
+  add_executable(classify ${PROJECT_SOURCE_DIR}/examples/classify.cpp)
+  target_link_libraries(classify PRIVATE edgert::edgert)
+  add_test(NAME example_runs COMMAND classify ${EDGERT_TEST_MODELS}/classifier.onnx)
+  set_tests_properties(example_runs PROPERTIES PASS_REGULAR_EXPRESSION "frame 29: class [0-9]\n$")
+  if(EDGERT_BUILD_BENCHMARKS)
+    add_test(NAME benchmark_runs COMMAND edgert_benchmark ${EDGERT_TEST_MODELS}/classifier.onnx 2)
+  endif()
+endif()
+
+if(EDGERT_ORT_INCLUDE)
+  add_library(ort_slots_check OBJECT ort_slots_check.cpp)
+  target_compile_options(ort_slots_check PRIVATE -Wno-ignored-attributes)
+  target_include_directories(ort_slots_check PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+  target_include_directories(ort_slots_check SYSTEM PRIVATE ${EDGERT_ORT_INCLUDE})
+endif()

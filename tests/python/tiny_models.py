@@ -1,0 +1,83 @@
+"""Small ONNX models, built on the spot. The C++ tests get theirs by running this file."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+
+def tensor(name, shape, dtype="float32"):
+    return helper.make_tensor_value_info(
+        name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape
+    )
+
+
+def build(path, nodes, inputs, outputs, constants=None, recipe=None, metadata=None, **saving):
+    """Each node is (operator, inputs, outputs) and optionally attributes."""
+    graph = helper.make_graph(
+        [helper.make_node(*node[:3], **(node[3] if len(node) > 3 else {})) for node in nodes],
+        "test",
+        inputs,
+        outputs,
+        [numpy_helper.from_array(np.asarray(v), name) for name, v in (constants or {}).items()],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    # Spelled out, so that these tests also pin the stored format.
+    stored = {"edgert.format": "1", f"edgert.preprocess.{inputs[0].name}": recipe} if recipe else {}
+    helper.set_model_props(model, stored | (metadata or {}))
+    onnx.save(model, path, **saving)
+    return path
+
+
+def identity(path, shape=(1, 3, 8, 12), dtype="float32", **keywords):
+    ends = [tensor("input", shape, dtype)], [tensor("output", shape, dtype)]
+    return build(path, [("Identity", ["input"], ["output"])], *ends, **keywords)
+
+
+def classifier(path, batch=1, side=32, recipe="color=rgb scale=1/255", **keywords):
+    """A convolution, pooling and a dense layer, with ten classes."""
+    rng = np.random.default_rng(0)
+    return build(
+        path,
+        [
+            ("Conv", ["input", "filters"], ["maps"], {"strides": [2, 2]}),
+            ("Relu", ["maps"], ["positive"]),
+            ("GlobalAveragePool", ["positive"], ["pooled"]),
+            ("Flatten", ["pooled"], ["features"]),
+            ("MatMul", ["features", "dense"], ["logits"]),
+        ],
+        [tensor("input", (batch, 3, side, side))],
+        [tensor("logits", (batch, 10))],
+        {
+            "filters": rng.normal(size=(16, 3, 3, 3)).astype(np.float32),
+            "dense": rng.normal(size=(16, 10)).astype(np.float32),
+        },
+        recipe,
+        **keywords,
+    )
+
+
+def sum_and_product(path, shape=("n", 2), **keywords):
+    return build(
+        path,
+        [("Add", ["a", "b"], ["sum"]), ("Mul", ["a", "b"], ["product"])],
+        [tensor("a", shape), tensor("b", shape)],
+        [tensor("sum", shape), tensor("product", shape)],
+        **keywords,
+    )
+
+
+def constant(path, value, name="output", recipe="color=rgb fit=letterbox"):
+    """Takes a 64x64 image and always gives `value`."""
+    ends = [tensor("input", (1, 3, 64, 64))], [tensor(name, value.shape, value.dtype)]
+    return build(path, [("Identity", ["value"], [name])], *ends, {"value": value}, recipe)
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    identity(folder / "identity.onnx", recipe="color=rgb")
+    classifier(folder / "classifier.onnx")
+    sum_and_product(folder / "sum_and_product.onnx")
