@@ -11,7 +11,7 @@ export ORT_DISABLE_TELEMETRY := 1
 CORE_SOURCES := CMakeLists.txt $(shell find cpp -type f)
 CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.h')
 ORT_LIBRARY = $(shell $(BIN)/python -c 'import edgert._ort as o; print(o.choose_library(None))')
-CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DEDGERT_BUILD_TESTS=ON
+CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BUILD_TESTS=ON
 # A missing system package skips the tests that need it, except in CI.
 skip = { echo "SKIPPED: $(1)"; test -z "$$CI"; }
 
@@ -40,7 +40,7 @@ test-arm: .venv/tools
 	@if command -v aarch64-linux-gnu-g++ >/dev/null && command -v qemu-aarch64 >/dev/null \
 	    && test -d /usr/src/googletest; then set -ex; \
 	  $(CONFIGURE) -B build/arm -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64-linux-gnu.cmake \
-	    -DEDGERT_WARNINGS_AS_ERRORS=ON -DEDGERT_GTEST_SOURCE=/usr/src/googletest; \
+	    -DEDGERT_WARNINGS_AS_ERRORS=ON -DEDGERT_BUILD_BENCHMARKS=ON -DEDGERT_GTEST_SOURCE=/usr/src/googletest; \
 	  cmake --build build/arm -- --quiet; \
 	  ctest --test-dir build/arm --output-on-failure; \
 	else $(call skip,the NEON tests need Debian's g++-aarch64-linux-gnu and qemu-user and googletest); fi

@@ -1,2 +1,5 @@
 add_executable(edgert_benchmark benchmark.cpp)
 target_link_libraries(edgert_benchmark PRIVATE edgert)
+
+add_executable(edgert_repeat_frame repeat_frame.cpp)
+target_link_libraries(edgert_repeat_frame PRIVATE edgert)

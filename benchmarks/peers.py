@@ -117,7 +117,7 @@ def tuned_opencv(case: Case) -> Job | None:
 
 def plain_opencv(case: Case) -> Job | None:
     """OpenCV or Pillow, then NumPy, as most scripts do it."""
-    pre, gains, biases = case.pre, np.float32(case.gains), np.float32(case.biases)
+    pre, gains, biases = case.pre, np.array(case.gains, "f"), np.array(case.biases, "f")
     order = slice(None, None, -1 if case.swaps else 1)
     steps = _opencv_picture_steps(case) if pre.resize in OPENCV_FILTERS else [_pillow_resize(case)]
     rows = _content_rows(case)
@@ -193,7 +193,9 @@ class Cykooz:
             library.ResizeAlg.convolution(filters[case.pre.resize])
         )
         self._resizer = library.Resizer()
-        self._wrap = lambda array: library.ImageData(*case.size, kind, array.tobytes())
+        self._wrap: Callable[[Array], Any] = lambda array: library.ImageData(
+            *case.size, kind, array.tobytes()
+        )
         self._target = library.ImageData(*case.out_size, kind)
         self._shape = case.out_size[::-1] if is_gray else (*case.out_size[::-1], 3)
         self._finish = _tuned_finish(case)

@@ -87,10 +87,10 @@ def levels_apart(case: Case, ours: Array, theirs: Array) -> float:
     """The largest difference, in levels of 0-255."""
     if case.pre.layout == "nhwc":
         return float(np.abs(ours.reshape(theirs.shape).astype(int) - theirs).max())
-    theirs = theirs.reshape(theirs.shape[-3:])
-    top = (ours.shape[2] - theirs.shape[1]) // 2  # Some peers make a letterbox's content only.
+    rows = theirs.shape[-2]  # Some peers make a letterbox's content only.
+    top = (case.out_size[1] - rows) // 2
     per_level = np.reshape([case.pre.scale / std for std in case.pre.std], (-1, 1, 1))
-    return float(np.abs((ours[0, :, top : top + theirs.shape[1]] - theirs) / per_level).max())
+    return float(np.abs((ours[0, :, top : top + rows] - theirs) / per_level).max())
 
 
 def compare(name: str, case: Case, candidates: Peers, rounds: int) -> float | None:

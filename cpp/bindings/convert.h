@@ -30,7 +30,9 @@ struct Int {
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 // Carries a Python exception through C++ threads.
-struct PythonError {
+struct PythonError : std::exception {
+  explicit PythonError(py::object raised) : exception(share(std::move(raised))) {}
+
   std::shared_ptr<py::object> exception;
 };
 

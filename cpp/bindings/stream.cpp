@@ -26,7 +26,7 @@ class FunctionTask final : public Task {
         return share((*function_)(py::cast(frame, py::return_value_policy::copy)));
       } catch (const py::error_already_set& raised) {
         if (raised.trace()) PyException_SetTraceback(raised.value().ptr(), raised.trace().ptr());
-        const PythonError error{share(raised.value())};
+        const PythonError error(raised.value());
         if (raised.matches(py::module_::import("edgert._errors").attr("DeviceError")))
           throw PythonDeviceError(error);
         throw PythonError(error);

@@ -27,7 +27,7 @@ def read_image(
 
     Transparent pixels show `background`. None drops alpha instead, as `convert("RGB")` does.
     """
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     file = existing_file(path, "image")
     try:
@@ -38,7 +38,7 @@ def read_image(
                 )
             ImageOps.exif_transpose(image, in_place=True)
             return frame_from_pillow(image, background, timestamp)
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InvalidInput(f"cannot read the image {file}: it is in no known format") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InvalidInput(f"cannot read the image {file}: {error}") from error

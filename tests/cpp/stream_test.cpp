@@ -48,7 +48,9 @@ TEST_P(Policies, EveryFrameIsCountedAndReleasedOnceUnderContention) {
   constexpr int kEach = 500;
   std::atomic<int> released = 0;
   Stream stream(std::make_shared<Function>([](const Frame& frame) {
-                  if (*frame.planes()[0].data % 7 == 0) throw 7;  // Not even a std::exception.
+                  // NOLINTNEXTLINE(bugprone-std-exception-baseclass): the worker must survive
+                  // anything.
+                  if (*frame.planes()[0].data % 7 == 0) throw 7;
                   return read_pixel(frame);
                 }),
                 options());

@@ -17,7 +17,7 @@ std::filesystem::path from_environment(const char* variable) {
   return value == nullptr ? "" : value;
 }
 
-const MonitorOptions& checked(const MonitorOptions& options) {
+MonitorOptions checked(const MonitorOptions& options) {
   std::ostringstream fault;
   if (!(0 <= options.closed_level && options.closed_level < options.open_level &&
         options.open_level <= 1)) {

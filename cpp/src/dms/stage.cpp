@@ -11,7 +11,7 @@
 namespace edgert::dms {
 namespace {
 
-const std::filesystem::path& existing(const std::filesystem::path& path) {
+std::filesystem::path existing(const std::filesystem::path& path) {
   std::error_code failure;
   if (std::filesystem::exists(path, failure) || failure) return path;
   throw FileNotFound("the driver monitor's model " + path.string() +

@@ -26,7 +26,7 @@ class TapSum {
   void finish(Taps& taps, int sample) {
     // A bicubic's outer lobes can cancel, which leaves nothing to normalise by.
     const double faintest = has_lobes_ ? 0.05 : 1e-6;
-    const double coverage = inside_ / total_;
+    const double coverage = std::min(inside_ / total_, 1.0);
     if (coverage < faintest) {
       std::fill_n(weights_, count_, 0.0F);
       weights_[0] = 1;

@@ -208,14 +208,16 @@ class Stream::Impl {
             const Ready& ready) {
     const double slice = options_.while_blocked ? 0.05 : 3600;
     const double deadline = monotonic_seconds() + timeout;
-    for (double left = timeout; left > 0; left = deadline - monotonic_seconds()) {
+    while (!ready()) {
+      const double left = deadline - monotonic_seconds();
+      if (left <= 0) return false;
       if (wakes.wait_for(lock, std::chrono::duration<double>(std::min(left, slice)), ready)) break;
       if (!options_.while_blocked) continue;
       lock.unlock();
       options_.while_blocked();
       lock.lock();
     }
-    return ready();
+    return true;
   }
 
   void reserve_room(std::optional<double> timeout) {

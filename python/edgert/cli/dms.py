@@ -70,7 +70,7 @@ def dms(
 @click.option("--jsonl", type=options.PATH, help="Write a JSON line for each frame; - is stdout.")
 @options.as_json
 @click.pass_context
-def demo(context: click.Context, **chosen: Any) -> None:
+def demo(context: click.Context, /, **chosen: Any) -> None:
     """Run the driver monitor on a sample clip, downloading what it needs."""
     folder = edgert.dms.default_models_dir()
     if not _assets.has_models(folder):

@@ -72,11 +72,13 @@ def run(
     names = read_labels(labels) if labels else None
     layout = model.preprocess.layout or "nchw"
     heads = Heads(chosen.name, layout, names, folder, top, box_format, min_score, iou)
+    describe = {"topk": heads.topk, "mask": heads.mask, "boxes": heads.boxes, "raw": heads.raw}[
+        head
+    ]
     results = edgert.stream(model, source, policy=policy, realtime=realtime, fps=fps)
 
     def fields_of(result: edgert.Result) -> Record:
-        fields: Record
-        fields, text = getattr(heads, head)(result)
+        fields, text = describe(result)
         if not jsonl and not as_json:
             files = results.source.files
             where = files[result.index] if files else f"{result.index:6d} {result.timestamp:8.3f} s"

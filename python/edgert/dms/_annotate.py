@@ -34,7 +34,9 @@ class AnnotatedVideo:
 
     def add(self, frame: Frame, state: State, time: float) -> None:
         stream = self._stream or self._open_stream(frame)
-        picture = av.VideoFrame.from_image(_draw(frame, state, (stream.width, stream.height)))
+        picture = av.VideoFrame.from_ndarray(
+            np.asarray(_draw(frame, state, (stream.width, stream.height))), "rgb24"
+        )
         if self._last_time is not None:
             step = round((time - self._last_time) / _TIME_BASE) if self._timed else 0
             self._ticks += step if step > 0 else round(1 / self._fps / _TIME_BASE)

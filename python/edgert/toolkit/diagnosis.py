@@ -68,7 +68,8 @@ def diagnose(pre: Preprocess, frame: Frame, expected: object) -> Diagnosis:
     search = _Search(frame, planes, pre)
 
     found = given | planes.size | {"layout": planes.layout}
-    if (len(planes.values) == 1) != (pre.color == "gray"):
+    same_channels = (len(planes.values) == 1) == (pre.color == "gray")
+    if not same_channels:
         color = "gray" if len(planes.values) == 1 else "rgb"
         found |= {"color": color, "mean": (0,), "std": (1,), "pad": (0,)}
     if not search.matches(found):
@@ -79,19 +80,18 @@ def diagnose(pre: Preprocess, frame: Frame, expected: object) -> Diagnosis:
     causes = []
     for cause, keys in _CAUSES.items():
         undone = found | {key: given[key] for key in keys}
-        if all(np.array_equal(*np.broadcast_arrays(found[key], given[key])) for key in keys):
+        if all(np.all(np.ravel(found[key]) == np.ravel(given[key])) for key in keys):
             continue
         # A smooth picture suits many filters; only what has to change is named.
-        can_undo = cause not in ("size", "layout") and (found["color"] == "gray") == (
-            pre.color == "gray"
-        )
-        if can_undo and search.matches(undone):
+        if same_channels and cause not in ("size", "layout") and search.matches(undone):
             found = undone
         else:
             causes.append(cause)
     stored = {key: getattr(pre, key) for key in ("border", "dtype", "quant_scale", "zero_point")}
     keywords = {key: value for key, value in found.items() if key not in _FRAME_TAGS} | stored
-    recipe = Preprocess(**keywords | ({} if "layout" in causes else {"layout": pre.layout}))
+    if "layout" not in causes:
+        keywords["layout"] = pre.layout
+    recipe = Preprocess(**keywords)
     tags = {key: found[key] for key in _FRAME_TAGS if found[key] != given[key]}
     return Diagnosis(not causes, tuple(causes), recipe, tags, search.error(found))
 

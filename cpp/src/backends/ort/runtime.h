@@ -24,8 +24,10 @@ class Runtime {
   // `library` may be empty. Throws DeviceUnavailable, saying what was tried.
   static const Runtime& load(const std::filesystem::path& library);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these are parts of a declaration.
 #define EDGERT_DECLARE_SLOT(index, since, name, Result, parameters) \
   Result(*name) parameters = nullptr;
+  // NOLINTEND(bugprone-macro-parentheses)
   EDGERT_ORT_SLOTS(EDGERT_DECLARE_SLOT)
 #undef EDGERT_DECLARE_SLOT
 

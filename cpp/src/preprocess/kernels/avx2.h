@@ -18,7 +18,7 @@ using Ints = __m256i;   // 32 bytes, read as 8, 16, 32 or 64-bit lanes
 
 EDGERT_INLINE Floats splat(float value) { return _mm256_set1_ps(value); }
 EDGERT_INLINE Floats load_floats(const float* from) { return _mm256_loadu_ps(from); }
-EDGERT_INLINE void store(float* to, Floats v) { _mm256_storeu_ps(to, v); }
+EDGERT_INLINE void store_floats(float* to, Floats v) { _mm256_storeu_ps(to, v); }
 EDGERT_INLINE Floats add(Floats a, Floats b) { return _mm256_add_ps(a, b); }
 EDGERT_INLINE Floats sub(Floats a, Floats b) { return _mm256_sub_ps(a, b); }
 EDGERT_INLINE Floats mul(Floats a, Floats b) { return _mm256_mul_ps(a, b); }
@@ -250,7 +250,7 @@ EDGERT_INLINE void interleave3(Floats a, Floats b, Floats c, const Put& put) {
 }
 
 EDGERT_INLINE void store3(float* to, Floats a, Floats b, Floats c) {
-  interleave3(a, b, c, [to](int i, Floats v) { store(to + 8 * i, v); });
+  interleave3(a, b, c, [to](int i, Floats v) { store_floats(to + 8 * i, v); });
 }
 
 EDGERT_INLINE void store3_half(std::uint16_t* to, Floats a, Floats b, Floats c) {

@@ -61,7 +61,7 @@ EDGERT_INLINE Floats splat(float value) { return {vdupq_n_f32(value), vdupq_n_f3
 EDGERT_INLINE Floats load_floats(const float* from) {
   return {vld1q_f32(from), vld1q_f32(from + 4)};
 }
-EDGERT_INLINE void store(float* to, Floats v) {
+EDGERT_INLINE void store_floats(float* to, Floats v) {
   vst1q_f32(to, v.low);
   vst1q_f32(to + 4, v.high);
 }

@@ -105,7 +105,7 @@ struct Output {
   }
 
   EDGERT_INLINE void put(int channel, std::ptrdiff_t x, Floats value) const {
-    store(row[channel] + x, mul_add(value, gain[channel], bias[channel]));
+    store_floats(row[channel] + x, mul_add(value, gain[channel], bias[channel]));
   }
 };
 

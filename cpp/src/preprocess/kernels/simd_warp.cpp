@@ -55,7 +55,7 @@ void find_addresses(const WarpSource& source_in, const WarpLine& line_in, int be
         bit_and(round(mul(x.fraction, splat(kPairWeightUnit))), greater32(x.second, x.first));
     const Ints left = sub32(splat32(kPairWeightUnit), right);
     store(to.weights + i, bit_or(left, shift_left32(right, splat32(16))));
-    store(to.fraction + i, y.fraction);
+    store_floats(to.fraction + i, y.fraction);
   }
 }
 
