@@ -1,5 +1,7 @@
 """Arm instructions per frame, NEON against scalar, counted under qemu. This is not a speed.
 
+It takes about ten minutes.
+
 make test-arm && python benchmarks/neon_instructions.py
 """
 

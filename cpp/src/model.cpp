@@ -112,8 +112,10 @@ class Model::Impl {
     return request.wait();
   }
 
-  NamedTensors join(std::vector<NamedTensors> runs, std::int64_t items) const {
-    if (batch_for(items) == items) return std::move(runs[0]);
+  NamedTensors join(std::vector<NamedTensors> runs, std::int64_t items, bool as_list) const {
+    // A model with a batch of one need not show it in its outputs, and a list of one still must.
+    const bool adds_axis = as_list && input.shape[0] == 1;
+    if (batch_for(items) == items && !adds_axis) return std::move(runs[0]);
     NamedTensors joined;
     for (std::size_t i = 0; i < runs[0].size(); ++i) {
       joined.push_back({runs[0][i].name, join_runs(runs, i, batch_for(items), items)});
@@ -123,7 +125,8 @@ class Model::Impl {
 
   // write(item, buffer, place) preprocesses one item into its place in a batch.
   template <typename Write>
-  NamedTensors run(std::size_t count, const Write& write, const NamedTensors& others) {
+  NamedTensors run(std::size_t count, const Write& write, const NamedTensors& others,
+                   bool as_list = true) {
     if (count == 0) return no_items(session.outputs(), input.shape[0]);
     const auto items = static_cast<std::int64_t>(count);
     const std::int64_t batch = batch_for(items);
@@ -135,7 +138,7 @@ class Model::Impl {
       });
       runs.push_back(infer(*request, others));
     }
-    return join(std::move(runs), items);
+    return join(std::move(runs), items, as_list);
   }
 
   const Session session;
@@ -162,7 +165,7 @@ NamedTensors Model::operator()(const Frame& frame, const std::optional<Region>& 
   const auto write = [&](std::int64_t /*item*/, const Tensor& buffer, std::int64_t place) {
     preprocess().run(frame, buffer, region, place);
   };
-  return impl_->run(1, write, inputs);
+  return impl_->run(1, write, inputs, false);
 }
 
 NamedTensors Model::run_regions(const Frame& frame, const std::vector<Region>& regions,
@@ -197,7 +200,7 @@ Task::Remainder Model::prepare(const Frame& frame, TaskContext& context) {
   });
   return [loaded = std::move(loaded)](TaskContext& later) -> std::any {
     return later.timed("inference", [&] {
-      return loaded->model->join({loaded->model->infer(*loaded->request, {})}, 1);
+      return loaded->model->join({loaded->model->infer(*loaded->request, {})}, 1, false);
     });
   };
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
@@ -49,29 +48,31 @@ class Source:
             self.close()
 
     def close(self) -> None:
+        if isinstance(self.frames, Generator):
+            self.frames.close()
         self.release()
 
 
 def open_source(source: SourceLike, *, fps: float | None = None) -> Source:
     """Opens a video, an image, a folder of images or an iterable of frames.
 
-    Images have no time of their own; with `fps`, each is stamped with its index over that rate.
+    With `fps`, each frame is stamped with its index over that rate, in place of its own time.
     """
-    if fps is not None and not 0 < fps < math.inf:
-        raise InvalidInput(f"fps is {fps}, but it must be a positive number")
+    if fps is not None and not 1e-3 <= fps <= 1e4:
+        raise InvalidInput(f"fps is {fps}, but it must be 0.001 to 10000")
     if isinstance(source, Source):
         return source
     if isinstance(source, (str, os.PathLike)):
         return _open_path(source, fps)
     if isinstance(source, Frame) or hasattr(source, "getbands"):
-        return Source(iter([_as_frame(source)]), count=1, fps=fps, reuses_buffers=True)
+        return Source(_frames_of([source], fps), count=1, fps=fps, reuses_buffers=True)
     if not isinstance(source, Iterable) or isinstance(source, (np.ndarray, bytes)):
         raise InvalidInput(
             f"the source is {type(source).__name__}, but a path or an iterable of edgert.Frame is "
             "needed; for a camera, yield its frames from a generator"
         )
     count = len(source) if isinstance(source, Sized) else None
-    return Source(map(_as_frame, source), count, fps, reuses_buffers=True)
+    return Source(_frames_of(source, fps), count, fps, reuses_buffers=True)
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -115,7 +116,9 @@ def _open_path(given: str | os.PathLike[str], fps: float | None) -> Source:
     from edgert._video import VideoFile
 
     video = VideoFile(path)
-    return Source(video.frames(), video.count, video.fps, release=video.close)
+    return Source(
+        _frames_of(video.frames(), fps), video.count, fps or video.fps, release=video.close
+    )
 
 
 def _open_images(paths: list[Path], fps: float | None) -> Source:
@@ -138,6 +141,16 @@ def _open_images(paths: list[Path], fps: float | None) -> Source:
             )
 
     return Source(frames(), len(paths), fps, files)
+
+
+def _frames_of(items: Iterable[object], fps: float | None) -> Generator[Frame, None, None]:
+    iterator = iter(items)
+    try:
+        for index, frame in enumerate(map(_as_frame, iterator)):
+            yield frame.with_tags(timestamp=index / fps) if fps else frame
+    finally:
+        if isinstance(iterator, Generator):  # Its own `finally` is what releases a camera.
+            iterator.close()
 
 
 def _as_frame(item: object) -> Frame:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 _DEFAULT_FPS = 30.0
+_LONGEST_GAP = 10.0  # Seconds.
 # A caller's iterable may block for ever; closing does not wait for it longer than this.
 _CLOSE_SECONDS = 1.0
 
@@ -137,8 +138,9 @@ class _Pacer:
     def due(self, frame: Frame) -> float:
         step = self._period
         if frame.timestamp is not None and self._timestamp is not None:
-            # Joined recordings start their clocks again.
-            step = frame.timestamp - self._timestamp if frame.timestamp > self._timestamp else step
+            gap = frame.timestamp - self._timestamp
+            # The clock of joined recordings jumps, either way.
+            step = gap if 0 < gap <= max(_LONGEST_GAP, step) else step
         self._timestamp = frame.timestamp
         self._due = time.monotonic() if self._due is None else self._due + step
         return self._due

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+from collections import deque
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -40,9 +42,11 @@ _FULL_RANGE = 2
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 
 
-def frame_from_decoder(decoded: av.VideoFrame, timestamp: float | None) -> Frame:
+def frame_from_decoder(decoded: av.VideoFrame, timestamp: float | None, mirrored: bool) -> Frame:
     """A view of the decoder's planes, or of their RGB conversion where there is no kernel."""
     rotation = -90 * round(decoded.rotation / 90) % 360  # FFmpeg counts anticlockwise.
+    if mirrored:  # Any mirroring is a vertical flip and then the tagged turn.
+        return Frame(_to_rgb(decoded)[::-1], "rgb", rotation=rotation, timestamp=timestamp)
     name = decoded.format.name
     is_yuv = not decoded.format.is_rgb and not name.startswith("gray")
     if (
@@ -63,6 +67,14 @@ def frame_from_decoder(decoded: av.VideoFrame, timestamp: float | None) -> Frame
         rotation=rotation,
         timestamp=timestamp,
     )
+
+
+def _is_mirrored(decoded: av.VideoFrame) -> bool:
+    matrix = decoded.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return False
+    a, b, _, c, d = struct.unpack_from("5i", matrix)
+    return bool(a * d < b * c)
 
 
 def _to_rgb(decoded: av.VideoFrame) -> Any:
@@ -100,6 +112,12 @@ class VideoFile:
         rate = self._stream.average_rate or self._stream.guessed_rate
         self.fps = float(rate) if rate else None
         self.count = self._stream.frames or None
+        self._mirrored = False
+        # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
+        # Its packets' own times, taken in turn, are the right ones.
+        self._slots: deque[float] | None = (
+            deque(maxlen=64) if self._container.format.name == "avi" else None
+        )
 
     def close(self) -> None:
         self._container.close()
@@ -120,6 +138,8 @@ class VideoFile:
                     packets += 1
                     # Only the last one counts: the seams of joined segments are marked too.
                     ends_in_mid_packet = packet.is_corrupt
+                    if self._slots is not None and packet.dts is not None and packet.time_base:
+                        self._slots.append(float(packet.dts * packet.time_base))
                 try:
                     pictures = self._stream.decode(packet)
                 except av.FFmpegError as error:
@@ -127,7 +147,11 @@ class VideoFile:
                 for picture in pictures:
                     if picture.is_corrupt:
                         damage = "a frame had errors"
-                    yield frame_from_decoder(picture, self._time_of(picture, decoded_count))
+                    if decoded_count == 0:
+                        self._mirrored = _is_mirrored(picture)
+                    yield frame_from_decoder(
+                        picture, self._time_of(picture, decoded_count), self._mirrored
+                    )
                     decoded_count += 1
         except av.FFmpegError as error:
             damage = error.strerror
@@ -158,6 +182,8 @@ class VideoFile:
         return streams[0]
 
     def _time_of(self, picture: av.VideoFrame, index: int) -> float | None:
+        if self._slots:
+            return self._slots.popleft()
         if picture.pts is not None:
             return picture.time
         return index / self.fps if self.fps else None  # A bare bitstream has only a rate.

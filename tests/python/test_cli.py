@@ -164,6 +164,31 @@ def test_an_input_is_never_overwritten(work):
     assert (work / "m.onnx").read_bytes() == before
 
 
+def test_a_photo_is_never_overwritten_by_a_log(work):
+    before = (work / "photos/2.png").read_bytes()
+    assert (
+        "not text"
+        in run_edgert("run", "m.onnx", "photos", "--jsonl", "photos/2.png", status=1).stderr
+    )
+    assert (work / "photos/2.png").read_bytes() == before
+
+
+def test_an_output_that_is_nan_fails_its_own_frame_only(work):
+    nodes = [("GlobalAveragePool", ["input"], ["mean"]), ("Div", ["mean", "mean"], ["scores"])]
+    ends = [tiny_models.tensor("input", (1, 3, 8, 8))], [tiny_models.tensor("scores", (1, 3, 1, 1))]
+    tiny_models.build("ratio.onnx", nodes, *ends, recipe="color=rgb")
+    Image.new("RGB", (8, 8)).save("photos/1.png")
+    done = run_edgert("run", "ratio.onnx", "photos", "--jsonl", "-", status=1)
+    assert ["error" in record for record in lines(done.stdout)] == [False, True, False]
+    assert "frame 1 failed" in done.stderr
+
+
+@pytest.mark.parametrize("value", [np.int64([[7]]), np.zeros((100, 6), np.float32)])
+def test_only_class_scores_default_to_topk(work, value):
+    tiny_models.constant("other.onnx", value)
+    assert json.loads(run_edgert("run", "other.onnx", "photos", "--json").stdout)["head"] == "raw"
+
+
 def test_labels_that_do_not_count_the_classes_are_refused(work):
     (work / "labels.txt").write_text("\n".join(["background", *NAMES]), encoding="utf-8")
     assert (

@@ -21,6 +21,15 @@ def test_topk_gives_probabilities(dtype):
     )
 
 
+@pytest.mark.parametrize("scores", [[1, np.nan], [1, np.inf], [-np.inf, -np.inf]])
+def test_scores_that_are_not_numbers_are_the_models_fault(scores):
+    with pytest.raises(edgert.ModelError, match="NaN or infinity"):
+        edgert.topk(np.array(scores))
+    table = np.float32([[20, 20, 30, 30, scores[1], 0]])
+    assert edgert.boxes(table, LETTERBOX, format="corners") == []
+    assert edgert.topk(np.array([-np.inf, 3]), 1) == [(1, 1)]
+
+
 def test_nms_agrees_with_opencv():
     rng = np.random.default_rng(0)
     for _ in range(20):
@@ -87,7 +96,6 @@ def test_mask_marks_what_a_crop_left_out():
     ("call", "message"),
     [
         (lambda: edgert.topk(np.zeros((2, 5))), "one score for each class"),
-        (lambda: edgert.topk(np.array([1, np.nan])), "NaN"),
         (lambda: edgert.nms(np.zeros((2, 4)), [1]), "2 boxes, 1 scores"),
         (lambda: edgert.nms(np.zeros((2, 3)), [1, 1]), r"\(N, 4\)"),
         (lambda: edgert.nms(np.zeros((1, 4)), [np.nan]), "finite"),

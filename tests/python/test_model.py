@@ -50,6 +50,14 @@ def test_regions_and_frames_make_a_batch_whatever_the_models_is(tmp_path, batch)
     assert model(FRAME, regions=[])["output"].shape == (0, 3, 8, 12)
 
 
+@pytest.mark.parametrize("shape", [(), (7,), (100, 6)])
+def test_an_output_without_a_batch_gains_one_for_any_number_of_regions(tmp_path, shape):
+    model = Model(tiny_models.constant(tmp_path / "m.onnx", np.ones(shape, np.float32)))
+    assert model(FRAME)["output"].shape == shape
+    for count in range(3):
+        assert model(FRAME, regions=REGIONS[:count])["output"].shape == (count, *shape)
+
+
 def test_other_inputs(tmp_path):
     path = tiny_models.sum_and_product(tmp_path / "m.onnx", (1, 3, 8, 12))
     with pytest.raises(InvalidInput, match="which input takes the frame"):

@@ -126,6 +126,12 @@ def test_out_is_filled_and_returned_and_results_are_separate():
     assert not batch[0].any()
 
 
+def test_out_may_not_be_the_frame():
+    image, pre = noise(RNG, 16, 16, 3), Preprocess(16, 16, layout="nhwc", dtype="uint8")
+    with pytest.raises(InvalidInput, match="overlaps"):
+        pre(Frame(image[::-1], "bgr"), out=image)
+
+
 def test_plans_follow_size_format_tags_and_region():
     nv12, shared = noise(RNG, 60, 64), Preprocess(24, 24, fit="letterbox")
     frames = [FRAME, Frame(nv12, "gray"), Frame(nv12, "nv21"), Frame(nv12[:30], "nv12")]

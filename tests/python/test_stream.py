@@ -252,6 +252,25 @@ def test_leaving_the_loop_early_ends_its_threads():
     wait_until(lambda: "edgert-source" not in [thread.name for thread in threading.enumerate()])
 
 
+def test_closing_releases_a_camera_generator():
+    released = threading.Event()
+
+    def camera():
+        try:
+            yield from itertools.repeat(numbered(0))
+        finally:
+            released.set()
+
+    with edgert.stream(number_of, frames := camera()) as results:
+        next(results)
+    assert released.wait(TIMEOUT) and next(frames, None) is None
+
+
+def test_realtime_does_not_wait_out_a_jump_of_the_clock():
+    frames = [numbered(0, timestamp=time) for time in (0, 1e12, 3)]
+    assert len(list(edgert.stream(number_of, frames, realtime=True, policy="all"))) == 3
+
+
 def test_a_task_may_close_its_own_stream():
     live = Stream(lambda frame: live.close())
     live.submit(numbered(0))

@@ -89,14 +89,17 @@ def test_a_gif(ffmpeg, tmp_path):
     assert len(assert_as_ffmpeg_shows(ffmpeg, tmp_path / "v.gif", 0)) == 5
 
 
-@pytest.mark.parametrize("degrees", [90, 180, 270])
-def test_a_rotation_tag_is_upright_as_ffmpeg_shows_it(ffmpeg, tmp_path, degrees):
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+@pytest.mark.parametrize("flip", [1, -1])
+def test_a_rotation_tag_is_upright_as_ffmpeg_shows_it(ffmpeg, tmp_path, degrees, flip):
     ffmpeg(*pattern(), "-pix_fmt", "yuv420p", tmp_path / "plain.mp4")
     # The flag for this differs between FFmpeg's releases, so the track's matrix is written here.
     data = bytearray((tmp_path / "plain.mp4").read_bytes())
-    cos, sin = {90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
+    cos, sin = {0: (1, 0), 90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
     start = data.index(b"tkhd") + 44
-    data[start : start + 20] = (np.array([cos, sin, 0, -sin, cos]) << 16).astype(">i4").tobytes()
+    data[start : start + 20] = (
+        (np.array([cos, sin, 0, -sin * flip, cos * flip]) << 16).astype(">i4").tobytes()
+    )
     (tmp_path / "v.mp4").write_bytes(data)
     assert assert_as_ffmpeg_shows(ffmpeg, tmp_path / "v.mp4")[0].rotation == degrees
 
@@ -116,6 +119,29 @@ def test_results_carry_uneven_timestamps(tmp_path):
         0.4,
         0.433,
     ]
+
+
+@pytest.mark.parametrize("name", ["v.avi", "v.mp4", "v.h264"])
+def test_b_frames_come_with_their_times_in_order(ffmpeg, tmp_path, name):
+    ffmpeg(
+        *pattern(frames=30),
+        "-c:v",
+        "libx264",
+        "-x264-params",
+        "bframes=2:b-adapt=0",
+        tmp_path / name,
+    )
+    for fps, expected in [(None, 25), (10, 10)]:
+        times = [frame.timestamp for frame in edgert.open_source(tmp_path / name, fps=fps)]
+        np.testing.assert_allclose(times, np.arange(30) / expected)
+
+
+def test_a_closed_source_simply_ends(ffmpeg, tmp_path):
+    ffmpeg(*pattern(), tmp_path / "v.mp4")
+    source = edgert.open_source(tmp_path / "v.mp4")
+    next(frames := iter(source))
+    source.close()
+    assert list(frames) == []
 
 
 def test_the_size_may_change_in_mid_stream(ffmpeg, tmp_path):

@@ -35,7 +35,7 @@ class EDGERT_API Preprocess {
   Tensor operator()(const Frame& frame, const std::optional<Region>& region = {}) const;
 
   // Writes item `batch_index` of `out`, which has dtype() and shape(n), and does not allocate once
-  // the plan exists. `out` must not overlap the frame.
+  // the plan exists. Throws InvalidInput if `out` overlaps the frame.
   void run(const Frame& frame, const Tensor& out, const std::optional<Region>& region = {},
            std::int64_t batch_index = 0) const;
 

@@ -116,7 +116,8 @@ std::vector<Detection> boxes(const Tensor& output, const Transform& transform,
   for (std::int64_t i = 0; i < (by_column ? columns : rows); ++i) {
     const Detection found = by_column ? decode(floats.floats() + i, columns, rows, format)
                                       : decode(floats.floats() + i * columns, 1, columns, format);
-    if (!(found.score >= options.min_score) || !is_finite(found.box)) continue;
+    if (!std::isfinite(found.score) || found.score < options.min_score || !is_finite(found.box))
+      continue;
     candidates.push_back(found.box);
     scores.push_back(found.score);
     classes.push_back(found.index);

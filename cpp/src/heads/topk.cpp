@@ -35,9 +35,10 @@ std::vector<ClassScore> topk(const Tensor& scores, int k) {
   }
   const Tensor floats = scores.to_float32();
   std::vector<float> values(floats.floats(), floats.floats() + floats.size());
-  if (std::any_of(values.begin(), values.end(),
-                  [](float v) { return std::isnan(v) || v == HUGE_VALF; })) {
-    throw InvalidInput("topk: the scores hold NaN or infinity; check the model and its recipe");
+  // Minus infinity is how some models rule a class out.
+  if (std::any_of(values.begin(), values.end(), [](float value) { return std::isnan(value); }) ||
+      std::isinf(*std::max_element(values.begin(), values.end()))) {
+    throw ModelError("topk: the scores hold NaN or infinity; check the model and its recipe");
   }
   std::vector<int> order(values.size());
   std::iota(order.begin(), order.end(), 0);

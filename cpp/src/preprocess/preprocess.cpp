@@ -91,6 +91,22 @@ std::array<std::int64_t, 4> dimensions(const Recipe& recipe, std::int64_t batch)
   return {batch, recipe.channels(), height, width};
 }
 
+bool overlaps(const Frame& frame, const Tensor& out) {
+  const auto out_begin = reinterpret_cast<std::uintptr_t>(out.data());
+  for (int i = 0; i < plane_count(frame.format()); ++i) {
+    const PlaneSize size =
+        plane_size(frame.format(), i, frame.stored_width(), frame.stored_height());
+    const Plane& plane = frame.planes()[i];
+    const auto top = reinterpret_cast<std::uintptr_t>(plane.data);
+    const auto bottom =
+        reinterpret_cast<std::uintptr_t>(plane.data + plane.stride * (size.rows - 1));
+    if (std::min(top, bottom) < out_begin + out.bytes() &&
+        out_begin < std::max(top, bottom) + size.row_bytes)
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Shape Preprocess::shape(std::int64_t batch) const {
@@ -124,6 +140,8 @@ void Preprocess::run(const Frame& frame, const Tensor& out, const std::optional<
   if (reinterpret_cast<std::uintptr_t>(out.data()) % element_size(dtype()) != 0) {
     throw InvalidInput(concat("preprocess: out is not aligned for ", name_of(dtype())));
   }
+  if (overlaps(frame, out))
+    throw InvalidInput("preprocess: out overlaps the frame that it is made from");
   impl_->run(frame, region,
              static_cast<std::uint8_t*>(out.data()) + out.bytes() / batch * batch_index);
 }

@@ -50,7 +50,7 @@ def bench(
         timings = _time_stages(model, edgert.open_source(source), warmup, runs)
     else:
         recipes = edgert.recipes_from_metadata(session.metadata)
-        if preprocess:
+        if preprocess is not None or input_name:
             model = edgert.Model(session, preprocess=preprocess, input=input_name)
             recipes[model.input.name] = model.preprocess
         inputs = random_inputs(session, parse_shapes(shapes, session.inputs), recipes)

@@ -26,12 +26,15 @@ class FrameLoop:
                 record: dict[str, object] = {"index": result.index, "timestamp": result.timestamp}
                 if source.files:
                     record["file"] = str(source.files[result.index])
-                if result.error is None:
-                    record.update(fields_of(result))
-                else:
-                    record["error"] = str(result.error)
+                error = result.error
+                try:
+                    record.update({} if error else fields_of(result))
+                except edgert.ModelError as unreadable_output:
+                    error = unreadable_output
+                if error:
+                    record["error"] = str(error)
                     self._fault = self._fault or edgert.Error(
-                        f"frame {result.index} failed: {result.error}"
+                        f"frame {result.index} failed: {error}"
                     )
                 write(record)
         if self._fault and self._results.stats.processed == 0:

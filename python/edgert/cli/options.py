@@ -50,5 +50,7 @@ def streaming(command: Command) -> Command:
             type=click.Choice(["all", "latest"]),
             help="Wait for the model, or drop frames. [default: all; latest with --realtime]",
         ),
-        click.option("--fps", type=float, help="The frame rate of a folder of images."),
+        click.option(
+            "--fps", type=float, help="Stamp frames at this rate, in place of their own times."
+        ),
     )(command)

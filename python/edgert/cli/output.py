@@ -75,6 +75,14 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
         taken.append(output)
 
 
+def _refuse_binary(path: Path) -> None:
+    """A slip of the shell must not turn a photo or a model into a log."""
+    if path.is_file():
+        with path.open("rb") as existing:
+            if b"\0" in existing.read(4096):
+                raise edgert.InvalidInput(f"{path} exists and is not text; choose another name")
+
+
 @contextmanager
 def json_lines(path: Path | None) -> Iterator[Callable[[Record], None]]:
     """Yields a writer. The file is opened by the first line, and grows by whole lines only."""
@@ -90,6 +98,7 @@ def json_lines(path: Path | None) -> Iterator[Callable[[Record], None]]:
             sys.stdout.flush()
             return
         if file is None:
+            _refuse_binary(path)
             path.parent.mkdir(parents=True, exist_ok=True)
             file = path.open("wb", buffering=0)
         data = f"{line}\n".encode()

@@ -63,10 +63,13 @@ def run(
     output.refuse_overwriting([jsonl, folder], [model_path, Path(source), labels])
     model = edgert.Model(model_path, preprocess=preprocess, input=input_name, **session)
     chosen = _choose_output(model.session, output_name)
-    is_scores = len(chosen.shape) > 1 and all(side == 1 for side in chosen.shape[2:])
-    head = head or ("topk" if is_scores and not folder else "raw")
+    head = head or ("topk" if _holds_class_scores(chosen, model.input) and not folder else "raw")
     if folder and head not in ("raw", "mask"):
         raise click.UsageError(f"--head {head} writes no files; use --jsonl for its results")
+    if folder and head == "mask" and folder.resolve().is_relative_to(Path(source).resolve()):
+        raise click.UsageError(
+            "masks inside SOURCE would be read as frames next time; put -o elsewhere"
+        )
     if labels and head == "raw":
         raise click.UsageError("--labels needs --head topk, mask or boxes")
     names = read_labels(labels) if labels else None
@@ -88,6 +91,13 @@ def run(
     loop = FrameLoop(results, jsonl, as_json)
     loop.run(fields_of)
     loop.report({"head": head}, "")
+
+
+def _holds_class_scores(output: edgert.TensorInfo, image: edgert.TensorInfo) -> bool:
+    if len(output.shape) < 2 or any(side != 1 for side in output.shape[2:]):
+        return False
+    per_image = output.shape[0] == image.shape[0] or not isinstance(output.shape[0], int)
+    return per_image and (output.dtype.kind == "f" or output.dtype.itemsize == 1)
 
 
 def _choose_output(session: edgert.Session, name: str | None) -> edgert.TensorInfo:

@@ -88,7 +88,9 @@ def diagnose(pre: Preprocess, frame: Frame, expected: object) -> Diagnosis:
         else:
             causes.append(cause)
     stored = {key: getattr(pre, key) for key in ("border", "dtype", "quant_scale", "zero_point")}
-    keywords = {key: value for key, value in found.items() if key not in _FRAME_TAGS} | stored
+    keywords: Keywords = {
+        key: value for key, value in found.items() if key not in _FRAME_TAGS
+    } | stored
     if "layout" not in causes:
         keywords["layout"] = pre.layout
     recipe = Preprocess(**keywords)
