@@ -189,6 +189,11 @@ def test_only_class_scores_default_to_topk(work, value):
     assert json.loads(run_edgert("run", "other.onnx", "photos", "--json").stdout)["head"] == "raw"
 
 
+def test_names_that_the_terminal_cannot_show_are_escaped(work, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"n\xe4me" in run_edgert("run", "m.onnx", "photos", "--labels", "labels.txt").stdout
+
+
 def test_labels_that_do_not_count_the_classes_are_refused(work):
     (work / "labels.txt").write_text("\n".join(["background", *NAMES]), encoding="utf-8")
     assert (
@@ -235,6 +240,8 @@ def test_a_progress_bar_shows_on_a_terminal_only(work):
         ("a.txt", "cat \rbig café\r".encode("cp1252")),
         ("a.txt", "1: big café\n0: cat".encode()),
         ("a.csv", "0,cat\n1,big café".encode()),
+        ("a.csv", 'id;name\r\n"0.0";"cat";\r\n;;\r\n1;big café;\r\n'.encode()),
+        ("a.csv", 'cat\n"big café"\n'.encode()),
         ("a.json", '["cat", "big café"]'.encode()),
         ("a.json", '{"1": ["n02", "big café"], "0": ["n01", "cat"]}'.encode()),
         ("config.json", '{"id2label": {"0": "cat", "1": "big café"}}'.encode()),

@@ -57,7 +57,8 @@ def progress(items: Iterable[Item], total: int | None, unit: str) -> Iterator[It
 
 def print_line(text: str) -> None:
     """Prints a result without tearing a progress bar."""
-    tqdm.write(text, file=sys.stdout)
+    encoding = sys.stdout.encoding
+    tqdm.write(text.encode(encoding, "backslashreplace").decode(encoding), file=sys.stdout)
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
