@@ -2,6 +2,7 @@ find_package(Threads REQUIRED)
 
 add_library(edgert
   backends/ort/backend.cpp
+  backends/ort/file_metadata.cpp
   backends/ort/model_info.cpp
   backends/ort/runtime.cpp
   backends/registry.cpp
@@ -34,6 +35,7 @@ add_library(edgert
   recipe.cpp
   recipe_text.cpp
   session.cpp
+  stored_options.cpp
   stream/stage_times.cpp
   stream/stream.cpp
   stream/task.cpp

@@ -4,6 +4,7 @@
 
 #include "edgert/error.h"
 #include "edgert/model.h"
+#include "stored_options.h"
 #include "text.h"
 
 namespace edgert {
@@ -86,7 +87,7 @@ Recipes recipes_from_metadata(const Metadata& metadata) {
   for (const auto& [key, value] : metadata) {
     if (!starts_with(key, kNamespace)) continue;
     check_version(metadata);
-    if (key == kVersionKey) continue;
+    if (key == kVersionKey || starts_with(key, kSessionOptionPrefix)) continue;
     if (!starts_with(key, kRecipePrefix)) {
       throw ModelError(concat("the model's metadata has the unknown key ", in_quotes(key),
                               "; a newer edgert may have written it"));

@@ -7,9 +7,11 @@
 #include <cstdint>
 #include <utility>
 
+#include "backends/ort/file_metadata.h"
 #include "backends/ort/model_info.h"
 #include "backends/ort/runtime.h"
 #include "edgert/error.h"
+#include "stored_options.h"
 #include "text.h"
 
 namespace edgert::ort {
@@ -40,7 +42,8 @@ Owned<OrtSessionOptions> make_options(const Runtime& ort, const SessionOptions& 
 }
 
 Owned<OrtSession> load_model(const Runtime& ort, const std::filesystem::path& path,
-                             const SessionOptions& options) {
+                             SessionOptions options) {
+  options.config = with_stored_options(std::move(options.config), read_file_metadata(path));
   OrtSession* session = nullptr;
   if (OrtStatus* status =
           ort.CreateSession(ort.env, path.c_str(), make_options(ort, options).get(), &session)) {
