@@ -1,21 +1,154 @@
-"""Writing ONNX files that carry their recipes."""
+"""Reading and writing ONNX files, with the recipes and session options that they carry."""
 
-from collections.abc import Mapping
+import math
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import onnx
+from google.protobuf.message import DecodeError
 
-from edgert._core import Preprocess, recipes_to_metadata
-from edgert._files import written_whole
+from edgert._core import Preprocess, recipes_from_metadata, recipes_to_metadata
+from edgert._errors import InvalidInput, ModelError
+from edgert._files import PathLike, existing_file
+
+# Protobuf stops at 2 GiB, and the graph needs room beside the weights.
+ONE_FILE_BYTES = 2_000_000_000
+_OPTION_PREFIX = "edgert.session."
+_CHECK_ERRORS = (onnx.checker.ValidationError, onnx.shape_inference.InferenceError)
+
+
+def metadata(model: onnx.ModelProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in model.metadata_props}
 
 
 def set_recipes(model: onnx.ModelProto, recipes: Mapping[str, Preprocess | str]) -> None:
     """Stores a recipe for each input name, and keeps the rest of the metadata."""
-    entries = {entry.key: entry.value for entry in model.metadata_props}
-    onnx.helper.set_model_props(model, entries | recipes_to_metadata(dict(recipes)))
+    onnx.helper.set_model_props(model, metadata(model) | recipes_to_metadata(dict(recipes)))
+
+
+def recipe_texts(model: onnx.ModelProto) -> dict[str, str]:
+    return {name: str(recipe) for name, recipe in recipes_from_metadata(metadata(model)).items()}
+
+
+def keep_recipes(model: onnx.ModelProto, recipes: Mapping[str, str]) -> None:
+    """Makes `recipes` the only ones stored."""
+    stored = recipes_to_metadata(recipe_texts(model))
+    rest = {key: value for key, value in metadata(model).items() if key not in stored}
+    onnx.helper.set_model_props(model, rest)
+    set_recipes(model, recipes)
+
+
+def set_session_options(model: onnx.ModelProto, options: Mapping[str, str]) -> None:
+    """Stores ONNX Runtime configuration entries, which Session applies as it loads the model."""
+    entries = {_OPTION_PREFIX + key: value for key, value in options.items()}
+    onnx.helper.set_model_props(model, metadata(model) | recipes_to_metadata({}) | entries)
+
+
+def session_options(entries: Mapping[str, str]) -> dict[str, str]:
+    return {
+        key.removeprefix(_OPTION_PREFIX): value
+        for key, value in entries.items()
+        if key.startswith(_OPTION_PREFIX)
+    }
+
+
+def load(path: PathLike, *, weights: bool = True) -> onnx.ModelProto:
+    """Without `weights`, those in side files are left there."""
+    file = existing_file(path, "model")
+    try:
+        model = onnx.load(file, format="protobuf", load_external_data=weights)
+    except DecodeError as error:
+        raise ModelError(
+            f"cannot load {file}: it is not an ONNX model, or it is cut off or damaged"
+        ) from error
+    except (onnx.checker.ValidationError, ValueError) as error:
+        raise ModelError(f"cannot load the weights of {file}: {error}") from error
+    if not model.graph.output:
+        raise ModelError(f"cannot load {file}: it holds no ONNX graph")
+    return model
+
+
+def file_bytes(path: Path) -> int:
+    """The size of a model with its side files."""
+    return sum(file.stat().st_size for file in (path, *_side_files(path)))
+
+
+def write(model: onnx.ModelProto, path: Path) -> None:
+    """Writes one file, or from 2 GB a second one for the weights, named with .data added."""
+    weight_bytes = sum(
+        math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+        for tensor in model.graph.initializer
+    )
+    if weight_bytes < ONE_FILE_BYTES:
+        path.write_bytes(model.SerializeToString())
+        return
+    side = path.with_name(f"{path.name}.data")
+    side.unlink(missing_ok=True)  # onnx appends to one that exists.
+    for tensor in model.graph.initializer:
+        if len(tensor.raw_data) >= 1024:  # Shape inference needs to see the small ones.
+            onnx.external_data_helper.set_external_data(tensor, side.name)
+    onnx.save(model, path, format="protobuf")
+    # Saving moves the weights out of the caller's model.
+    onnx.load_external_data_for_model(model, str(path.parent))
+
+
+def write_checked(model: onnx.ModelProto, path: Path) -> None:
+    write(model, path)
+    try:
+        onnx.checker.check_model(path, full_check=True)
+    except _CHECK_ERRORS as error:
+        raise ModelError(f"the model fails the ONNX checker: {str(error).strip()}") from error
 
 
 def save(model: onnx.ModelProto, path: Path) -> None:
-    onnx.checker.check_model(model, full_check=True)
-    with written_whole(path) as partial:
-        partial.write_bytes(model.SerializeToString())
+    with staged(path) as draft:
+        write_checked(model, draft)
+
+
+@contextmanager
+def staged(path: PathLike) -> Iterator[Path]:
+    """Yields `path`'s name in a private folder, where a model can be written, run and checked.
+
+    If the block succeeds, all that the folder holds moves into place. If not, nothing changes.
+    """
+    given = Path(path)
+    if given.exists() and not given.is_file():
+        raise InvalidInput(f"cannot write {given}: it is not a regular file")
+    target = given.resolve()  # Writes through a link rather than replacing it.
+    nearest = next(parent for parent in target.parents if parent.exists())
+    try:
+        folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=nearest))
+    except OSError as error:
+        raise InvalidInput(f"cannot write {given}: {nearest}: {error.strerror}") from error
+    try:
+        draft = folder / target.name
+        yield draft
+        target.parent.mkdir(parents=True, exist_ok=True)
+        stale = _own_side_file(target)
+        companions = [file for file in folder.iterdir() if file != draft]
+        for file in (*companions, draft):
+            file.replace(target.with_name(file.name))
+        if stale and stale.name not in {file.name for file in companions}:
+            stale.unlink()
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _side_files(path: Path) -> set[Path]:
+    return {
+        path.parent / entry.value
+        for tensor in load(path, weights=False).graph.initializer
+        for entry in tensor.external_data
+        if entry.key == "location"
+    }
+
+
+def _own_side_file(path: Path) -> Path | None:
+    side = path.with_name(f"{path.name}.data")
+    try:
+        return side if side.is_file() and path.is_file() and side in _side_files(path) else None
+    except (InvalidInput, ModelError):
+        return None  # What is being replaced is not a model.

@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from edgert.toolkit.graphs import infer_values, replace_nodes
+
 
 def expand_prelu(model: onnx.ModelProto) -> int:
     """Rewrites each per-channel PRelu on a float NCHW map as a*x + (1-a)*relu(x), in place.
@@ -13,10 +15,9 @@ def expand_prelu(model: onnx.ModelProto) -> int:
     """
     graph = model.graph
     constants = {tensor.name: tensor for tensor in graph.initializer}
-    inferred = onnx.shape_inference.infer_shapes(model).graph
     shapes = {
         value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim]
-        for value in (*inferred.input, *inferred.value_info, *inferred.output)
+        for value in infer_values(model).values()
     }
     nodes: list[onnx.NodeProto] = []
     count = 0
@@ -47,10 +48,5 @@ def expand_prelu(model: onnx.ModelProto) -> int:
             )
         nodes.append(helper.make_node("Add", [f"{result}/leak", f"{result}/rest"], [result]))
         count += 1
-    slopes = {node.input[1] for node in graph.node if node.op_type == "PRelu"}
-    unused = slopes - {name for node in nodes for name in node.input}
-    kept = [tensor for tensor in graph.initializer if tensor.name not in unused]
-    del graph.node[:], graph.initializer[:]
-    graph.node.extend(nodes)
-    graph.initializer.extend(kept)
+    replace_nodes(graph, nodes)
     return count

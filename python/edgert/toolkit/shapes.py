@@ -13,6 +13,8 @@ from edgert._errors import InvalidInput
 
 Shapes = dict[str, tuple[int, ...]]
 
+# For a check, where any length will do. The strides of common networks divide it.
+FREE_SIDE = 64
 _MOST_ELEMENTS = 1 << 30
 
 
@@ -40,14 +42,39 @@ def parse_shape(text: str) -> tuple[int, ...]:
     return tuple(map(int, sides))
 
 
+def check_shapes(
+    shapes: Mapping[str, Sequence[int]] | None, inputs: Sequence[TensorInfo]
+) -> Shapes:
+    """Holds shapes that a program gives to the rules for those that a user types."""
+    if shapes is not None and not isinstance(shapes, Mapping):
+        raise InvalidInput('shapes must go by input name, as in {"input": (1, 3, 224, 224)}')
+    texts = (f"{name}={','.join(map(str, sides))}" for name, sides in (shapes or {}).items())
+    return parse_shapes(texts, inputs)
+
+
 def random_inputs(
-    session: Session, shapes: Shapes, recipes: Mapping[str, Preprocess]
+    session: Session,
+    shapes: Shapes,
+    recipes: Mapping[str, Preprocess],
+    *,
+    free_side: int | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """Floats in 0 to 1. Whole numbers are ones, which are valid as token ids and masks alike."""
+    """Floats in 0 to 1. Whole numbers are ones, which are valid as token ids and masks alike.
+
+    A free batch is 1. Other free dimensions are `free_side`, or an error without it.
+    """
+    named = {
+        symbol: side
+        for info in session.inputs
+        for symbol, side in zip(info.shape, shapes.get(info.name, ()), strict=False)
+        if isinstance(symbol, str)
+    }
     generator = np.random.default_rng(0)
     inputs = {}
     for info in session.inputs:
-        shape = shapes.get(info.name) or _default_shape(session, info, recipes.get(info.name))
+        shape = shapes.get(info.name) or _default_shape(
+            session, info, recipes.get(info.name), named, free_side
+        )
         if math.prod(shape) > _MOST_ELEMENTS:
             raise InvalidInput(
                 f"the shape {shape} of {info.name!r} is past the limit of 2^30 values"
@@ -59,12 +86,17 @@ def random_inputs(
 
 
 def _default_shape(
-    session: Session, info: TensorInfo, recipe: Preprocess | None
+    session: Session,
+    info: TensorInfo,
+    recipe: Preprocess | None,
+    named: Mapping[str, int],
+    free_side: int | None,
 ) -> tuple[int, ...]:
-    sides = list(info.shape)
+    sides = [named.get(side, side) if isinstance(side, str) else side for side in info.shape]
     if recipe is not None:
         sides[1:] = Model(session, preprocess=recipe, input=info.name).preprocess.shape[1:]
-    if not all(isinstance(side, int) for side in sides[1:]):
+    sides[1:] = [side if isinstance(side, int) else free_side for side in sides[1:]]
+    if None in sides[1:]:
         raise InvalidInput(
             f"input {info.name!r} is {info.shape}, with free dimensions; "
             f"give them as --shape {info.name}=..."

@@ -1,0 +1,72 @@
+"""Looking inside a model as ONNX Runtime runs it."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnx
+
+from edgert._core import Session
+from edgert._extras import require
+from edgert.toolkit import onnx_files
+from edgert.toolkit.graphs import infer_values
+from edgert.toolkit.reports import Row
+
+_INTEGER_KERNELS = {
+    "QLinearConv", "ConvInteger", "QGemm", "QLinearMatMul", "MatMulInteger",
+    "MatMulIntegerToFloat", "DynamicQuantizeMatMul",
+}  # fmt: skip
+_FLOAT_KERNELS = {
+    "Conv", "FusedConv", "NhwcFusedConv", "ConvTranspose", "Gemm", "FusedGemm", "MatMul",
+    "FusedMatMul", "MatMulNBits",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """Convolutions and products with weights, in the graph that ONNX Runtime really runs."""
+
+    integer: int
+    total: int
+
+    def row(self) -> Row:
+        return "kernels", f"{self.integer} of {self.total} layers run as integers"
+
+
+def open_session(model: onnx.ModelProto, expose: Iterable[str] = ()) -> Session:
+    """A session on a model in memory, with the tensors in `expose` as further outputs."""
+    outputs = model.graph.output
+    own = [value.name for value in outputs]
+    extra = [name for name in dict.fromkeys(expose) if name not in own]
+    known = infer_values(model) if extra else {}
+    outputs.extend(known.get(name) or onnx.ValueInfoProto(name=name) for name in extra)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            onnx_files.write(model, Path(folder, "model.onnx"))
+            return Session(Path(folder, "model.onnx"))
+    finally:
+        del outputs[len(own) :]
+
+
+def count_kernels(session: Session) -> Kernels:
+    """A QDQ file only invites integer kernels; the runtime's optimizers decide."""
+    runtime = require("onnxruntime", "cpu")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    entries = onnx_files.session_options(session.metadata)
+    entries["session.optimized_model_external_initializers_file_name"] = "weights"
+    for key, value in entries.items():
+        options.add_session_config_entry(key, value)
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = str(Path(folder, "optimized.onnx"))
+        runtime.InferenceSession(str(session.path), options, providers=["CPUExecutionProvider"])
+        graph = onnx_files.load(options.optimized_model_filepath, weights=False).graph
+    constants = {tensor.name for tensor in graph.initializer}
+    for node in graph.node:
+        if constants.issuperset(filter(None, node.input)):
+            constants.update(node.output)
+    integer = sum(node.op_type in _INTEGER_KERNELS for node in graph.node)
+    floating = sum(n.op_type in _FLOAT_KERNELS and n.input[1] in constants for n in graph.node)
+    return Kernels(integer, integer + floating)
