@@ -1,0 +1,1 @@
+"""Post-training quantization. `run` holds the entry point."""
