@@ -1,0 +1,213 @@
+"""`edgert.export`: a PyTorch module as a checked ONNX file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from edgert._core import Preprocess, Session
+from edgert._errors import InvalidInput, ModelError
+from edgert._extras import require
+from edgert._files import PathLike
+from edgert.qat._freezing import frozen, is_prepared
+from edgert.toolkit import onnx_files
+from edgert.toolkit.attaching import Recipes, fitting_recipes
+from edgert.toolkit.datasets import as_array
+from edgert.toolkit.exporting import signatures, tracing
+from edgert.toolkit.exporting.language import is_language_model, language_signature
+from edgert.toolkit.exporting.usage_page import usage_page as write_page
+from edgert.toolkit.fidelity import Fidelity, Tensors, measure, require_same
+from edgert.toolkit.probing import Kernels, count_kernels
+from edgert.toolkit.reports import Report, Row, recipe_rows
+
+_FLOAT_TOLERANCE = 1e-3
+_HALF_TOLERANCE = 2e-2
+# A value on the edge between two integer steps may round either way, and move all that follows.
+_INTEGER_TOLERANCE = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportReport(Report):
+    path: str
+    bytes: int
+    opset: int
+    ir_version: int
+    inputs: dict[str, tuple[int | str | None, ...]]
+    checked_shapes: list[tuple[int, ...]]  # Of the first input.
+    outputs: list[Fidelity]
+    max_error: float
+    kernels: Kernels | None  # For a model that was trained with edgert.qat.
+    recipes: dict[str, str]
+    usage_page: str | None
+
+    def rows(self) -> Iterable[Row]:
+        yield (
+            "wrote",
+            f"{self.path} ({self.bytes:,} bytes, opset {self.opset}, IR {self.ir_version})",
+        )
+        yield from (("input", f"{name}: {shape}") for name, shape in self.inputs.items())
+        yield from recipe_rows(self.recipes)
+        yield "checked", f"against PyTorch at {', '.join(map(str, self.checked_shapes))}"
+        yield from (output.row() for output in self.outputs)
+        if self.kernels:
+            yield self.kernels.row()
+        if self.usage_page:
+            yield "page", self.usage_page
+
+
+def export(
+    module: nn.Module,
+    example: Any,
+    path: PathLike,
+    *,
+    preprocess: Recipes | None = None,
+    opset: int = 18,
+    ir_version: int | None = None,
+    input_names: Sequence[str] | None = None,
+    output_names: Sequence[str] | None = None,
+    dynamic_batch: bool = False,
+    usage_page: bool = False,
+    tolerance: float | None = None,
+) -> ExportReport:
+    """Writes `module` as ONNX, once the file has run and matched PyTorch. `module` is not changed.
+
+    `example` is a tensor, a tuple of arguments or a dictionary of keywords. It may be None if
+    `preprocess` sets the size; for a language model it is the tokenizer, or None. `tolerance` is
+    the largest error allowed, as a share of an output's peak.
+    """
+    require("onnxscript", "torch")
+    if not isinstance(module, nn.Module):
+        raise InvalidInput(f"the model is {type(module).__name__}, but a torch.nn.Module is needed")
+    ir_version = tracing.choose_ir_version(opset, ir_version)
+    page = Path(path).resolve().with_suffix(".md") if usage_page else None
+    if page and (page.is_dir() or page == Path(path).resolve()):
+        raise InvalidInput(f"cannot write the usage page {page}: the name is taken")
+    is_quantized = is_prepared(module)
+
+    with onnx_files.staged(path) as draft, _evaluating(module):
+        signature = _signature(module, example, preprocess, dynamic_batch)
+        results = [_run(signature, probe) for probe in signature.probes]
+        inputs = signatures.choose_names(input_names, signature.input_names, "input")
+        outputs = signatures.choose_names(output_names, list(results[0]), "output")
+        if len({*inputs, *outputs}) < len(inputs) + len(outputs):
+            raise InvalidInput(
+                f"inputs and outputs need distinct names, but are {inputs + outputs}"
+            )
+        traced = signature
+        if is_quantized:
+            traced = _signature(frozen(module), example, preprocess, dynamic_batch)
+        model = tracing.trace(traced, inputs, outputs, opset)
+        model.ir_version = ir_version
+        onnx_files.write_checked(model, draft)
+        session = Session(draft)
+        if preprocess is not None:
+            onnx_files.set_recipes(model, fitting_recipes(session, preprocess))
+            onnx_files.write(model, draft)
+            session = Session(draft)
+
+        taken = {info.name for info in session.inputs}
+        feeds = [
+            {name: as_array(t) for name, t in zip(inputs, probe, strict=True) if name in taken}
+            for probe in signature.probes
+        ]
+        expected = [dict(zip(outputs, result.values(), strict=True)) for result in results]
+        mask = None if signature.mask_input is None else inputs[signature.mask_input]
+        checked = measure(
+            (_unmasked(wanted, feed, mask), _unmasked(session.run(feed), feed, mask))
+            for feed, wanted in zip(feeds, expected, strict=True)
+        )
+        if tolerance is None:
+            is_half = any(p.dtype == torch.float16 for p in module.parameters())
+            tolerance = _HALF_TOLERANCE if is_half else _FLOAT_TOLERANCE
+            tolerance = _INTEGER_TOLERANCE if is_quantized else tolerance
+        require_same(checked, tolerance, "PyTorch's")
+        if page:
+            draft.with_name(page.name).write_text(write_page(session, module, feeds[0]), "utf-8")
+        notes = [
+            f"input {name!r} is not used, so it is left out" for name in inputs if name not in taken
+        ]
+        if not mask and _ignores_input(expected, checked):
+            notes.append(
+                "the outputs barely change with the input, so the comparison proves little; "
+                "are the weights trained?"
+            )
+        return ExportReport(
+            path=str(Path(path)),
+            bytes=onnx_files.file_bytes(draft),
+            opset=opset,
+            ir_version=ir_version,
+            inputs={info.name: info.shape for info in session.inputs},
+            checked_shapes=list(dict.fromkeys(tuple(x[0].shape) for x in signature.probes)),
+            outputs=checked,
+            max_error=max(output.max_error for output in checked),
+            kernels=count_kernels(session) if is_quantized else None,
+            recipes=onnx_files.recipe_texts(model),
+            usage_page=str(page) if page else None,
+            notes=notes,
+        )
+
+
+@contextmanager
+def _evaluating(module: nn.Module) -> Iterator[None]:
+    """Restores each part's own mode, since some may be frozen while the rest is training."""
+    modes = [(part, part.training) for part in module.modules()]
+    module.eval()
+    try:
+        yield
+    finally:
+        for part, training in modes:
+            part.training = training
+
+
+def _signature(
+    module: nn.Module, example: Any, preprocess: Recipes | None, dynamic_batch: bool
+) -> signatures.Signature:
+    if is_language_model(module, example):
+        return language_signature(module, example)
+    if example is None:
+        recipe = Preprocess.parse(preprocess) if isinstance(preprocess, str) else preprocess
+        if not isinstance(recipe, Preprocess) or not recipe.width or not recipe.height:
+            raise InvalidInput(
+                "the input's size is unknown; give an example (--shape), or a recipe with width "
+                "and height"
+            )
+        noise = np.random.default_rng(0).standard_normal(recipe.shape)
+        example = noise.astype(recipe.dtype or np.float32)
+    return signatures.from_example(module, example, dynamic_batch)
+
+
+def _run(signature: signatures.Signature, probe: tuple[Tensor, ...]) -> Tensors:
+    try:
+        with torch.no_grad():
+            result = signature.module(*(tensor.clone() for tensor in probe))
+        tensors = {name: as_array(t) for name, t in signatures.named_tensors(result, "output")}
+    except Exception as error:  # The module's own code.
+        shapes = ", ".join(str(tuple(tensor.shape)) for tensor in probe)
+        raise ModelError(
+            f"the model fails in PyTorch on an input of {shapes}: {tracing.root_cause(error)}"
+        ) from error
+    if not tensors:
+        raise ModelError(f"the model returns {type(result).__name__}, which holds no tensor")
+    return tensors
+
+
+def _unmasked(outputs: Tensors, feed: Tensors, mask_name: str | None) -> Tensors:
+    if mask_name is None:
+        return outputs
+    mask = feed[mask_name] != 0
+    return {
+        k: v[mask] if v.ndim > 2 and v.shape[:2] == mask.shape else v for k, v in outputs.items()
+    }
+
+
+def _ignores_input(expected: list[Any], checked: list[Fidelity]) -> bool:
+    def moves(output: Fidelity) -> bool:
+        first, second = (np.atleast_1d(run[output.name])[:1].astype(float) for run in expected[:2])
+        return first.shape != second.shape or not np.allclose(first, second, 0, 1e-4 * output.peak)
+
+    return not any(map(moves, checked))
