@@ -1,5 +1,7 @@
 """An inference runtime for edge cameras: Frame -> Preprocess -> Session -> Result."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from edgert import dms
 from edgert._core import (
     MAX_SIDE,
@@ -39,6 +41,7 @@ from edgert._errors import (
     ModelError,
     Timeout,
 )
+from edgert._extras import require as _require
 from edgert._images import read_image
 from edgert._ort import disable_telemetry
 from edgert._sources import Source, open_source
@@ -46,6 +49,33 @@ from edgert._streaming import Results, stream
 
 disable_telemetry()
 del disable_telemetry
+
+# The toolkit loads on first use. It stays out of __all__, so that `import *` needs no extra.
+_TOOLKIT = {
+    "attach": ("attaching", "toolkit"),
+    "compare": ("comparing", "toolkit"),
+    "export": ("exporting.pytorch", "torch"),
+    "optimize": ("optimizing", "toolkit"),
+    "quantize": ("quantizing.run", "toolkit"),
+}
+
+if _TYPE_CHECKING:
+    from edgert import qat as qat
+    from edgert.toolkit.attaching import attach as attach
+    from edgert.toolkit.comparing import compare as compare
+    from edgert.toolkit.exporting.pytorch import export as export
+    from edgert.toolkit.optimizing import optimize as optimize
+    from edgert.toolkit.quantizing.run import quantize as quantize
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "qat":
+            return _require("edgert.qat", "torch")
+        if name not in _TOOLKIT:
+            raise AttributeError(f"module 'edgert' has no attribute {name!r}")
+        module, extra = _TOOLKIT[name]
+        return getattr(_require(f"edgert.toolkit.{module}", extra), name)
+
 
 __all__ = [
     "MAX_SIDE",

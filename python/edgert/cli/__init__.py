@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import edgert
-from edgert.cli import bench, dms, info, run
+from edgert.cli import bench, convert, dms, info, run
 
 
 class _Commands(click.Group):
@@ -34,7 +34,10 @@ def commands() -> None:
     """An inference runtime for edge cameras."""
 
 
-for _command in (dms.demo, dms.dms, dms.models, run.run, bench.bench, info.inspect, info.devices):
+for _command in (
+    *(dms.demo, dms.dms, dms.models, run.run, bench.bench, info.inspect, info.devices),
+    *(convert.export, convert.attach, convert.optimize, convert.quantize, convert.compare),
+):
     commands.add_command(_command)
 
 

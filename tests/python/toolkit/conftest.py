@@ -1,0 +1,45 @@
+import pytest
+import torch
+from click.testing import CliRunner
+from toolkit_models import RECIPE, convnet, write_photos
+
+from edgert.cli import commands
+
+
+@pytest.fixture(scope="session")
+def torchvision():
+    """Its wheel is built for CUDA, so beside a CPU torch two of its operators are undeclared."""
+    library = torch.library.Library("torchvision", "FRAGMENT")
+    for name in ("nms", "qnms"):
+        library.define(f"{name}(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")
+    import torchvision
+
+    yield torchvision
+
+
+@pytest.fixture(autouse=True)
+def repeatable_torch():
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def command():
+    """Runs `edgert` in this process. An exception that would be a traceback fails the test."""
+
+    def run(*words, status=0):
+        result = CliRunner().invoke(commands, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def pictures(tmp_path_factory):
+    return write_photos(tmp_path_factory.mktemp("pictures"), 30)
+
+
+@pytest.fixture
+def float_model(tmp_path):
+    return convnet(tmp_path / "float.onnx", recipe=RECIPE)
