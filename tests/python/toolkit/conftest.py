@@ -6,17 +6,6 @@ from toolkit_models import RECIPE, convnet, write_photos
 from edgert.cli import commands
 
 
-@pytest.fixture(scope="session")
-def torchvision():
-    """Its wheel is built for CUDA, so beside a CPU torch two of its operators are undeclared."""
-    library = torch.library.Library("torchvision", "FRAGMENT")
-    for name in ("nms", "qnms"):
-        library.define(f"{name}(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")
-    import torchvision
-
-    yield torchvision
-
-
 @pytest.fixture(autouse=True)
 def repeatable_torch():
     torch.set_num_threads(1)

@@ -88,6 +88,38 @@ def test_a_factory_in_a_file_may_print(tmp_path, command):
     assert report["inputs"] == {"x": [1, 4]}
 
 
+def test_a_hugging_face_model_brings_its_recipe(tmp_path, command, torchvision):
+    import transformers
+
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    config = transformers.ViTConfig(image_size=32, num_hidden_layers=1, **sizes)
+    module, folder = transformers.ViTForImageClassification(config).eval(), tmp_path / "vit"
+    processor = transformers.ViTImageProcessor(size=32, image_mean=[0.4, 0.5, 0.6])
+    module.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    command("export", f"hf:{folder}", "-o", tmp_path / "m.onnx", "--opset", 17, "--usage-page")
+    model, inputs = edgert.Model(tmp_path / "m.onnx"), processor(picture(0), return_tensors="pt")
+    np.testing.assert_allclose(model.preprocess(picture(0)), inputs["pixel_values"], atol=0.02)
+    expected = module(**inputs).logits.detach()
+    np.testing.assert_allclose(model(picture(0))["logits"], expected, atol=1e-2)
+    assert all(bytes(tmp_path) not in (tmp_path / n).read_bytes() for n in ("m.onnx", "m.md"))
+
+
+def test_published_recipes_match_the_libraries_own(torchvision, monkeypatch):
+    import timm
+
+    # The weights themselves are not needed, so they are not downloaded.
+    module = timm.create_model("resnet18.a1_in1k")
+    monkeypatch.setattr(timm, "create_model", lambda *_, **__: module)
+    monkeypatch.setattr(torchvision.models, "get_model", lambda *_, **__: module)
+    image = picture(0).resize((400, 300))
+    for name, transform in {
+        "resnet50": torchvision.models.ResNet50_Weights.DEFAULT.transforms(),
+        "timm:resnet18": timm.data.create_transform(**timm.data.resolve_model_data_config(module)),
+    }.items():
+        np.testing.assert_allclose(load_model(name).recipe(image)[0], transform(image), atol=0.02)
+
+
 @pytest.mark.parametrize("name", ["shufflenet_v2_x2_0", "resnet50"])
 def test_replaces_a_linear_head(torchvision, name):
     module = load_model(f"torchvision:{name}", num_classes=2, random_weights=True).module
@@ -103,12 +135,10 @@ def test_replaces_a_linear_head(torchvision, name):
     ],
 )
 def test_export_quantize_and_run(tmp_path, command, torchvision, pictures, name, side, opset):
+    import timm
+
     library, _, model = name.partition(":")
-    build = (
-        torchvision.models.get_model
-        if library == "torchvision"
-        else __import__("timm").create_model
-    )
+    build = torchvision.models.get_model if library == "torchvision" else timm.create_model
     module = with_statistics(build(model, num_classes=2), side)
     torch.save(module.state_dict(), tmp_path / "c.pt")
     exported, quantized = tmp_path / "m.onnx", tmp_path / "int8.onnx"

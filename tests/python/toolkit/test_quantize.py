@@ -149,6 +149,13 @@ def test_a_collapse_is_an_error_that_names_the_node(tmp_path, pictures):
     assert listing(tmp_path) == ["m.onnx"]
 
 
+def test_the_face_detector_is_refused_at_8_bits(tmp_path, face_models, footage):
+    """On this clip its background logits reach thousands, which swamps those of the face."""
+    model, clip = face_models / "face_detector.onnx", footage / "video" / "blinks_then_sleep.mp4"
+    with pytest.raises(edgert.ModelError, match=r"'scores' has collapsed.*node that loses most"):
+        edgert.quantize(model, tmp_path / "q.onnx", calibration=clip, max_batches=40)
+
+
 @pytest.fixture
 def fragile(tmp_path):
     """Layer c reads a small part of its input through large weights, so rounding hurts it most."""
