@@ -48,8 +48,8 @@ TEST_P(Policies, EveryFrameIsCountedAndReleasedOnceUnderContention) {
   constexpr int kEach = 500;
   std::atomic<int> released = 0;
   Stream stream(std::make_shared<Function>([](const Frame& frame) {
-                  // NOLINTNEXTLINE(bugprone-std-exception-baseclass): the worker must survive
-                  // anything.
+                  // The worker must survive anything that is thrown.
+                  // NOLINTNEXTLINE(bugprone-std-exception-baseclass)
                   if (*frame.planes()[0].data % 7 == 0) throw 7;
                   return read_pixel(frame);
                 }),

@@ -118,9 +118,11 @@ def test_bench(work):
 
 
 def test_inspect_gives_mean_and_std_in_both_units(work):
-    tiny_models.identity("a.onnx", recipe="color=bgr scale=1/256 mean=0.5")
+    stored = {"edgert.session.session.x64quantprecision": "1"}
+    tiny_models.identity("a.onnx", recipe="color=bgr scale=1/256 mean=0.5", metadata=stored)
     report = json.loads(run_edgert("inspect", "a.onnx", "--json").stdout)
     assert report["inputs"] == [{"name": "input", "dtype": "float32", "shape": [1, 3, 8, 12]}]
+    assert report["session_options"] == {"session.x64quantprecision": "1"}
     assert report["recipes"]["input"]["0-255"] == {"mean": [128] * 3, "std": [256] * 3}
     assert report["recipes"]["input"]["0-1"]["mean"] == pytest.approx([128 / 255] * 3)
     assert "0-255: mean 128, 128, 128; std 256" in run_edgert("inspect", "a.onnx").stdout

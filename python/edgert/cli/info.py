@@ -9,6 +9,8 @@ import edgert
 from edgert.cli import options, output
 from edgert.cli.output import Record
 
+_SESSION_OPTION = "edgert.session."
+
 
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=options.PATH)
@@ -25,6 +27,11 @@ def inspect(model_path: Path, as_json: bool, **session_options: Any) -> None:
         "inputs": [_tensor(info) for info in session.inputs],
         "outputs": [_tensor(info) for info in session.outputs],
         "recipes": {name: _recipe(recipe) for name, recipe in recipes.items()},
+        "session_options": {
+            key.removeprefix(_SESSION_OPTION): value
+            for key, value in session.metadata.items()
+            if key.startswith(_SESSION_OPTION)
+        },
         "metadata": {k: v for k, v in session.metadata.items() if not k.startswith("edgert.")},
     }
     if as_json:
@@ -44,6 +51,7 @@ def inspect(model_path: Path, as_json: bool, **session_options: Any) -> None:
             rows.append(("", f"for pixels in {terms}: mean {mean}; std {std}"))
     if not recipes:
         rows.append(("recipe", "none; give one with --preprocess"))
+    rows += [("option", f"{key} = {value}") for key, value in report["session_options"].items()]
     rows += [("metadata", f"{key} = {value[:200]!r}") for key, value in report["metadata"].items()]
     click.echo(output.table(rows))
 
