@@ -66,7 +66,7 @@ std::vector<Times> time_all(const std::vector<Contender>& contenders,
   return times;
 }
 
-// The least that any bilinear resize must do: touch the source rows that it needs, and write.
+// What any bilinear resize must do, and no more: touch the source rows that it needs, and write.
 void memory_floor(const Frame& frame, const Tensor& out) {
   constexpr int kCacheLine = 64;
   const std::int64_t out_rows = out.shape()[2];
@@ -163,7 +163,7 @@ void time_model(const char* path, const std::vector<Frame>& frames, int rounds) 
 void run(const char* model, int rounds) {
   std::printf("isa=%s threads=1 distinct_frames=%d rounds=%d, in microseconds\n",
               std::string(name_of(active_isa())).c_str(), kFrames, rounds);
-  std::printf("%8s %8s %8s %8s\n", "p50", "p99", "floor", "scalar");
+  std::printf("%8s %8s %8s %8s\n", "p50", "p99", "memory", "scalar");
   for (const Case& test : {
            Case{PixelFormat::kBgr, 1920, 1080, "width=224 height=224"},
            Case{PixelFormat::kBgr, 1920, 1080, "width=640 height=360"},

@@ -124,10 +124,13 @@ def main() -> None:
     )
     parser.add_argument("--sweep", action="store_true")
     parser.add_argument("--only", default="", help="run the cases whose name holds this text")
+    parser.add_argument("--peer", choices=ALL_PEERS, help="run against this peer alone")
     parser.add_argument("--rounds", type=int, help="default: 60, or 10 for the sweep")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     cases, candidates = (sweep(), TUNED_PEERS) if arguments.sweep else (HEADLINE.items(), ALL_PEERS)
+    if arguments.peer:
+        candidates = {arguments.peer: ALL_PEERS[arguments.peer]}
     rounds = arguments.rounds or (10 if arguments.sweep else 60)
     print(f"{conditions()}, {FRAMES} distinct frames, {rounds} rounds, median microseconds")
     print(f"{'case':<52}{'edgert':>7} {'ratio':>7}  peers, fastest first")
