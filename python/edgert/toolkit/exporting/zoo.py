@@ -54,7 +54,10 @@ def load_model(
     except Error:
         raise
     except Exception as error:  # The user's code, or a download.
-        raise ModelError(f"cannot build {name}: {root_cause(error)}") from error
+        cause = root_cause(error)
+        if "torchvision::" in cause:
+            cause += "; torchvision was built for another torch, so install the two together"
+        raise ModelError(f"cannot build {name}: {cause}") from error
     if num_classes is not None:
         replace_head(loaded.module, num_classes)
     if checkpoint is not None:
