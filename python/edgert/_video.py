@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import av
-from av.video.reformatter import Interpolation
 
 from edgert._core import MAX_SIDE, Frame
 from edgert._errors import InvalidInput
@@ -38,6 +37,9 @@ _FORMATS: dict[str, tuple[str, int | None]] = {
 # By H.273 code. Untagged video (2) is BT.601, as FFmpeg and OpenCV take it.
 _MATRICES = {1: "bt709", 2: "bt601", 5: "bt601", 6: "bt601", 9: "bt2020"}
 _FULL_RANGE = 2
+# SWS_BILINEAR, SWS_FULL_CHR_H_INT and SWS_ACCURATE_RND, which PyAV 17 has no names for. FFmpeg's
+# default rounding darkens a picture by about two levels.
+_EXACT_CONVERSION = 0x2 | 0x2000 | 0x40000
 # FFmpeg draws any text file as a picture of its text.
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 
@@ -79,10 +81,8 @@ def _is_mirrored(decoded: av.VideoFrame) -> bool:
 
 def _to_rgb(decoded: av.VideoFrame) -> Any:
     """The one conversion for formats without a kernel: FFmpeg's, by the frame's own tags."""
-    # Its default rounding darkens a picture by about two levels.
-    exact = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
     return decoded.to_ndarray(
-        format="rgb24", interpolation=exact, src_color_range=decoded.color_range
+        format="rgb24", interpolation=_EXACT_CONVERSION, src_color_range=decoded.color_range
     )
 
 

@@ -37,7 +37,7 @@ def test_every_exif_orientation_is_upright(tmp_path, orientation, name):
 
 @pytest.mark.parametrize(
     ("mode", "name"),
-    [("P", "a.png"), ("CMYK", "a.jpg"), ("RGBA", "a.png"), ("YCbCr", "a.tif"), ("RGB", "a.bmp")],
+    [("P", "a.png"), ("CMYK", "a.jpg"), ("RGBA", "a.png"), ("YCbCr", "a.jpg"), ("RGB", "a.bmp")],
 )
 def test_colour_modes_show_their_colours(tmp_path, mode, name):
     image = Image.fromarray(UPRIGHT).convert(mode)
