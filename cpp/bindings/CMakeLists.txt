@@ -1,19 +1,8 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-pybind11_add_module(_core NO_EXTRAS
-  convert.cpp
-  dms.cpp
-  frame.cpp
-  geometry.cpp
-  gil.cpp
-  heads.cpp
-  model.cpp
-  module.cpp
-  preprocess.cpp
-  session.cpp
-  stream.cpp
-)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+pybind11_add_module(_core NO_EXTRAS ${sources})
 target_link_libraries(_core PRIVATE edgert)
 # The module keeps its copy of the library to itself, so an embedder's own copy cannot clash with it.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

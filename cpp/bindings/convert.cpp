@@ -150,14 +150,4 @@ std::vector<Frame> to_frames(py::handle frames) {
   return converted;
 }
 
-SessionOptions session_options(const std::optional<std::string>& device, int threads,
-                               const std::optional<std::filesystem::path>& ort_library) {
-  SessionOptions options;
-  options.device = device.value_or("");
-  options.threads = threads;
-  const auto library = python_helper("edgert._ort", "choose_library")(ort_library);
-  if (!library.is_none()) options.ort_library = library.cast<std::filesystem::path>();
-  return options;
-}
-
 }  // namespace edgert::python

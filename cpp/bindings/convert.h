@@ -59,8 +59,10 @@ Frame to_frame(py::handle object);
 bool is_batch(py::handle frames);
 std::vector<Frame> to_frames(py::handle frames);
 
-SessionOptions session_options(const std::optional<std::string>& device, int threads,
-                               const std::optional<std::filesystem::path>& ort_library);
+// Session's keywords as options, with the libraries of installed wheels filled in, and back. The
+// keywords leave those libraries out, since another machine may keep them elsewhere.
+SessionOptions to_session_options(const py::dict& keywords);
+py::dict to_keywords(const SessionOptions& options);
 
 void bind_geometry(py::module_& module);
 void bind_frame(py::module_& module);
@@ -68,6 +70,7 @@ void bind_preprocess(py::module_& module);
 void bind_session(py::module_& module);
 void bind_stream(py::module_& module);
 void bind_model(py::module_& module);
+void bind_sidecar(py::module_& module);
 void bind_heads(py::module_& module);
 void bind_dms(py::module_& module);
 

@@ -27,12 +27,14 @@ std::shared_ptr<Monitor> open(const std::optional<Path>& models,
                               const std::optional<std::string>& device, Int threads,
                               const std::optional<Path>& ort_library, double open_level,
                               double closed_level, double close_below, double open_above) {
-  const dms::MonitorOptions options{models.value_or(Path()),
-                                    session_options(device, threads, ort_library),
-                                    open_level,
-                                    closed_level,
-                                    close_below,
-                                    open_above};
+  const dms::MonitorOptions options{
+      models.value_or(Path()),
+      to_session_options(
+          py::dict("device"_a = device, "threads"_a = int{threads}, "ort_library"_a = ort_library)),
+      open_level,
+      closed_level,
+      close_below,
+      open_above};
   return without_gil([&] { return std::make_shared<Monitor>(options); });
 }
 

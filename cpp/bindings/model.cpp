@@ -49,6 +49,15 @@ py::dict call(const Model& model, const py::object& frame, const std::optional<R
   }));
 }
 
+py::tuple reduce(const Model& model) {
+  py::dict keywords = to_keywords(model.session().options());
+  keywords["preprocess"] = model.preprocess();
+  keywords["input"] = to_str(model.input().name);
+  const py::object partial = py::module_::import("functools").attr("partial");
+  return py::make_tuple(partial(py::type::of<Model>(), **keywords),
+                        py::make_tuple(std::filesystem::absolute(model.session().path())));
+}
+
 }  // namespace
 
 void bind_model(py::module_& module) {
@@ -59,6 +68,7 @@ void bind_model(py::module_& module) {
       .def_property_readonly("session", [](const Model& model) { return model.session(); })
       .def_property_readonly("preprocess", [](const Model& model) { return model.preprocess(); })
       .def_property_readonly("input", [](const Model& model) { return model.input(); })
+      .def("__reduce__", reduce, "Pickles the path, the recipe and the options, not the weights.")
       .def("__call__", call, "frame"_a, py::kw_only(), "region"_a = py::none(),
            "regions"_a = py::none(), "inputs"_a = py::none(),
            "Runs a frame, a list of frames, or regions of a frame.");

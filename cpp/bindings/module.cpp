@@ -46,6 +46,7 @@ PYBIND11_MODULE(_core, module) {
   bind_session(module);
   bind_stream(module);
   bind_model(module);
+  bind_sidecar(module);
   bind_heads(module);
   bind_dms(module);
 }

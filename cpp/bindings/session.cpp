@@ -1,3 +1,5 @@
+#include <variant>
+
 #include "convert.h"
 
 namespace edgert::python {
@@ -16,14 +18,79 @@ py::tuple shape_of(const TensorInfo& info) {
   return shape;
 }
 
-Session open(const Path& path, const std::optional<std::string>& device, Int threads,
-             Int inter_threads, Optimization optimization, const std::optional<Metadata>& config,
-             const std::optional<Path>& ort_library) {
-  SessionOptions options = session_options(device, threads, ort_library);
+using Text = std::map<std::string, std::string>;
+using Plugins = std::map<std::string, Path>;
+using Devices = std::variant<std::string, std::vector<std::string>>;
+
+std::string joined(const Devices& devices) {
+  if (const auto* one = std::get_if<std::string>(&devices)) return *one;
+  std::string text;
+  for (const std::string& each : std::get<std::vector<std::string>>(devices))
+    text += (text.empty() ? "" : ",") + each;
+  if (text.empty()) throw InvalidInput("session: the list of devices is empty");
+  return text;
+}
+
+// The library of an installed wheel, unless the user has chosen one. `module` knows where to look.
+Path library(const char* module, const std::optional<Path>& given) {
+  const py::object found = py::module_::import(module).attr("choose_library")(given);
+  return found.is_none() ? Path() : found.cast<Path>();
+}
+
+Plugins installed_plugins() {
+  return py::module_::import("edgert._ort").attr("installed_plugins")().cast<Plugins>();
+}
+
+SessionOptions make_options(
+    const std::optional<Devices>& device, double timeout, Int threads, Int inter_threads,
+    Optimization optimization, const std::optional<Text>& config,
+    const std::optional<Text>& provider_options, const std::optional<Plugins>& plugins, bool strict,
+    const std::optional<Path>& cache_dir, const std::optional<Path>& ort_library, bool blocking,
+    const std::optional<Path>& acl_library, std::optional<Int> model_id,
+    const std::optional<Path>& firmware, const std::optional<Path>& kplus_library) {
+  SessionOptions options;
+  options.device = device ? joined(*device) : "";
+  options.timeout = timeout;
+  options.threads = threads;
   options.inter_threads = inter_threads;
   options.optimization = optimization;
-  options.config = config.value_or(Metadata());
-  return without_gil([&] { return Session(path, options); });
+  options.config = config.value_or(Text());
+  options.provider_options = provider_options.value_or(Text());
+  options.plugins = plugins.value_or(Plugins());
+  options.plugins.merge(installed_plugins());
+  options.strict = strict;
+  options.cache_dir = cache_dir.value_or(Path());
+  options.ort_library = library("edgert._ort", ort_library);
+  options.blocking = blocking;
+  options.acl_library = acl_library.value_or(Path());
+  if (model_id && *model_id < 0) throw InvalidInput("session: model_id cannot be negative");
+  if (model_id) options.model_id = int{*model_id};
+  options.firmware = firmware.value_or(Path());
+  options.kplus_library = library("edgert._kneron", kplus_library);
+  return options;
+}
+
+// Calls define() with the keywords of make_options().
+template <typename Define>
+void with_keywords(const Define& define) {
+  const py::none none;
+  define(py::kw_only(), "device"_a = none, "timeout"_a = SessionOptions().timeout, "threads"_a = 1,
+         "inter_threads"_a = 1, "optimization"_a = "all", "config"_a = none,
+         "provider_options"_a = none, "plugins"_a = none, "strict"_a = false, "cache_dir"_a = none,
+         "ort_library"_a = none, "blocking"_a = false, "acl_library"_a = none, "model_id"_a = none,
+         "firmware"_a = none, "kplus_library"_a = none);
+}
+
+// A function of a path and make()'s arguments, which opens a session.
+template <typename... Keywords>
+auto opener(SessionOptions (*make)(Keywords...)) {
+  return [make](const Path& path, Keywords... keywords) {
+    const SessionOptions options = make(keywords...);
+    Session session = without_gil([&] { return Session(path, options); });
+    for (const std::string& warning : session.warnings())
+      py::module_::import("warnings").attr("warn")(to_str(warning));
+    return session;
+  };
 }
 
 // A Request does not list its inputs, which giving them by position needs.
@@ -68,7 +135,36 @@ void bind_request(py::module_& module) {
 
 }  // namespace
 
+SessionOptions to_session_options(const py::dict& keywords) {
+  return py::module_::import("edgert._core")
+      .attr("_SessionOptions")(**keywords)
+      .cast<SessionOptions>();
+}
+
+py::dict to_keywords(const SessionOptions& options) {
+  const auto unless = [](const Path& path, const Path& usual = {}) {
+    return path == usual || path.empty() ? std::nullopt : std::optional(path);
+  };
+  Plugins plugins = options.plugins;
+  for (const auto& [name, path] : installed_plugins()) {
+    if (plugins.count(name) != 0 && plugins[name] == path) plugins.erase(name);
+  }
+  return py::dict("device"_a = options.device, "timeout"_a = options.timeout,
+                  "threads"_a = options.threads, "inter_threads"_a = options.inter_threads,
+                  "optimization"_a = options.optimization, "config"_a = options.config,
+                  "provider_options"_a = options.provider_options, "plugins"_a = plugins,
+                  "strict"_a = options.strict, "cache_dir"_a = unless(options.cache_dir),
+                  "ort_library"_a = unless(options.ort_library, library("edgert._ort", {})),
+                  "blocking"_a = options.blocking, "acl_library"_a = unless(options.acl_library),
+                  "model_id"_a = options.model_id, "firmware"_a = unless(options.firmware),
+                  "kplus_library"_a = unless(options.kplus_library, library("edgert._kneron", {})));
+}
+
 void bind_session(py::module_& module) {
+  py::class_<SessionOptions> options(module, "_SessionOptions");
+  with_keywords(
+      [&](const auto&... keywords) { options.def(py::init(&make_options), keywords...); });
+
   py::class_<TensorInfo>(module, "TensorInfo", py::is_final(),
                          "An input or output. A free dimension is its name, or None.")
       .def_property_readonly("name", [](const TensorInfo& info) { return to_str(info.name); })
@@ -80,12 +176,13 @@ void bind_session(py::module_& module) {
 
   bind_request(module);
 
-  py::class_<Session>(module, "Session", py::is_final(),
-                      "A loaded model on one device. Safe to call from several threads.")
-      .def(py::init(&open), "path"_a, py::kw_only(), "device"_a = py::none(), "threads"_a = 1,
-           "inter_threads"_a = 1, "optimization"_a = "all", "config"_a = py::none(),
-           "ort_library"_a = py::none())
-      .def_property_readonly("path", &Session::path)
+  py::class_<Session> sessions(module, "Session", py::is_final(),
+                               "A loaded model on one device. Safe to call from several threads.");
+  with_keywords([&](const auto&... keywords) {
+    sessions.def(py::init(opener(&make_options)), "path"_a, keywords...);
+  });
+  sessions.def_property_readonly("path", &Session::path)
+      .def_property_readonly("placement", &Session::placement)
       .def_property_readonly("device", &Session::device)
       .def_property_readonly("inputs", [](const Session& session) { return session.inputs(); })
       .def_property_readonly("outputs", [](const Session& session) { return session.outputs(); })
@@ -117,10 +214,11 @@ void bind_session(py::module_& module) {
       .def_property_readonly("detail", [](const DeviceInfo& info) { return to_str(info.detail); });
   module.def(
       "devices",
-      [](const std::optional<Path>& ort_library) {
-        return devices(session_options({}, 1, ort_library));
+      [](const py::kwargs& keywords) {
+        const SessionOptions chosen = to_session_options(keywords);
+        return without_gil([&] { return devices(chosen); });
       },
-      py::kw_only(), "ort_library"_a = py::none(), "What this machine can run models on.");
+      "What this machine can run models on. The keywords are Session's.");
 }
 
 }  // namespace edgert::python

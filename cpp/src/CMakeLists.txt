@@ -1,21 +1,13 @@
 find_package(Threads REQUIRED)
 
 add_library(edgert
-  backends/ort/backend.cpp
-  backends/ort/file_metadata.cpp
-  backends/ort/model_info.cpp
-  backends/ort/runtime.cpp
-  backends/registry.cpp
-  dms/cascade.cpp
-  dms/detector.cpp
-  dms/monitor.cpp
-  dms/stage.cpp
   enum_names.cpp
   frame.cpp
   geometry.cpp
   heads/boxes.cpp
   heads/mask.cpp
   heads/topk.cpp
+  log.cpp
   model.cpp
   model_recipe.cpp
   pixel_format.cpp
@@ -35,14 +27,17 @@ add_library(edgert
   recipe.cpp
   recipe_text.cpp
   session.cpp
+  sha256.cpp
+  sidecar.cpp
+  sidecar_text.cpp
   stored_options.cpp
-  stream/stage_times.cpp
-  stream/stream.cpp
-  stream/task.cpp
   tensor.cpp
   text.cpp
   version.cpp
 )
+add_subdirectory(backends)
+add_subdirectory(dms)
+add_subdirectory(stream)
 add_library(edgert::edgert ALIAS edgert)
 target_compile_features(edgert PUBLIC cxx_std_17)
 target_include_directories(edgert PUBLIC ../include PRIVATE .)

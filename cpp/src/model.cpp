@@ -183,6 +183,8 @@ NamedTensors Model::run_frames(const std::vector<Frame>& frames, const NamedTens
   return impl_->run(frames.size(), write, inputs);
 }
 
+int Model::overlap() const { return session().overlap(); }
+
 std::any Model::process(const Frame& frame, TaskContext& context) {
   return Model::prepare(frame, context)(context);
 }

@@ -16,10 +16,6 @@ constexpr std::string_view kNamespace = "edgert.";
 constexpr std::string_view kVersionKey = "edgert.format";
 constexpr std::string_view kRecipePrefix = "edgert.preprocess.";
 
-bool starts_with(std::string_view text, std::string_view prefix) {
-  return text.substr(0, prefix.size()) == prefix;
-}
-
 void check_version(const Metadata& metadata) {
   const auto found = metadata.find(std::string(kVersionKey));
   if (found == metadata.end()) {

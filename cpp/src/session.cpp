@@ -8,6 +8,7 @@
 
 #include "backends/backend.h"
 #include "edgert/error.h"
+#include "edgert/log.h"
 #include "enum_names.h"
 #include "request_pool.h"
 #include "text.h"
@@ -95,10 +96,16 @@ std::string TensorInfo::describe() const {
 
 class Session::Impl {
  public:
-  Impl(const std::filesystem::path& file, const SessionOptions& options)
-      : path(file), device(backends::open_session(file, options)), info(device->info()) {}
+  Impl(std::filesystem::path file, SessionOptions wanted)
+      : path(std::move(file)),
+        options(std::move(wanted)),
+        device(backends::open_session(path, options)),
+        info(device->info()) {
+    for (const std::string& warning : info.warnings) write_log(LogLevel::kWarning, warning);
+  }
 
   const std::filesystem::path path;
+  const SessionOptions options;
   const std::unique_ptr<backends::DeviceSession> device;
   const backends::ModelInfo& info;
   RequestPool<backends::DeviceRequest> requests;
@@ -179,10 +186,14 @@ Session::Session(const std::filesystem::path& path, const SessionOptions& option
     : impl_(std::make_shared<Impl>(path, options)) {}
 
 const std::filesystem::path& Session::path() const { return impl_->path; }
+const SessionOptions& Session::options() const { return impl_->options; }
 const std::string& Session::device() const { return impl_->info.device; }
 const std::vector<TensorInfo>& Session::inputs() const { return impl_->info.inputs; }
 const std::vector<TensorInfo>& Session::outputs() const { return impl_->info.outputs; }
 const std::map<std::string, std::string>& Session::metadata() const { return impl_->info.metadata; }
+const std::optional<NodePlacement>& Session::placement() const { return impl_->info.placement; }
+const std::vector<std::string>& Session::warnings() const { return impl_->info.warnings; }
+int Session::overlap() const { return impl_->info.overlap; }
 
 NamedTensors Session::run(const NamedTensors& inputs) const {
   const std::vector<Tensor> tensors = arrange(impl_->info.inputs, inputs, {});

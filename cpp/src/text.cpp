@@ -41,4 +41,20 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_suffix(text.size() - (text.find_last_not_of(kSpace) + 1));
+  return text.substr(text.empty() ? 0 : text.find_first_not_of(kSpace));
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (true) {
+    const std::size_t end = text.find(separator);
+    parts.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) return parts;
+    text.remove_prefix(end + 1);
+  }
+}
+
 }  // namespace edgert

@@ -54,6 +54,8 @@ del disable_telemetry
 _TOOLKIT = {
     "attach": ("attaching", "toolkit"),
     "compare": ("comparing", "toolkit"),
+    "compile": ("compiling.run", "toolkit"),
+    "estimate": ("estimating", "toolkit"),
     "export": ("exporting.pytorch", "torch"),
     "optimize": ("optimizing", "toolkit"),
     "quantize": ("quantizing.run", "toolkit"),
@@ -63,6 +65,8 @@ if _TYPE_CHECKING:
     from edgert import qat as qat
     from edgert.toolkit.attaching import attach as attach
     from edgert.toolkit.comparing import compare as compare
+    from edgert.toolkit.compiling.run import compile as compile
+    from edgert.toolkit.estimating import estimate as estimate
     from edgert.toolkit.exporting.pytorch import export as export
     from edgert.toolkit.optimizing import optimize as optimize
     from edgert.toolkit.quantizing.run import quantize as quantize

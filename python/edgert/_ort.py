@@ -19,3 +19,14 @@ def choose_library(given: Path | None) -> Path | None:
         for library in Path(folder, "capi").glob("libonnxruntime.so*"):
             return library
     return None
+
+
+def installed_plugins() -> dict[str, Path]:
+    """The provider libraries of installed plugin wheels, by device name."""
+    found = {}
+    for device, package in (("qnn", "onnxruntime_qnn"), ("openvino", "onnxruntime_ep_openvino")):
+        spec = find_spec(package)
+        for folder in (spec and spec.submodule_search_locations) or ():
+            for library in Path(folder).glob(f"libonnxruntime_providers_{device}*.so"):
+                found[device] = library
+    return found

@@ -10,7 +10,7 @@ import edgert
 from edgert import _core
 from processes import run_python
 
-STUBS = ast.parse(Path(edgert.__file__).with_name("_core.pyi").read_text())
+STUBS = ast.parse("".join(map(Path.read_text, Path(edgert.__file__).parent.rglob("*.pyi"))))
 
 
 def test_importing_is_light_and_turns_telemetry_off():

@@ -57,6 +57,7 @@ class EDGERT_API Model : public Task {
 
   std::any process(const Frame& frame, TaskContext& context) override;
   Remainder prepare(const Frame& frame, TaskContext& context) override;
+  int overlap() const override;
 
  private:
   class Impl;

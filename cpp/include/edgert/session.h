@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,14 +19,37 @@ namespace edgert {
 enum class Optimization { kOff, kBasic, kExtended, kAll };
 
 struct SessionOptions {
-  std::string device;     // Empty: the one that the model's format implies, "cpu" for ONNX.
+  // A name such as "cuda:1", or several with commas between them, in order of preference. Empty:
+  // the one that the model implies, which for plain ONNX is "cpu".
+  std::string device;
+  // Seconds to wait for an Ascend or Kneron device before it counts as lost.
+  double timeout = 10;
+
+  // ONNX Runtime.
   int threads = 1;        // Within an operator. They sleep between runs and never spin.
   int inter_threads = 1;  // Above 1, independent branches of the graph run side by side.
   Optimization optimization = Optimization::kAll;
-  std::map<std::string, std::string> config;  // ONNX Runtime's session configuration entries.
+  std::map<std::string, std::string> config;             // Session configuration entries.
+  std::map<std::string, std::string> provider_options;   // For the device's execution provider.
+  std::map<std::string, std::filesystem::path> plugins;  // Provider libraries, by device name.
+  bool strict = false;  // Refuses a model of which the device leaves any part to the CPU.
+  std::filesystem::path cache_dir;  // For TensorRT's engines. Empty: the user's cache.
   // Empty: EDGERT_ORT_LIBRARY, then a copy that is already loaded, then the loader's path.
   std::filesystem::path ort_library;
+
+  // Ascend.
+  bool blocking = false;  // Runs in start() with aclmdlExecute, instead of queueing on a stream.
+  // Empty: EDGERT_ACL_LIBRARY, then the loader's path, then CANN's usual folders.
+  std::filesystem::path acl_library;
+
+  // Kneron.
+  std::optional<std::uint32_t> model_id;  // Needed if a NEF holds several models.
+  std::filesystem::path firmware;  // The SDK's res/firmware folder. Empty: EDGERT_KNERON_FIRMWARE.
+  std::filesystem::path kplus_library;  // Empty: EDGERT_KPLUS_LIBRARY, then the loader's path.
 };
+
+// For each device that runs a part of the graph, how many nodes it has of each operator.
+using NodePlacement = std::map<std::string, std::map<std::string, int>>;
 
 struct EDGERT_API TensorInfo {
   std::string name;
@@ -73,10 +98,17 @@ class EDGERT_API Session {
   explicit Session(const std::filesystem::path& path, const SessionOptions& options = {});
 
   const std::filesystem::path& path() const;
+  const SessionOptions& options() const;
   const std::string& device() const;
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;
   const std::map<std::string, std::string>& metadata() const;
+  // Unset if the runtime cannot tell.
+  const std::optional<NodePlacement>& placement() const;
+  // What worked but is probably not what was meant, for the caller to show. The log has them too.
+  const std::vector<std::string>& warnings() const;
+  // How many requests it takes to keep the device busy: 1 unless copies can overlap its work.
+  int overlap() const;
 
   // Inputs are read in place. The outputs are the caller's to keep, even past the session.
   NamedTensors run(const NamedTensors& inputs) const;

@@ -47,14 +47,23 @@ class EDGERT_API Task {
 
   virtual ~Task() = default;
 
-  // Called on the stream's worker, for one frame at a time and in order. The frame always has a
-  // timestamp. An exception fails this frame only, except DeviceError, which ends the stream.
+  // Called on the stream's worker, for one frame at a time and in order, unless overlap() allows
+  // more. The frame always has a timestamp. An exception fails this frame only, except
+  // DeviceError, which ends the stream.
   virtual std::any process(const Frame& frame, TaskContext& context) = 0;
 
   // Called instead, by submit() and on its thread, when the pixels cannot be kept. A task that can
   // take what it needs from them at once returns the rest of its work, which spares the stream a
   // copy. It may run beside process(), and the remainder may be dropped without being called.
   virtual Remainder prepare(const Frame& /*frame*/, TaskContext& /*context*/) { return nullptr; }
+
+  // How many frames a stream may work on at once, each on a thread of its own. Results still come
+  // in order. Above 1, one frame travels to a device while another's outputs come back.
+  virtual int overlap() const { return 1; }
+
+  // Called when an unread value is dropped, with the next value that will be delivered, so that
+  // what must not be lost can move to it. It may run beside process(), and must be quick.
+  virtual void carry_over(const std::any& /*dropped*/, std::any& /*next*/) const {}
 
  protected:
   Task() = default;

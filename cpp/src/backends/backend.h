@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,9 @@ struct ModelInfo {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::map<std::string, std::string> metadata;
+  std::optional<NodePlacement> placement{};
+  std::vector<std::string> warnings{};
+  int overlap = 1;
 };
 
 // Outlives its requests.

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import edgert
-from edgert.cli import bench, convert, dms, info, run
+from edgert.cli import bench, compare, convert, dms, info, run
 
 
 class _Commands(click.Group):
@@ -35,8 +35,9 @@ def commands() -> None:
 
 
 for _command in (
-    *(dms.demo, dms.dms, dms.models, run.run, bench.bench, info.inspect, info.devices),
-    *(convert.export, convert.attach, convert.optimize, convert.quantize, convert.compare),
+    *dms.COMMANDS,
+    *convert.COMMANDS,
+    *(run.run, bench.bench, info.inspect, info.devices, compare.compare),
 ):
     commands.add_command(_command)
 

@@ -1,8 +1,7 @@
-"""`edgert export`, `attach`, `optimize`, `quantize` and `compare`."""
+"""`edgert export`, `attach`, `optimize` and `quantize`."""
 
 import contextlib
 import sys
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,43 +11,18 @@ import numpy as np
 
 import edgert
 from edgert._extras import require
-from edgert.cli import options, output
-from edgert.toolkit.reports import Report
+from edgert.cli import checks, options, output
 from edgert.toolkit.shapes import Shapes, parse_shape, parse_shapes
 
 _source = click.argument("source", metavar="MODEL", type=options.PATH)
 _output = click.option(
     "-o", "--output", "path", type=options.PATH, required=True, help="The ONNX file to write."
 )
-_max_batches = click.option(
-    "--max-batches", type=click.IntRange(1), help="Read no more of the data than this."
-)
-_min_agreement = click.option(
-    "--min-agreement", type=click.FloatRange(0, 1), help="The least top-1 agreement, 0 to 1."
-)
-_min_sqnr = click.option(
-    "--min-sqnr", type=float, metavar="DB", help="The least SQNR of any output."
-)
 _tolerance_help = "The largest error allowed, as a share of an output's peak."
-
-
-def _preprocess(text: str, required: bool = False) -> Callable[[options.Command], options.Command]:
-    return click.option("--preprocess", metavar="TEXT", required=required, help=text)
-
-
-def _shapes(text: str) -> Callable[[options.Command], options.Command]:
-    return click.option("--shape", "shapes", multiple=True, metavar="[NAME=]1,3,224,224", help=text)
 
 
 def _shapes_of(model: Path, texts: tuple[str, ...]) -> Shapes:
     return parse_shapes(texts, edgert.Session(model).inputs) if texts else {}
-
-
-def _show(report: Report, as_json: bool) -> None:
-    if as_json:
-        output.print_json(report.to_dict())
-    else:
-        click.echo(report)
 
 
 @click.command()
@@ -57,8 +31,8 @@ def _show(report: Report, as_json: bool) -> None:
 @click.option("--checkpoint", type=options.PATH, help="Weights to load: PyTorch or safetensors.")
 @click.option("--num-classes", type=click.IntRange(1), help="Replace the head before they load.")
 @click.option("--random-weights", is_flag=True, help="Do not download pretrained weights.")
-@_shapes("The shape of a float input; repeat it for several. [default: the recipe's]")
-@_preprocess("The recipe to store. [default: the one published with pretrained weights]")
+@checks.shapes("The shape of a float input; repeat it for several. [default: the recipe's]")
+@checks.preprocess("The recipe to store. [default: the one published with pretrained weights]")
 @click.option("--opset", type=int, default=18, help="The opset to write.")
 @click.option("--ir-version", type=int, help="[default: the lowest that holds the opset]")
 @click.option("--output-name", "output_names", multiple=True, help="A name for each output.")
@@ -112,15 +86,15 @@ def export(
         )
     if recipe is None and any(len(size) == 4 for size in sizes):
         loaded.notes.append("no recipe is stored; add one with --preprocess or `edgert attach`")
-    _show(replace(report, notes=[*loaded.notes, *report.notes]), as_json)
+    checks.show(replace(report, notes=[*loaded.notes, *report.notes]), as_json)
 
 
 @click.command()
 @_source
 @_output
-@_preprocess("The recipe to store.", required=True)
+@checks.preprocess("The recipe to store.", required=True)
 @click.option("--input", "input_name", metavar="NAME", help="The input that takes frames.")
-@_shapes("The shape of another input that has free dimensions, for the check.")
+@checks.shapes("The shape of another input that has free dimensions, for the check.")
 @options.as_json
 def attach(
     source: Path,
@@ -132,7 +106,7 @@ def attach(
 ) -> None:
     """Store a preprocessing recipe in an ONNX model."""
     recipes = preprocess if input_name is None else {input_name: preprocess}
-    _show(
+    checks.show(
         edgert.attach(source, path, preprocess=recipes, shapes=_shapes_of(source, shapes)), as_json
     )
 
@@ -141,17 +115,19 @@ def attach(
 @_source
 @_output
 @click.option("--target", metavar="NAME", default="cpu", help="cpu, or generic for no rewrites.")
-@_shapes("Fix an input's free dimensions.")
+@checks.shapes("Fix an input's free dimensions.")
 @click.option("--from", "inputs", multiple=True, metavar="TENSOR", help="Cut: start here.")
 @click.option("--to", "outputs", multiple=True, metavar="TENSOR", help="Cut: end here.")
-@_preprocess("A recipe to store, in place of the model's own.")
+@checks.preprocess("A recipe to store, in place of the model's own.")
 @click.option("--tolerance", type=float, default=1e-3, help=_tolerance_help)
 @options.as_json
 def optimize(
     source: Path, path: Path, shapes: tuple[str, ...], as_json: bool, **settings: Any
 ) -> None:
     """Simplify an ONNX model, fix its shapes or cut it, and check its outputs."""
-    _show(edgert.optimize(source, path, shapes=_shapes_of(source, shapes), **settings), as_json)
+    checks.show(
+        edgert.optimize(source, path, shapes=_shapes_of(source, shapes), **settings), as_json
+    )
 
 
 @click.command()
@@ -170,47 +146,21 @@ def optimize(
 )
 @click.option("--method", type=click.Choice(["minmax", "percentile", "entropy"]), default="minmax")
 @click.option("--percentile", type=float, default=99.999, help="For --method percentile.")
-@_max_batches
+@checks.max_batches
 @click.option("--keep-float", multiple=True, metavar="NODE", help="A layer to leave in float32.")
-@_min_agreement
-@_min_sqnr
-@_preprocess("A recipe to use and store, in place of the model's own.")
-@_shapes("The shape of the random input that stands in when there is no data.")
+@checks.min_agreement
+@checks.min_sqnr
+@checks.preprocess("A recipe to use and store, in place of the model's own.")
+@checks.shapes("The shape of the random input that stands in when there is no data.")
 @options.as_json
 def quantize(
     source: Path, path: Path, shapes: tuple[str, ...], as_json: bool, **settings: Any
 ) -> None:
     """Quantize an ONNX model, and measure it against the float one."""
     output.refuse_overwriting([path], [settings["calibration"], settings["validation"]])
-    _show(edgert.quantize(source, path, shapes=_shapes_of(source, shapes), **settings), as_json)
+    checks.show(
+        edgert.quantize(source, path, shapes=_shapes_of(source, shapes), **settings), as_json
+    )
 
 
-@click.command()
-@click.argument("reference", type=options.PATH)
-@click.argument("candidate", type=options.PATH)
-@click.option("--data", type=options.PATH, help="Images, a video, or a .npy or .npz file.")
-@click.option("--reference-device", help="Where to run REFERENCE. [default: by its format]")
-@click.option("--device", help="Where to run CANDIDATE. [default: by its format]")
-@_max_batches
-@_min_agreement
-@_min_sqnr
-@click.option("--max-error", type=float, help="The largest difference allowed in any value.")
-@_preprocess("The recipe of a model that carries none.")
-@_shapes("The shape of the random input that stands in when there is no data.")
-@options.as_json
-def compare(
-    reference: Path,
-    candidate: Path,
-    reference_device: str | None,
-    device: str | None,
-    shapes: tuple[str, ...],
-    as_json: bool,
-    **settings: Any,
-) -> None:
-    """Run two models on the same data. Exits 1 if an output collapses or misses a limit."""
-    first = edgert.Session(reference, device=reference_device)
-    second = edgert.Session(candidate, device=device)
-    report = edgert.compare(first, second, shapes=parse_shapes(shapes, first.inputs), **settings)
-    _show(report, as_json)
-    if not report.passed:
-        raise click.ClickException("; ".join(report.failures))
+COMMANDS = (export, attach, optimize, quantize)

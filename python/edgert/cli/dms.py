@@ -137,3 +137,6 @@ class _Tally:
     def __str__(self) -> str:
         eyes = ", ".join(f"{name} in {count}" for name, count in self._eyes.items())
         return f"A face in {self._faces} of {self._eyes.total()} frames; eyes {eyes}"
+
+
+COMMANDS = (demo, dms, models)

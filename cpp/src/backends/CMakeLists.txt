@@ -1,0 +1,4 @@
+target_sources(edgert PRIVATE
+  registry.cpp
+)
+add_subdirectory(ort)

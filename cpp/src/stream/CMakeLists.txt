@@ -1,0 +1,5 @@
+target_sources(edgert PRIVATE
+  stage_times.cpp
+  stream.cpp
+  task.cpp
+)
