@@ -1,13 +1,51 @@
 """The loop that `run` and `dms` share: results in, JSON lines and a summary out."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 
 import edgert
 from edgert.cli import output
+from edgert.cli.options import bundled, streaming
 from edgert.cli.output import Record
+
+
+@dataclass(frozen=True)
+class Feed:
+    """How a command opens and paces its source."""
+
+    realtime: bool = False
+    policy: str | None = None
+    fps: float | None = None
+    trace: Path | None = None
+
+    def stream(
+        self, task: edgert.Task, source: str | Path, *, keep_frames: bool = False
+    ) -> edgert.Results:
+        return edgert.stream(
+            task,
+            source,
+            policy=self.policy,
+            realtime=self.realtime,
+            fps=self.fps,
+            keep_frames=keep_frames,
+        )
+
+    def batch_settings(self) -> Record:
+        """Results in a folder must be complete and repeatable."""
+        if self.realtime or self.policy == "latest":
+            raise click.UsageError("--out reads every frame; leave out --realtime and --policy")
+        return {"fps": self.fps}
+
+
+def options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the command `jsonl` and `feed`."""
+    return bundled("feed", lambda realtime, policy, fps: Feed(realtime, policy, fps), streaming)(
+        command
+    )
 
 
 class FrameLoop:
@@ -39,6 +77,11 @@ class FrameLoop:
                 write(record)
         if self._fault and self._results.stats.processed == 0:
             raise self._fault
+
+    def summary(self, fields: Record) -> Record:
+        """What `report` would print as JSON, with the fault as "error" in place of raising it."""
+        fault = {"error": str(self._fault)} if self._fault else {}
+        return {**fields, **self._results.stats.to_dict(), **fault}
 
     def report(self, fields: Record, text: str) -> None:
         stats = self._results.stats.to_dict()

@@ -1,10 +1,14 @@
 """Options that several commands share."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from edgert.cli.session_options import session as session
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -21,17 +25,25 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def bundled(
+    name: str, build: Callable[..., object], *options: Callable[[Any], Any]
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Options that reach a command as the one argument `name`, which `build` makes from them."""
+    keys = list(inspect.signature(build).parameters)
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def call(*arguments: Any, **values: Any) -> Any:
+            bundle = build(**{key: values.pop(key) for key in keys})
+            return command(*arguments, **values, **{name: bundle})
+
+        return _together(*options)(call)
+
+    return decorate
+
+
 def as_json(command: Command) -> Command:
     return click.option("--json", "as_json", is_flag=True, help="Report as JSON.")(command)
-
-
-def session(command: Command) -> Command:
-    """These reach a command as keyword arguments for Session."""
-    return _together(
-        click.option("--device", help="Where to run. [default: by the model's format]"),
-        click.option("--threads", type=int, default=1, help="Threads for inference."),
-        click.option("--ort-library", type=PATH, help="The ONNX Runtime library to load."),
-    )(command)
 
 
 def recipe(command: Command) -> Command:

@@ -1,7 +1,9 @@
 """Tables, JSON, JSON Lines and progress."""
 
 import json
+import multiprocessing
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,9 @@ import click
 from tqdm import tqdm
 
 import edgert
+
+# tqdm's own lock is a named semaphore in a worker, which a kill would leave behind.
+tqdm.set_lock(threading.RLock())
 
 Item = TypeVar("Item")
 Record = Mapping[str, Any]
@@ -50,9 +55,15 @@ def print_json(report: object) -> None:
 
 
 def progress(items: Iterable[Item], total: int | None, unit: str) -> Iterator[Item]:
-    """Shows a bar if stderr is a terminal."""
-    with tqdm(items, total=total, unit=unit, leave=False, disable=None) as bar:
+    """Shows a bar if stderr is a terminal, and this is no worker that shares it with others."""
+    hidden = True if multiprocessing.parent_process() else None
+    with tqdm(items, total=total, unit=unit, leave=False, disable=hidden) as bar:
         yield from bar
+
+
+def note(text: str) -> None:
+    """Prints to stderr without tearing a progress bar."""
+    tqdm.write(text, file=sys.stderr)
 
 
 def print_line(text: str) -> None:

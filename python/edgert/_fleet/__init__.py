@@ -1,0 +1,1 @@
+"""Works through a folder of recordings in other processes, and resumes where a run was killed."""

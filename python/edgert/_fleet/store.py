@@ -1,0 +1,167 @@
+"""The output folder, which is also the only record of what has been done.
+
+A recording's results are written in a scratch folder and moved into place by one rename, by the
+process that holds the lock. So a kill at any moment leaves each recording done or not begun, and
+a worker that outlives its run can do no harm.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edgert._core import __version__
+from edgert._errors import InvalidInput
+
+FORMAT = 1
+SUMMARY = "summary.json"
+_PRIVATE = ".edgert"
+_LARGEST_SUMMARY = 1 << 24  # Bytes.
+_FIELDS = {"recording": dict, "settings": dict, "files": dict, "results": dict}
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: Path  # Relative to the folder of recordings.
+    path: Path
+    size: int
+    modified_ns: int
+
+    @classmethod
+    def find(cls, folder: Path, name: Path) -> Recording:
+        status = (folder / name).stat()
+        return cls(name, folder / name, status.st_size, status.st_mtime_ns)
+
+
+class Store:
+    def __init__(self, folder: Path, settings: Mapping[str, Any]) -> None:
+        self._folder = folder
+        self._settings = json.loads(json.dumps(settings, allow_nan=False))
+        self._scratch = folder / _PRIVATE / "partial"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The kernel lets go of the lock when its holder dies, so it cannot go stale."""
+        if self._folder.exists() and not self._folder.is_dir():
+            raise InvalidInput(f"cannot write into {self._folder}: it is not a folder")
+        (self._folder / _PRIVATE).mkdir(parents=True, exist_ok=True)
+        with (self._folder / _PRIVATE / "lock").open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InvalidInput(
+                    f"another run is writing into {self._folder}; wait for it, or end it"
+                ) from None
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            try:
+                yield
+            finally:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def earlier_results(self, recording: Recording) -> Mapping[str, Any] | None:
+        """What an earlier run found, if it still holds. Raises where runs would be mixed."""
+        target = self._folder / recording.name
+        summary = _read_summary(target / SUMMARY)
+        if summary is None:
+            return None
+        if changes := _differences(summary["settings"], self._settings):
+            raise InvalidInput(
+                f"{target} was made with other settings ({'; '.join(changes)}); "
+                "use those, or choose another --out"
+            )
+        then = summary["recording"]
+        if (then.get("size"), then.get("modified_ns")) != (recording.size, recording.modified_ns):
+            if then.get("path") != str(recording.path):
+                raise InvalidInput(
+                    f"{target} holds the results of {then.get('path')}, which is not "
+                    f"{recording.path}; choose another --out"
+                )
+            return None
+        return summary["results"] if _sizes(target).items() >= summary["files"].items() else None
+
+    def begin(self, recording: Recording) -> Path:
+        """Discards results that no longer hold, and returns an empty folder for the new ones."""
+        target = self._folder / recording.name
+        self._scratch.mkdir(exist_ok=True)
+        if (target / SUMMARY).is_file():
+            target.rename(discarded := self._scratch_name())
+            shutil.rmtree(discarded, ignore_errors=True)
+        elif target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise InvalidInput(f"{target} is in the way, and has no {SUMMARY}; move or delete it")
+        (partial := self._scratch_name()).mkdir()
+        return partial
+
+    def commit(self, recording: Recording, partial: Path, results: Mapping[str, Any]) -> None:
+        summary = {
+            "format": FORMAT,
+            "edgert": __version__,
+            "recording": {
+                "path": str(recording.path),
+                "size": recording.size,
+                "modified_ns": recording.modified_ns,
+            },
+            "settings": self._settings,
+            "files": _sizes(partial),
+            "results": results,
+        }
+        (partial / SUMMARY).write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
+        # Without this, a power cut could leave the new name on empty files.
+        for path in (*partial.iterdir(), partial):
+            _sync(path)
+        target = self._folder / recording.name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.rename(target)
+
+    def abandon(self, partial: Path) -> None:
+        shutil.rmtree(partial, ignore_errors=True)
+
+    def _scratch_name(self) -> Path:
+        return self._scratch / os.urandom(8).hex()
+
+
+def _read_summary(path: Path) -> dict[str, Any] | None:
+    """None if it is absent or damaged, so that the recording is done again."""
+    try:
+        if not path.is_file() or path.stat().st_size > _LARGEST_SUMMARY:
+            return None
+        summary = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        return None
+    version = summary.get("format") if isinstance(summary, dict) else None
+    if version != FORMAT:
+        raise InvalidInput(
+            f"{path} has format {version}, but this edgert reads format {FORMAT}; "
+            "upgrade edgert, or choose another --out"
+        )
+    whole = all(isinstance(summary.get(key), kind) for key, kind in _FIELDS.items())
+    return dict(summary) if whole else None
+
+
+def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    changes = []
+    for key in sorted({*then, *now}):
+        before, after = then.get(key), now.get(key)
+        if isinstance(before, dict) and isinstance(after, dict):
+            changes += [f"{key}.{change}" for change in _differences(before, after)]
+        elif before != after:
+            changes.append(f"{key} was {json.dumps(before)} and is now {json.dumps(after)}")
+    return changes
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {path.name: path.stat().st_size for path in sorted(folder.iterdir()) if path.is_file()}
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,188 @@
+"""The folder runner, and the pickling that it rests on."""
+
+import json
+import multiprocessing
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from operator import methodcaller
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import edgert
+import tiny_models
+from processes import TIMEOUT
+from waiting import is_running, wait_until
+
+HERE = Path(__file__).parent
+ENVIRONMENT = {**os.environ, "PYTHONPATH": str(HERE)}
+
+
+class Fleet:
+    def __init__(self, root):
+        self.folder, self.out = root / "in", root / "out"
+
+    def add(self, files):
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_text(text)
+
+    def command(self, *flags):
+        script = HERE / "fleet_command.py"
+        return [sys.executable, script, "copy", self.folder, "--out", self.out, *flags]
+
+    def run(self, *flags, status=0, under=()):
+        done = subprocess.run(
+            [*under, *self.command(*flags)],
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT,
+            env=ENVIRONMENT,
+        )
+        assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
+        return json.loads(done.stdout) if done.stdout else done.stderr
+
+    @contextmanager
+    def held_at_the_gate(self, *flags):
+        with subprocess.Popen(self.command(*flags), env=ENVIRONMENT) as process:
+            try:
+                wait_until((self.folder / ".entered").exists)
+                yield process, int((self.folder / ".entered").read_text())
+            finally:
+                process.kill()
+
+    def copies(self):
+        found = (path for path in self.out.rglob("copy.txt") if ".edgert" not in path.parts)
+        return {str(path.parent.relative_to(self.out)): path.read_text() for path in found}
+
+    def summary(self, name):
+        return json.loads((self.out / name / "summary.json").read_text())
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    return Fleet(tmp_path)
+
+
+def counts(report):
+    return report["done"], report["skipped"], report["failed"]
+
+
+def test_nested_folders_and_clashing_stems_stay_apart(fleet):
+    names = ["a.mp4", "a.MKV", "x/a.mp4", "x_a.mp4", "x/y/é $(id) %d.ts", "caf\udce9.avi"]
+    files = {name: str(number) for number, name in enumerate(names)}
+    fleet.add({**files, "notes.txt": "", ".hidden.mp4": "", ".git/a.mp4": ""})
+    fleet.out = fleet.folder / "results"
+    report = fleet.run("--jobs", "2")
+    assert (counts(report), report["ignored"], fleet.copies()) == ((6, 0, 0), 1, files)
+    assert len({fleet.summary(name)["results"]["pid"] for name in names}) == 2
+    report = fleet.run()
+    assert (counts(report), report["ignored"]) == ((0, 6, 0), 1)
+
+
+def test_it_carries_on_past_bad_files_and_dead_workers(fleet):
+    fleet.add({"a.mp4": "bad", "b.mp4": "crash", "c.mp4": "cut", "d.mp4": "fine"})
+    (fleet.folder / "e.mp4").symlink_to("nowhere")
+    errors = fleet.run("--jobs", "1", status=1)["errors"]
+    assert "No such file" in errors.pop("e.mp4")
+    assert errors == {
+        "a.mp4": "it is no video",
+        "b.mp4": "its worker died (Killed)",
+        "c.mp4": "it is cut off",
+    }
+    assert fleet.copies() == {"c.mp4": "cut", "d.mp4": "fine"}
+    fleet.add({"a.mp4": "mended", "b.mp4": "mended"})
+    assert counts(fleet.run("--jobs", "1", status=1)) == (2, 1, 2)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_it_resumes_after_a_kill(fleet, ending):
+    fleet.add(files := {"a.mp4": "first", "b.mp4": "gated", "c.mp4": "last"})
+    with fleet.held_at_the_gate("--jobs", "1") as (process, worker):
+        assert "another run is writing" in fleet.run(status=1)
+        process.send_signal(ending)
+        process.wait(TIMEOUT)
+        wait_until(lambda: not is_running(worker))
+    assert fleet.copies() == {"a.mp4": "first"}
+    before = fleet.summary("a.mp4")
+    fleet.add({".opened": ""})
+    assert counts(fleet.run("--jobs", "1")) == (2, 1, 0)
+    assert fleet.copies() == files and fleet.summary("a.mp4") == before
+    assert [path.name for path in (fleet.out / ".edgert").iterdir()] == ["lock"]
+
+
+def test_changed_recordings_and_damaged_results_are_done_again(fleet):
+    fleet.add({f"{name}.mp4": "old" for name in "abcde"})
+    fleet.run("--jobs", "1")
+    fleet.add({"a.mp4": "new", "b.mp4": "bad"})
+    (fleet.out / "c.mp4/copy.txt").unlink()
+    (fleet.out / "d.mp4/summary.json").write_text('{"format": 1, "rec')
+    assert counts(fleet.run("--jobs", "1", status=1)) == (3, 1, 1)
+    assert fleet.copies() == {"a.mp4": "new", "c.mp4": "old", "d.mp4": "old", "e.mp4": "old"}
+
+
+def test_runs_are_never_mixed(fleet):
+    fleet.add({"a.mp4": "one"})
+    fleet.run()
+    assert "limits.level was 1 and is now 2" in fleet.run("--level", "2", status=1)
+    fleet.folder = fleet.folder.rename(fleet.folder.with_name("moved"))
+    assert counts(fleet.run()) == (0, 1, 0)
+    fleet.add({"a.mp4": "another vehicle's"})
+    assert "holds the results of" in fleet.run(status=1)
+    assert fleet.copies() == {"a.mp4": "one"}
+
+
+def test_the_stored_format(fleet):
+    fleet.add({"a.mp4": "one"})
+    os.utime(fleet.folder / "a.mp4", ns=(0, 1_700_000_000_000_000_000))
+    stored = """{"format": 1, "edgert": "0.1.0", "settings": {"limits": {"level": 1}, "fps": null},
+        "recording": {"path": "/in/a.mp4", "size": 3, "modified_ns": 1700000000000000000},
+        "files": {}, "results": {}}"""
+    (fleet.out / "a.mp4").mkdir(parents=True)
+    (fleet.out / "a.mp4/summary.json").write_text(stored)
+    assert counts(fleet.run()) == (0, 1, 0)
+    (fleet.out / "a.mp4/summary.json").write_text(stored.replace('"format": 1', '"format": 2'))
+    assert "has format 2, but this edgert reads format 1" in fleet.run(status=1)
+
+
+def test_the_users_own_files_are_left_alone(fleet):
+    fleet.add({"a.mp4": "one"})
+    (fleet.out / "a.mp4").mkdir(parents=True)
+    (fleet.out / "a.mp4/copy.txt").write_text("mine")
+    assert "is in the way" in fleet.run(status=1)["errors"]["a.mp4"]
+    assert fleet.copies() == {"a.mp4": "mine"}
+    fleet.out = fleet.folder
+    assert "holds the recordings" in fleet.run(status=1)
+
+
+def test_a_local_ray_cluster_does_the_same_job_and_stays_on_loopback(fleet, tmp_path):
+    if not shutil.which("strace"):
+        pytest.skip("needs the strace program")
+    fleet.add({"a.mp4": "bad", "b.mp4": "crash", "c.mp4": "cut", "x/c.mp4": "fine"})
+    calls = tmp_path / "calls"
+    strace = ["strace", "-f", "--seccomp-bpf", "-s0", "-o", calls, "-e", "connect,bind,listen"]
+    report = fleet.run("--jobs", "1", "--ray", status=1, under=strace)
+    assert counts(report) == (1, 0, 3) and "worker died" in report["errors"]["b.mp4"]
+    assert fleet.copies() == {"c.mp4": "cut", "x/c.mp4": "fine"}
+    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls.read_text()))
+    assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert "htons(53)" not in calls.read_text()  # A name server on loopback would ask others.
+    assert counts(fleet.run(status=1)) == (0, 1, 3)
+
+
+def test_a_recipe_and_a_model_work_in_a_spawned_process(tmp_path):
+    pre = edgert.Preprocess(32, 32, fit="letterbox", pad=9, scale=1 / 255, std=(0.2, 0.3, 0.7))
+    model = edgert.Model(tiny_models.classifier(tmp_path / "m.onnx"), preprocess=pre)
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (40, 70, 3), np.uint8))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        tensor, outputs = pool.map(methodcaller("__call__", image), [pre, model])
+    np.testing.assert_array_equal(tensor, pre(image))
+    np.testing.assert_array_equal(outputs["logits"], model(image)["logits"])

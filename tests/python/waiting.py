@@ -1,0 +1,20 @@
+"""Waits for things that must happen, however slow the machine is."""
+
+import time
+from pathlib import Path
+
+from processes import TIMEOUT
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
