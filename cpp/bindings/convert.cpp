@@ -31,6 +31,12 @@ py::object python_helper(const char* module, const char* name) {
 
 }  // namespace
 
+PythonError::PythonError(const py::error_already_set& raised) : exception(share(raised.value())) {
+  if (raised.trace()) PyException_SetTraceback(raised.value().ptr(), raised.trace().ptr());
+  const std::string_view with_traceback = raised.what();
+  text = std::make_shared<std::string>(with_traceback.substr(0, with_traceback.find('\n')));
+}
+
 py::str to_str(std::string_view text) {
   return py::reinterpret_steal<py::str>(
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));

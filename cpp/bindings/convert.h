@@ -31,9 +31,11 @@ using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 // Carries a Python exception through C++ threads.
 struct PythonError : std::exception {
-  explicit PythonError(py::object raised) : exception(share(std::move(raised))) {}
+  explicit PythonError(const py::error_already_set& raised);
+  const char* what() const noexcept override { return text->c_str(); }
 
   std::shared_ptr<py::object> exception;
+  std::shared_ptr<const std::string> text;  // For the log, which is written without the GIL.
 };
 
 // Tolerates bytes that are not UTF-8, which paths and models may hold.
@@ -68,6 +70,8 @@ void bind_geometry(py::module_& module);
 void bind_frame(py::module_& module);
 void bind_preprocess(py::module_& module);
 void bind_session(py::module_& module);
+void bind_log();
+void bind_results(py::module_& module);
 void bind_stream(py::module_& module);
 void bind_model(py::module_& module);
 void bind_sidecar(py::module_& module);

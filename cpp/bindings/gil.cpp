@@ -1,10 +1,10 @@
 #include "gil.h"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <mutex>
 #include <vector>
+
+#include "log.h"
 
 namespace edgert::python {
 namespace {
@@ -24,13 +24,10 @@ Pending& pending() {
 }  // namespace
 
 ReleaseGil::~ReleaseGil() {
-  try {
+  or_park([&] {
     PyEval_RestoreThread(state_);
     release_pending();
-  } catch (...) {
-    // Python is ending this thread with pthread_exit, which cannot unwind through a destructor.
-    while (true) pause();
-  }
+  });
 }
 
 void release_with_gil(std::shared_ptr<void> held) {
@@ -41,6 +38,7 @@ void release_with_gil(std::shared_ptr<void> held) {
 }
 
 void release_pending() {
+  deliver_log();
   if (!pending().any) return;
   std::vector<std::shared_ptr<void>> objects;  // Destroyed after the lock is released.
   const std::lock_guard lock(pending().mutex);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
+#include <unistd.h>
 
 #include <memory>
 #include <utility>
@@ -29,8 +30,33 @@ auto without_gil(const Work& work) {
 
 // Destroys `held` now if this thread has the GIL, and otherwise when one next takes it back.
 void release_with_gil(std::shared_ptr<void> held);
-// Destroys what release_with_gil() has put off. Needs the GIL.
+// Destroys what release_with_gil() has put off, and delivers the log. Needs the GIL.
 void release_pending();
+
+// For calls that may take the GIL. Once the interpreter is ending, they end the thread with
+// pthread_exit, whose unwinding would drop Python objects without the GIL; this parks it instead.
+template <typename Call>
+auto or_park(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    while (true) pause();
+  }
+}
+
+// Takes the GIL on a thread that Python did not start, for its lifetime.
+class TakeGil {
+ public:
+  TakeGil() : state_(or_park(PyGILState_Ensure)) {}
+  TakeGil(const TakeGil&) = delete;
+  TakeGil& operator=(const TakeGil&) = delete;
+  ~TakeGil() {
+    or_park([&] { PyGILState_Release(state_); });
+  }
+
+ private:
+  PyGILState_STATE state_;
+};
 
 // Shares a value that holds Python references with threads that never take the GIL.
 template <typename Value>

@@ -40,10 +40,12 @@ PYBIND11_MODULE(_core, module) {
   module.def("active_isa", edgert::active_isa, "The instruction set that preprocessing uses.");
   module.def("supported_isas", edgert::supported_isas,
              "The instruction sets that this machine can run.");
+  bind_log();  // First, so that it is the last to end at exit.
   bind_geometry(module);
   bind_frame(module);
   bind_preprocess(module);
   bind_session(module);
+  bind_results(module);
   bind_stream(module);
   bind_model(module);
   bind_sidecar(module);

@@ -1,42 +1,14 @@
-#include <set>
+#include <algorithm>
+#include <map>
 
 #include "convert.h"
-#include "edgert/dms/monitor.h"
+#include "function_task.h"
 
 namespace edgert::python {
 namespace {
 
-using PythonValue = std::shared_ptr<py::object>;
-
-struct PythonDeviceError : DeviceError, PythonError {
-  explicit PythonDeviceError(PythonError error)
-      : DeviceError("the task lost its device"), PythonError(std::move(error)) {}
-};
-
-// The only kind of task for which the worker takes the GIL.
-class FunctionTask final : public Task {
- public:
-  explicit FunctionTask(py::object function) : function_(share(std::move(function))) {}
-
-  std::any process(const Frame& frame, TaskContext& context) override {
-    return context.timed("task", [&] {
-      const py::gil_scoped_acquire gil;
-      release_pending();
-      try {
-        return share((*function_)(py::cast(frame, py::return_value_policy::copy)));
-      } catch (const py::error_already_set& raised) {
-        if (raised.trace()) PyException_SetTraceback(raised.value().ptr(), raised.trace().ptr());
-        const PythonError error(raised.value());
-        if (raised.matches(py::module_::import("edgert._errors").attr("DeviceError")))
-          throw PythonDeviceError(error);
-        throw PythonError(error);
-      }
-    });
-  }
-
- private:
-  PythonValue function_;
-};
+// How long an exception, a deletion or the end of the process waits for the frames in progress.
+constexpr double kPatience = 0.5;
 
 std::shared_ptr<Task> to_task(const py::object& task) {
   if (py::isinstance<Task>(task)) return task.cast<std::shared_ptr<Task>>();
@@ -45,38 +17,89 @@ std::shared_ptr<Task> to_task(const py::object& task) {
                      ", but a Model, a Monitor or a function of a frame is needed");
 }
 
-// Closes without the GIL, which the worker may be waiting for, and before the interpreter ends.
+// Closes without the GIL, which a worker may be waiting for, and before the interpreter ends.
 class OpenStream {
  public:
-  OpenStream(std::shared_ptr<Task> task, const StreamOptions& options)
-      : stream_(std::make_shared<Stream>(std::move(task), options)) {
-    all().insert(stream_);
+  OpenStream(const std::shared_ptr<Task>& task, const StreamOptions& options)
+      : stream_(std::make_shared<Stream>(task, options)),
+        function_(std::dynamic_pointer_cast<FunctionTask>(task)) {
+    forget_abandoned();
+    working().emplace(stream_, function_ != nullptr);
   }
   OpenStream(const OpenStream&) = delete;
   OpenStream& operator=(const OpenStream&) = delete;
-  ~OpenStream() { close(); }
+  ~OpenStream() { close(kPatience); }
 
   Stream* operator->() const { return stream_.get(); }
 
-  void close() { close(stream_); }
+  bool close(double timeout) {
+    working().emplace(stream_, function_ != nullptr);
+    const bool ended = without_gil([&] { return stream_->close(timeout); });
+    if (ended) working().erase(stream_);
+    if (function_) function_->forget();
+    return ended;
+  }
 
   static void close_all() {
-    while (!all().empty()) close(std::shared_ptr(*all().begin()));
+    const Streams streams = working();
+    without_gil([&] {
+      for (const auto& each : streams) each.first->close(0);
+      const double deadline = monotonic_seconds() + kPatience;
+      for (const auto& [stream, runs_python] : streams) {
+        // Python code can be left behind, as a daemon thread is. A model cannot, since its
+        // runtime's static objects are about to be destroyed.
+        if (runs_python) {
+          stream->close(std::max(deadline - monotonic_seconds(), 0.0));
+        } else {
+          stream->close();
+        }
+      }
+    });
+  }
+
+  // Lets the garbage collector see the function, which may refer back to the stream.
+  static void make_collectable(PyHeapTypeObject* heap_type) {
+    PyTypeObject& type = heap_type->ht_type;
+    type.tp_flags |= Py_TPFLAGS_HAVE_GC;
+    type.tp_traverse = [](PyObject* self, visitproc visit, void* arg) {
+      Py_VISIT(Py_TYPE(self));
+      if (const FunctionTask* task = function_of(self)) Py_VISIT(task->function().ptr());
+      return 0;
+    };
+    // Finalizers run before anything is cleared, so no worker can call a half-cleared function.
+    type.tp_finalize = [](PyObject* self) {
+      if (FunctionTask* task = function_of(self)) task->forget();
+    };
   }
 
  private:
-  static void close(const std::shared_ptr<Stream>& stream) {
-    without_gil([&] { stream->close(); });
-    all().erase(stream);
+  using Streams = std::map<std::shared_ptr<Stream>, bool>;  // True if the task is a function.
+
+  static FunctionTask* function_of(PyObject* self) {
+    // The collector can see an object before pybind11 has given it a place for its value.
+    auto* instance = reinterpret_cast<py::detail::instance*>(self);
+    if (!instance->simple_layout || !instance->simple_holder_constructed) return nullptr;
+    return static_cast<OpenStream*>(instance->simple_value_holder[0])->function_.get();
   }
 
-  // Guarded by the GIL.
-  static std::set<std::shared_ptr<Stream>>& all() {
-    static auto& streams = *new std::set<std::shared_ptr<Stream>>();
+  // Frees the streams that were deleted in the middle of a slow frame, once that has ended.
+  static void forget_abandoned() {
+    Streams ended;
+    for (auto each = working().begin(); each != working().end();) {
+      const auto current = each++;
+      if (current->first.use_count() == 1 && current->first->close(0))
+        ended.insert(working().extract(current));
+    }
+  }
+
+  // Those that may have a frame in progress. Guarded by the GIL.
+  static Streams& working() {
+    static auto& streams = *new Streams();
     return streams;
   }
 
   std::shared_ptr<Stream> stream_;
+  std::shared_ptr<FunctionTask> function_;
 };
 
 // The state of a thread that is blocked in a stream, so that it can look at signals meanwhile.
@@ -110,82 +133,15 @@ std::optional<Result> poll(OpenStream& stream, std::optional<double> timeout) {
   return interruptibly([&] { return timeout ? stream->poll(*timeout) : stream->next(); });
 }
 
-py::object outputs_of(const Result& result) {
-  if (const auto* value = std::any_cast<PythonValue>(&result.value)) return **value;
-  if (const auto* state = std::any_cast<dms::State>(&result.value))
-    return py::cast(*state, py::return_value_policy::copy);
-  return to_dict(result.outputs<NamedTensors>());
-}
-
-py::object error_of(const Result& result) {
-  if (!result.error) return py::none();
-  try {
-    // Going through a Python call is what runs the exception translators.
-    return py::cpp_function([&] { std::rethrow_exception(result.error); })();
-  } catch (const py::error_already_set& raised) {
-    return raised.value();
+bool close(OpenStream& stream, std::optional<double> timeout) {
+  constexpr double kSlice = 0.05;  // Between looks at signals.
+  double left = timeout.value_or(std::numeric_limits<double>::infinity());
+  while (!stream.close(std::min(left, kSlice))) {
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    left -= kSlice;
+    if (left <= 0) return false;
   }
-}
-
-py::dict stage_to_dict(const StageStats& s) {
-  return py::dict("count"_a = s.count, "mean_ms"_a = s.mean_ms, "p50_ms"_a = s.p50_ms,
-                  "p95_ms"_a = s.p95_ms, "p99_ms"_a = s.p99_ms, "max_ms"_a = s.max_ms);
-}
-
-py::dict stats_to_dict(const StreamStats& s) {
-  py::dict stages;
-  for (const StageStats& stage : s.stages) stages[to_str(stage.stage)] = stage_to_dict(stage);
-  return py::dict("submitted"_a = s.submitted, "processed"_a = s.processed, "dropped"_a = s.dropped,
-                  "failed"_a = s.failed, "in_flight"_a = s.in_flight, "stages"_a = stages);
-}
-
-void bind_results(py::module_& module) {
-  py::class_<Result>(module, "Result", py::is_final(),
-                     "What became of one frame. Times are in seconds.")
-      .def_readonly("index", &Result::index)
-      .def_readonly("dropped", &Result::dropped)
-      .def_readonly("timestamp", &Result::timestamp)
-      .def_readonly("latency", &Result::latency)
-      .def_property_readonly("transform", [](const Result& result) { return result.transform; })
-      .def_property_readonly("frame", [](const Result& result) { return result.frame; })
-      .def_property_readonly("outputs", outputs_of)
-      .def_property_readonly("error", error_of)
-      .def("__repr__", [](const Result& r) {
-        return py::str("<Result {} at {:.3f} s{}>")
-            .format(r.index, r.timestamp, r.error ? ", failed" : "");
-      });
-
-  py::class_<StageStats>(module, "StageStats", py::is_final(),
-                         "The times of one stage. Percentiles are within 1%.")
-      .def_readonly("count", &StageStats::count)
-      .def_readonly("mean_ms", &StageStats::mean_ms)
-      .def_readonly("p50_ms", &StageStats::p50_ms)
-      .def_readonly("p95_ms", &StageStats::p95_ms)
-      .def_readonly("p99_ms", &StageStats::p99_ms)
-      .def_readonly("max_ms", &StageStats::max_ms)
-      .def("__repr__",
-           [](const StageStats& s) { return py::str("<StageStats {}>").format(stage_to_dict(s)); });
-
-  py::class_<StreamStats>(module, "StreamStats", py::is_final(),
-                          "submitted = processed + dropped + failed + in_flight")
-      .def_readonly("submitted", &StreamStats::submitted)
-      .def_readonly("processed", &StreamStats::processed)
-      .def_readonly("dropped", &StreamStats::dropped)
-      .def_readonly("failed", &StreamStats::failed)
-      .def_readonly("in_flight", &StreamStats::in_flight)
-      .def_property_readonly("stages",
-                             [](const StreamStats& s) {
-                               py::dict stages;
-                               for (const StageStats& stage : s.stages) {
-                                 stages[to_str(stage.stage)] =
-                                     py::cast(stage, py::return_value_policy::copy);
-                               }
-                               return stages;
-                             })
-      .def("to_dict", stats_to_dict, "The same figures as plain dicts and numbers.")
-      .def("__repr__", [](const StreamStats& s) {
-        return py::str("<StreamStats {}>").format(stats_to_dict(s));
-      });
+  return true;
 }
 
 }  // namespace
@@ -193,19 +149,38 @@ void bind_results(py::module_& module) {
 void bind_stream(py::module_& module) {
   const py::class_<Task, std::shared_ptr<Task>> task_class(
       module, "Task", "Work that a Stream runs without the GIL.");
-  bind_results(module);
   py::module_::import("atexit").attr("register")(py::cpp_function(OpenStream::close_all));
 
+  py::class_<Workers, std::shared_ptr<Workers>>(module, "Workers", py::is_final(),
+                                                "Threads on which several streams take turns.")
+      .def(py::init<Int, Int>(), "threads"_a, py::kw_only(), "batch"_a = 1)
+      .def_property_readonly("threads", &Workers::threads)
+      .def_property_readonly("batch", &Workers::batch);
+
+  py::class_<Trace, std::shared_ptr<Trace>>(module, "Trace", py::is_final(),
+                                            "When the latest stages of some streams ran.")
+      .def(py::init<Int>(), "max_events"_a = Trace::kDefaultEvents)
+      .def(
+          "to_json",
+          [](const Trace& trace) { return to_str(without_gil([&] { return trace.to_json(); })); },
+          "The text of a file that Perfetto and chrome://tracing open.");
+
   py::class_<OpenStream>(module, "Stream", py::is_final(),
-                         "Runs a task on a worker thread, with bounded queues on both sides.")
+                         py::custom_type_setup(OpenStream::make_collectable),
+                         "Runs a task on worker threads, with bounded queues on both sides.")
       .def(py::init([](const py::object& task, Policy policy, std::optional<Int> max_waiting,
-                       std::optional<Int> max_results, bool keep_frames) {
+                       std::optional<Int> max_results, bool keep_frames,
+                       const std::optional<std::shared_ptr<Workers>>& workers,
+                       const std::optional<std::shared_ptr<Trace>>& trace,
+                       const std::optional<std::string>& name) {
              return std::make_unique<OpenStream>(
-                 to_task(task),
-                 StreamOptions{policy, max_waiting, max_results, keep_frames, handle_signals});
+                 to_task(task), StreamOptions{policy, max_waiting, max_results, keep_frames,
+                                              handle_signals, workers.value_or(nullptr),
+                                              trace.value_or(nullptr), name.value_or("")});
            }),
            "task"_a, py::kw_only(), "policy"_a = "latest", "max_waiting"_a = py::none(),
-           "max_results"_a = py::none(), "keep_frames"_a = false)
+           "max_results"_a = py::none(), "keep_frames"_a = false, "workers"_a = py::none(),
+           "trace"_a = py::none(), "name"_a = py::none())
       .def("submit", submit, "frame"_a, py::kw_only(), "borrow"_a = false,
            "captured"_a = py::none(), "timeout"_a = py::none(),
            "Returns the frame's index. Unless `borrow` is set, the buffer is free for reuse at "
@@ -215,9 +190,12 @@ void bind_stream(py::module_& module) {
       .def(
           "finish", [](OpenStream& stream) { stream->finish(); },
           "No more input. What is queued still drains.")
+      .def("close", close, "timeout"_a = py::none(),
+           "Discards what is queued, counting it as dropped, and waits for the frames in progress. "
+           "False if `timeout` seconds were not enough for them.")
       .def(
-          "close", [](OpenStream& stream) { stream.close(); },
-          "Discards what is queued, counting it as dropped.")
+          "fileno", [](OpenStream& stream) { return stream->fileno(); },
+          "A descriptor that is readable whenever next() would not wait.")
       .def(
           "add_time",
           [](OpenStream& stream, std::string_view stage, double seconds) {
@@ -234,8 +212,16 @@ void bind_stream(py::module_& module) {
              if (!result) throw py::stop_iteration();
              return std::move(*result);
            })
+      .def("__aiter__", [](const py::object& self) { return self; })
+      .def("__anext__",
+           [](const py::object& self) {
+             return py::module_::import("edgert._awaiting").attr("next_result")(self);
+           })
       .def("__enter__", [](const py::object& self) { return self; })
-      .def("__exit__", [](OpenStream& stream, const py::args& /*exception*/) { stream.close(); });
+      .def("__exit__", [](OpenStream& stream, const py::args& exception) {
+        const bool raised = !exception.empty() && !exception[0].is_none();
+        close(stream, raised ? std::optional(kPatience) : std::nullopt);
+      });
 }
 
 }  // namespace edgert::python

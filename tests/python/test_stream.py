@@ -327,10 +327,10 @@ def test_ctrl_c_interrupts_a_wait(tmp_path, blocked_in):
         (lambda: Stream(len, max_waiting=0), "max_waiting is 0"),
         (lambda: Stream(len).poll(float("nan")), "timeout is nan"),
         (lambda: edgert.stream(len, 0), "the source is int"),
-        (
-            lambda: edgert.stream(len, "rtsp://user:secret@camera/1"),
-            "^rtsp:// sources are not supported[^@]*$",
-        ),
+        (lambda: Stream(len).close(-1), "timeout is -1"),
+        (lambda: edgert.Workers(0), "threads is 0"),
+        (lambda: edgert.Workers(1, batch=0), "batch is 0"),
+        (lambda: edgert.Trace(0), "max_events is 0"),
     ],
 )
 def test_bad_arguments_are_refused_with_the_cause(call, message):

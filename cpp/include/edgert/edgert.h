@@ -15,4 +15,6 @@
 #include "edgert/stream.h"
 #include "edgert/task.h"
 #include "edgert/tensor.h"
+#include "edgert/trace.h"
 #include "edgert/version.h"
+#include "edgert/workers.h"

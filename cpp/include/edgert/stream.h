@@ -13,6 +13,8 @@
 #include "edgert/api.h"
 #include "edgert/names.h"
 #include "edgert/task.h"
+#include "edgert/trace.h"
+#include "edgert/workers.h"
 
 namespace edgert {
 
@@ -29,6 +31,10 @@ struct StreamOptions {
   // Called every 50 ms on a thread that is blocked in submit(), poll() or next(), so that it can
   // handle signals. What it throws leaves that call, which then has had no effect.
   std::function<void()> while_blocked;
+  std::shared_ptr<Workers> workers =
+      nullptr;                             // Shared with other streams. Null: threads of its own.
+  std::shared_ptr<Trace> trace = nullptr;  // Records when each stage ran.
+  std::string name = {};                   // In the log and the trace. Empty: "stream N".
 };
 
 struct SubmitOptions {
@@ -76,7 +82,7 @@ struct StreamStats {
   std::vector<StageStats> stages;  // The task's own, "queue" (waiting for it) and "latency".
 };
 
-// Runs a task on a worker thread, with bounded queues on both sides. Results come in order.
+// Runs a task on worker threads, with bounded queues on both sides. Results come in order.
 // Every method may be called from any thread.
 class EDGERT_API Stream {
  public:
@@ -95,11 +101,17 @@ class EDGERT_API Stream {
   std::optional<Result> poll(double timeout = 0);
   // As poll(), but waits for as long as it takes.
   std::optional<Result> next();
+  // For an event loop: a descriptor that is readable whenever next() would not wait. It belongs to
+  // the stream and lasts as long; only watch it.
+  int fileno();
 
   // No more input. What is queued still drains.
   void finish();
-  // Discards what is queued, counting it as dropped, and waits for the frame being worked on.
+  // Discards what is queued, counting it as dropped, and waits for the frames being worked on,
+  // unless it is called from the work on one of them.
   void close();
+  // As close(), but returns false if they still run after `timeout` seconds.
+  bool close(double timeout);
   // True once input has ended and every result has been read or dropped.
   bool done() const;
 
@@ -109,7 +121,7 @@ class EDGERT_API Stream {
 
  private:
   class Impl;
-  std::shared_ptr<Impl> impl_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace edgert

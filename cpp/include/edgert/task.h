@@ -25,8 +25,10 @@ struct StageTime {
 struct EDGERT_API TaskContext {
   std::optional<Transform> transform;  // From the value's coordinates to the frame's.
   std::vector<StageTime> stages;       // Each name gets percentiles in Stream::stats().
+  // Set by a stream that is traced. add_time() calls it.
+  std::function<void(std::string_view stage, double seconds)> observer;
 
-  // Adds to the stage's time for this frame.
+  // Adds to the stage's time for this frame. A trace takes that time as having just ended.
   void add_time(std::string_view stage, double seconds);
 
   // Returns work(), and adds the time that it took to `stage`.
@@ -62,8 +64,17 @@ class EDGERT_API Task {
   virtual int overlap() const { return 1; }
 
   // Called when an unread value is dropped, with the next value that will be delivered, so that
-  // what must not be lost can move to it. It may run beside process(), and must be quick.
+  // what must not be lost can move to it. It may run beside process(). It holds the stream's lock,
+  // so it must be quick and must not call any stream.
   virtual void carry_over(const std::any& /*dropped*/, std::any& /*next*/) const {}
+
+  // The most frames that process_batch() can gain from taking at once.
+  virtual int max_batch() const { return 1; }
+
+  // Called instead of process() when Workers with a `batch` find several frames waiting for this
+  // task, from one stream or many. Returns a value for each. An exception fails them all.
+  virtual std::vector<std::any> process_batch(const std::vector<Frame>& frames,
+                                              const std::vector<TaskContext*>& contexts);
 
  protected:
   Task() = default;

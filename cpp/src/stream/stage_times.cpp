@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-namespace edgert {
+namespace edgert::streaming {
 namespace {
 
 // Each bucket is 1% longer than the one before, from 0.1 microseconds to about five hours.
 constexpr double kShortest = 1e-7;
 constexpr double kLogStep = 0.01;
 constexpr int kBuckets = 2600;
+// Names made from a frame's number would otherwise take a histogram each, for ever.
+constexpr std::size_t kMostStages = 64;
 
 }  // namespace
 
@@ -18,6 +20,7 @@ void StageTimes::add(std::string_view stage, double seconds) {
   auto found = std::find_if(histograms_.begin(), histograms_.end(),
                             [&](const Histogram& each) { return each.stage == stage; });
   if (found == histograms_.end()) {
+    if (histograms_.size() >= kMostStages && stage != "other") return add("other", seconds);
     found = histograms_.insert(found, {std::string(stage), std::vector<std::int64_t>(kBuckets)});
   }
   const double bucket = std::log(std::max(seconds / kShortest, 1.0)) / kLogStep;
@@ -45,4 +48,4 @@ std::vector<StageStats> StageTimes::summary() const {
   return stats;
 }
 
-}  // namespace edgert
+}  // namespace edgert::streaming

@@ -7,7 +7,7 @@
 
 #include "edgert/stream.h"
 
-namespace edgert {
+namespace edgert::streaming {
 
 // A histogram for each stage, so that memory stays the same however long a stream runs.
 class StageTimes {
@@ -30,4 +30,4 @@ class StageTimes {
   std::vector<Histogram> histograms_;
 };
 
-}  // namespace edgert
+}  // namespace edgert::streaming

@@ -1,0 +1,89 @@
+#include "convert.h"
+#include "edgert/dms/monitor.h"
+#include "function_task.h"
+
+namespace edgert::python {
+namespace {
+
+py::object outputs_of(const Result& result) {
+  if (result.error) std::rethrow_exception(result.error);
+  if (const auto* value = std::any_cast<FunctionTask::Value>(&result.value)) return **value;
+  if (const auto* state = std::any_cast<dms::State>(&result.value))
+    return py::cast(*state, py::return_value_policy::copy);
+  return to_dict(result.outputs<NamedTensors>());
+}
+
+py::object error_of(const Result& result) {
+  if (!result.error) return py::none();
+  try {
+    // Going through a Python call is what runs the exception translators.
+    return py::cpp_function([&] { std::rethrow_exception(result.error); })();
+  } catch (const py::error_already_set& raised) {
+    return raised.value();
+  }
+}
+
+py::dict stage_to_dict(const StageStats& s) {
+  return py::dict("count"_a = s.count, "mean_ms"_a = s.mean_ms, "p50_ms"_a = s.p50_ms,
+                  "p95_ms"_a = s.p95_ms, "p99_ms"_a = s.p99_ms, "max_ms"_a = s.max_ms);
+}
+
+py::dict stats_to_dict(const StreamStats& s) {
+  py::dict stages;
+  for (const StageStats& stage : s.stages) stages[to_str(stage.stage)] = stage_to_dict(stage);
+  return py::dict("submitted"_a = s.submitted, "processed"_a = s.processed, "dropped"_a = s.dropped,
+                  "failed"_a = s.failed, "in_flight"_a = s.in_flight, "stages"_a = stages);
+}
+
+}  // namespace
+
+void bind_results(py::module_& module) {
+  py::class_<Result>(module, "Result", py::is_final(),
+                     "What became of one frame. Times are in seconds.")
+      .def_readonly("index", &Result::index)
+      .def_readonly("dropped", &Result::dropped)
+      .def_readonly("timestamp", &Result::timestamp)
+      .def_readonly("latency", &Result::latency)
+      .def_property_readonly("transform", [](const Result& result) { return result.transform; })
+      .def_property_readonly("frame", [](const Result& result) { return result.frame; })
+      .def_property_readonly("outputs", outputs_of)
+      .def_property_readonly("error", error_of)
+      .def("__repr__", [](const Result& r) {
+        return py::str("<Result {} at {:.3f} s{}>")
+            .format(r.index, r.timestamp, r.error ? ", failed" : "");
+      });
+
+  py::class_<StageStats>(module, "StageStats", py::is_final(),
+                         "The times of one stage. Percentiles are within 1%.")
+      .def_readonly("count", &StageStats::count)
+      .def_readonly("mean_ms", &StageStats::mean_ms)
+      .def_readonly("p50_ms", &StageStats::p50_ms)
+      .def_readonly("p95_ms", &StageStats::p95_ms)
+      .def_readonly("p99_ms", &StageStats::p99_ms)
+      .def_readonly("max_ms", &StageStats::max_ms)
+      .def("__repr__",
+           [](const StageStats& s) { return py::str("<StageStats {}>").format(stage_to_dict(s)); });
+
+  py::class_<StreamStats>(module, "StreamStats", py::is_final(),
+                          "submitted = processed + dropped + failed + in_flight")
+      .def_readonly("submitted", &StreamStats::submitted)
+      .def_readonly("processed", &StreamStats::processed)
+      .def_readonly("dropped", &StreamStats::dropped)
+      .def_readonly("failed", &StreamStats::failed)
+      .def_readonly("in_flight", &StreamStats::in_flight)
+      .def_property_readonly("stages",
+                             [](const StreamStats& s) {
+                               py::dict stages;
+                               for (const StageStats& stage : s.stages) {
+                                 stages[to_str(stage.stage)] =
+                                     py::cast(stage, py::return_value_policy::copy);
+                               }
+                               return stages;
+                             })
+      .def("to_dict", stats_to_dict, "The same figures as plain dicts and numbers.")
+      .def("__repr__", [](const StreamStats& s) {
+        return py::str("<StreamStats {}>").format(stats_to_dict(s));
+      });
+}
+
+}  // namespace edgert::python

@@ -1,0 +1,71 @@
+#include "stream/job.h"
+
+#include <utility>
+
+#include "text.h"
+
+namespace edgert::streaming {
+namespace {
+
+void run_alone(Task& task, Job& job) {
+  if (job.result.error) return;
+  job.attempt([&] {
+    job.result.value = job.remainder ? job.remainder(job.context)
+                                     : task.process(job.result.frame.value(), job.context);
+  });
+}
+
+void run_together(Task& task, const std::vector<Job*>& jobs) {
+  try {
+    std::vector<Frame> frames;
+    std::vector<TaskContext*> contexts;
+    for (Job* job : jobs) {
+      if (job->result.error) continue;
+      frames.push_back(job->result.frame.value());
+      contexts.push_back(&job->context);
+    }
+    std::vector<std::any> values = task.process_batch(frames, contexts);
+    if (values.size() != frames.size()) {
+      throw Error(concat("stream: process_batch() gave ", values.size(), " values for ",
+                         frames.size(), " frames"));
+    }
+    auto value = values.begin();
+    for (Job* job : jobs) {
+      if (!job->result.error) job->result.value = std::move(*value++);
+    }
+  } catch (...) {
+    for (Job* job : jobs) job->attempt([] { throw; });
+  }
+}
+
+}  // namespace
+
+void run_jobs(Task& task, const std::vector<Job*>& jobs) {
+  if (jobs.size() == 1) {
+    run_alone(task, *jobs[0]);
+  } else {
+    run_together(task, jobs);
+  }
+  const double now = monotonic_seconds();
+  for (Job* job : jobs) {
+    job->finished = now;
+    job->result.latency = now - job->captured;
+    job->result.transform = job->context.transform;
+    job->remainder = nullptr;
+    if (!job->keep_frame) job->result.frame.reset();
+  }
+}
+
+std::string describe(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Error& thrown) {  // A class with two bases has no single std::exception.
+    return thrown.what();
+  } catch (const std::exception& thrown) {
+    return thrown.what();
+  } catch (...) {
+    return "the task threw something that is not a std::exception";
+  }
+}
+
+}  // namespace edgert::streaming

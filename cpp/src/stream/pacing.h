@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+namespace edgert::streaming {
+
+// Decides when a live frame may start beside another. One that starts too soon only waits inside
+// the device, where a newer frame can no longer take its place. So this learns how long a frame
+// takes alone, and spaces the starts until overlapping frames take little longer than that.
+class Pacing {
+ public:
+  bool allows_overlap(double now) const {
+    return overlaps_ < kLongestRun && now - last_start_ >= spacing_;
+  }
+
+  // Returns the seconds since the start before, if that frame still runs.
+  std::optional<double> start(double now, bool overlaps) {
+    const double gap = now - last_start_;
+    last_start_ = now;
+    overlaps_ = overlaps ? overlaps_ + 1 : 0;
+    return overlaps ? std::optional(gap) : std::nullopt;
+  }
+
+  // `gap` is what start() returned for the frame that took `seconds`.
+  void finish(std::optional<double> gap, double seconds) {
+    alone_ = gap ? std::min(alone_, seconds) : seconds;
+    const double waited = seconds - alone_;
+    spacing_ =
+        gap && waited > kTolerance * alone_ ? *gap + waited : kProbe * std::min(spacing_, alone_);
+  }
+
+ private:
+  static constexpr int kLongestRun = 32;  // Then one starts alone, in case the speed has changed.
+  static constexpr double kTolerance = 0.1;
+  static constexpr double kProbe = 0.95;  // While no frame waits, the spacing shrinks by this.
+
+  double alone_ = 0;
+  double spacing_ = 0;
+  double last_start_ = 0;
+  int overlaps_ = 0;  // In a row.
+};
+
+}  // namespace edgert::streaming
