@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "edgert/dms/monitor.h"
+#include "edgert/dms/events.h"
 #include "edgert/error.h"
 #include "text.h"
 
@@ -10,6 +10,9 @@ namespace edgert {
 
 // Here, because dms/ is written against the public headers alone.
 EDGERT_ENUM_NAMES(dms::Eyes, "state of the eyes", "unknown", "open", "closed")
+EDGERT_ENUM_NAMES(dms::EventKind, "kind of event", "blink", "microsleep", "sleep", "unresponsive",
+                  "yawn", "distraction", "short_distraction", "drowsy", "no_driver", "degraded")
+EDGERT_ENUM_NAMES(dms::Cause, "cause", "closed", "away", "dark", "blocked", "frozen")
 
 std::string_view name_at(std::string_view what, NameList names, std::size_t index) {
   if (index >= names.size()) throw InvalidInput(concat(index, " is not a valid ", what));

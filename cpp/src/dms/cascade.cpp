@@ -2,90 +2,154 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 #include <utility>
+
+#include "dms/detector.h"
+#include "edgert/error.h"
 
 namespace edgert::dms {
 namespace {
 
-constexpr int kMeshPoints = 468;
-constexpr int kEyeAndBrowPoints = 71;
-constexpr int kLidPoints = 16;
-constexpr int kIrisPoints = 5;
 constexpr double kFaceRegionScale = 1.5;
-constexpr double kEyeRegionScale = 2.3;
 
-// The mesh's eye corners, left and right as the image shows them.
-constexpr int kLeftEyeOuter = 33;
-constexpr int kLeftEyeInner = 133;
-constexpr int kRightEyeInner = 362;
-constexpr int kRightEyeOuter = 263;
+// When the mesh is fitted again: its age, the face's change as a share of its contrast, and the
+// region's movement as a share of its side.
+constexpr double kOldestSeconds = 0.2;
+constexpr double kChanged = 0.3;
+constexpr double kUnsettled = 0.03;
 
-Point flat(const Landmark& point) { return {point.x, point.y}; }
-
-Box bounds(const std::vector<Landmark>& points) {
-  Box box{points[0].x, points[0].y, points[0].x, points[0].y};
-  for (const Landmark& point : points) {
-    box = {std::min<double>(box.x1, point.x), std::min<double>(box.y1, point.y),
-           std::max<double>(box.x2, point.x), std::max<double>(box.y2, point.y)};
-  }
-  return box;
+bool holds(const Box& area, const Region& face) {
+  return area.x1 <= face.cx && face.cx <= area.x2 && area.y1 <= face.cy && face.cy <= area.y2;
 }
 
-// Soukupova and Cech's eye aspect ratio.
-double aspect_ratio(const std::vector<Landmark>& lids) {
-  const auto gap = [&](int a, int b) {
-    return std::hypot(lids[a].x - lids[b].x, lids[a].y - lids[b].y);
+// Signals are rounded before they are judged, so that a short decimal in a log replays exactly.
+void round_off(Signals& signals) {
+  const auto round_each = [](double scale, std::initializer_list<std::optional<double>*> values) {
+    for (std::optional<double>* value : values) {
+      if (*value) *value = std::round(**value * scale) / scale;
+      if (!std::isfinite(value->value_or(0))) value->reset();
+    }
   };
-  return (gap(11, 3) + gap(13, 5)) / (2.0 * gap(0, 8));
+  round_each(1e4, {&signals.left_eye_ratio, &signals.right_eye_ratio, &signals.left_eye_open,
+                   &signals.right_eye_open, &signals.left_eye_contrast, &signals.right_eye_contrast,
+                   &signals.mouth_ratio, &signals.change});
+  round_each(1e2, {&signals.head_yaw, &signals.head_pitch, &signals.head_roll, &signals.iris_yaw,
+                   &signals.iris_pitch, &signals.brightness, &signals.contrast});
 }
 
 }  // namespace
 
-Cascade::Cascade(const std::filesystem::path& models, const SessionOptions& options)
-    : detector_(models / "face_detector.onnx", options),
-      mesh_(models / "face_mesh.onnx", options,
-            {{"landmarks", std::size_t{3} * kMeshPoints}, {"presence", 1}}),
-      eye_(models / "eye.onnx", options,
-           {{"contour", std::size_t{3} * kEyeAndBrowPoints},
-            {"iris", std::size_t{3} * kIrisPoints}}) {}
+Cascade::Cascade(const FaceModels& models, const MonitorOptions& options)
+    : models_(models), options_(options), eyes_(models.eye, options) {}
 
-State Cascade::observe(const Frame& frame, TaskContext& context) {
+State Cascade::observe(const Frame& frame, double now, TaskContext& context) {
   State state;
-  std::vector<Landmark>& mesh = state.landmarks;
-  if (const auto region = std::exchange(tracked_, std::nullopt))
-    mesh = fit_mesh(frame, *region, context);
-  if (mesh.empty()) {
-    const auto region = context.timed("detector", [&] { return detector_.find(frame); });
-    if (region) mesh = fit_mesh(frame, *region, context);
+  Signals& signals = state.signals;
+  signals.timestamp = now;
+  const Box area = area_in(frame);
+  measure_picture(frame, area, signals);
+  std::optional<Patch> face = follow(frame, area, now, context);
+  if (!face) {
+    eyes_.reset();
+    search(frame, area, now, context);
+    if (track_) face = track_->patch;
   }
-  if (mesh.empty()) return state;
-
-  state.face = true;
-  state.box = bounds(mesh);
-  // The eye model knows one eye only; the other is shown to it in a mirror.
-  state.left_eye = fit_eye(frame, mesh[kLeftEyeOuter], mesh[kLeftEyeInner], false, context);
-  state.right_eye = fit_eye(frame, mesh[kRightEyeInner], mesh[kRightEyeOuter], true, context);
-  tracked_ = level_square(*state.box, kFaceRegionScale, flat(mesh[kLeftEyeOuter]),
-                          flat(mesh[kRightEyeOuter]));
+  if (face) {
+    state.face = signals.face = true;
+    state.landmarks = track_->mesh;
+    state.box = bounds(state.landmarks);
+    const Pose pose = head_pose(state.landmarks);
+    signals.head_yaw = pose.yaw;
+    signals.head_pitch = pose.pitch;
+    signals.head_roll = pose.roll;
+    signals.mouth_ratio = mouth_ratio(state.landmarks);
+    eyes_.observe(frame, {state.landmarks, pose, face->light(), face->deviation()}, state, context);
+  }
+  round_off(signals);
   return state;
 }
 
-std::vector<Landmark> Cascade::fit_mesh(const Frame& frame, const Region& region,
-                                        TaskContext& context) const {
-  const Crop crop = context.timed("mesh", [&] { return mesh_.run(frame, region); });
-  const bool present = *crop.values("presence") > 0;  // A logit.
-  return present ? crop.landmarks("landmarks", kMeshPoints) : std::vector<Landmark>();
+Box Cascade::area_in(const Frame& frame) const {
+  const Box whole{0, 0, static_cast<double>(frame.width()), static_cast<double>(frame.height())};
+  const Box asked = options_.search_area.value_or(whole);
+  const Box area{std::max(asked.x1, 0.0), std::max(asked.y1, 0.0), std::min(asked.x2, whole.x2),
+                 std::min(asked.y2, whole.y2)};
+  if (area.x1 < area.x2 && area.y1 < area.y2) return area;
+  throw InvalidInput("search_area lies outside the " + std::to_string(frame.width()) + "x" +
+                     std::to_string(frame.height()) + " frame");
 }
 
-Eye Cascade::fit_eye(const Frame& frame, const Landmark& left_corner, const Landmark& right_corner,
-                     bool mirror, TaskContext& context) const {
-  Region region = level_square(bounds({left_corner, right_corner}), kEyeRegionScale,
-                               flat(left_corner), flat(right_corner));
-  region.mirror = mirror;
-  const Crop crop = context.timed("eyes", [&] { return eye_.run(frame, region); });
-  Eye eye{crop.landmarks("contour", kLidPoints), crop.landmarks("iris", kIrisPoints)};
-  eye.aspect_ratio = aspect_ratio(eye.contour);
-  return eye;
+void Cascade::measure_picture(const Frame& frame, const Box& area, Signals& signals) {
+  const Patch picture = picture_sampler_(frame, Region::from_box(area));
+  const bool limited = frame.range() == ColorRange::kLimited;
+  const double scale = limited ? 255.0 / 219 : 1;
+  signals.brightness = std::clamp((picture.mean() - (limited ? 16 : 0)) * scale, 0.0, 255.0);
+  signals.contrast = picture.deviation() * scale;
+  if (picture_) signals.change = picture.difference(*picture_) * scale;
+  picture_ = picture;
+}
+
+Patch Cascade::sample_face(const Frame& frame, Region region) const {
+  // The middle of the face: a bright window beside it must not set its levels.
+  region.width *= 0.7 / kFaceRegionScale;
+  region.height *= 0.85 / kFaceRegionScale;
+  return face_sampler_(frame, region);
+}
+
+std::optional<Patch> Cascade::follow(const Frame& frame, const Box& area, double now,
+                                     TaskContext& context) {
+  if (!track_) return std::nullopt;
+  const Patch face = sample_face(frame, track_->region);
+  const double age = now - track_->time;
+  if (!options_.full && track_->settled && age >= 0 && age < kOldestSeconds &&
+      face.local_difference(track_->patch) < kChanged * track_->patch.deviation())
+    return face;
+  const Region region = std::exchange(track_, std::nullopt)->region;
+  fit_mesh(frame, area, region, face.light(), now, context);
+  return track_ ? std::optional(track_->patch) : std::nullopt;
+}
+
+void Cascade::search(const Frame& frame, const Box& area, double now, TaskContext& context) {
+  std::vector<Region> windows{Region::from_box(area, 1, true)};
+  // Without an area, a small face is more likely a passenger's than the driver's.
+  const std::vector<Region> tiles = options_.search_area ? tiles_of(area) : std::vector<Region>();
+  if (options_.full || failed_searches_ == 0) {
+    windows.insert(windows.end(), tiles.begin(), tiles.end());
+  } else if (!tiles.empty()) {
+    windows.push_back(tiles[failed_searches_ % tiles.size()]);
+  }
+  ++failed_searches_;
+  for (const Region& window : windows) {
+    const Light light = face_sampler_(frame, window).light();
+    const std::vector<Region> faces = context.timed(
+        "detector", [&] { return find_faces(models_.detector, frame, window, light); });
+    for (const Region& face : faces) {
+      if (!holds(area, face)) continue;
+      fit_mesh(frame, area, face, sample_face(frame, face).light(), now, context);
+      if (!track_) continue;
+      failed_searches_ = 0;
+      return;
+    }
+  }
+}
+
+void Cascade::fit_mesh(const Frame& frame, const Box& area, const Region& region,
+                       const Light& light, double now, TaskContext& context) {
+  const Crop crop = context.timed("mesh", [&] { return models_.mesh.run(frame, region, light); });
+  if (!(*crop.values("presence") > 0)) return;  // A logit.
+  Points mesh = crop.landmarks("landmarks", kMeshPoints);
+  const auto finite = [](const Landmark& point) {
+    return std::isfinite(point.x + point.y + point.z);
+  };
+  if (!std::all_of(mesh.begin(), mesh.end(), finite)) return;
+  const Region next = level_square(bounds(mesh), kFaceRegionScale, flat(mesh[kLeftEyeOuter]),
+                                   flat(mesh[kRightEyeOuter]));
+  if (!holds(area, next)) return;
+  const double moved =
+      std::hypot(next.cx - region.cx, next.cy - region.cy, next.width - region.width);
+  track_ =
+      Track{std::move(mesh), next, sample_face(frame, next), now, moved < kUnsettled * next.width};
 }
 
 }  // namespace edgert::dms

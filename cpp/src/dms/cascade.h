@@ -2,31 +2,48 @@
 
 #include <optional>
 
-#include "dms/detector.h"
-#include "dms/stage.h"
+#include "dms/eye_tracker.h"
+#include "dms/face_models.h"
 
 namespace edgert::dms {
 
-// Detector, tracked mesh and eye model: from a frame to the points of one face.
+// Detector, tracked mesh and eye model: from a frame to one face's points and signals. It reads no
+// threshold, so recorded signals stay true under any others.
 class Cascade {
  public:
-  Cascade(const std::filesystem::path& models, const SessionOptions& options);
+  // Both arguments must outlive it.
+  Cascade(const FaceModels& models, const MonitorOptions& options);
 
-  // Fills the state's points, and judges nothing.
-  State observe(const Frame& frame, TaskContext& context);
-  void reset() { tracked_.reset(); }
+  // Fills the state's points and signals, and judges nothing.
+  State observe(const Frame& frame, double now, TaskContext& context);
 
  private:
-  // Empty if there is no face in the region.
-  std::vector<Landmark> fit_mesh(const Frame& frame, const Region& region,
-                                 TaskContext& context) const;
-  Eye fit_eye(const Frame& frame, const Landmark& left_corner, const Landmark& right_corner,
-              bool mirror, TaskContext& context) const;
+  struct Track {
+    Points mesh;
+    Region region;  // Around the mesh, for the next fit.
+    Patch patch;    // The face, when the mesh was fitted.
+    double time;
+    bool settled;  // Whether the fit was made in nearly that region.
+  };
 
-  Detector detector_;
-  Stage mesh_;
-  Stage eye_;
-  std::optional<Region> tracked_;  // Where the face was in the frame before.
+  Box area_in(const Frame& frame) const;
+  void measure_picture(const Frame& frame, const Box& area, Signals& signals);
+  Patch sample_face(const Frame& frame, Region region) const;
+  // Each of these three updates track_. The first returns the face as this frame shows it.
+  std::optional<Patch> follow(const Frame& frame, const Box& area, double now,
+                              TaskContext& context);
+  void search(const Frame& frame, const Box& area, double now, TaskContext& context);
+  void fit_mesh(const Frame& frame, const Box& area, const Region& region, const Light& light,
+                double now, TaskContext& context);
+
+  const FaceModels& models_;
+  const MonitorOptions& options_;
+  EyeTracker eyes_;
+  Sampler picture_sampler_{48, 48};
+  Sampler face_sampler_{32, 32};
+  std::optional<Patch> picture_;  // The frame before.
+  std::optional<Track> track_;
+  std::size_t failed_searches_ = 0;  // In a row.
 };
 
 }  // namespace edgert::dms

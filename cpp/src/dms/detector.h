@@ -1,21 +1,17 @@
+// Finds faces with MediaPipe's short-range BlazeFace.
 #pragma once
 
-#include <optional>
+#include <vector>
 
-#include "dms/stage.h"
+#include "dms/face_models.h"
 
 namespace edgert::dms {
 
-// Finds a face anywhere in a frame, with MediaPipe's short-range BlazeFace.
-class Detector {
- public:
-  Detector(const std::filesystem::path& path, const SessionOptions& options);
+// The regions in which to run the mesh, for the faces in the square `window`. The largest is first.
+std::vector<Region> find_faces(const Stage& detector, const Frame& frame, const Region& window,
+                               const Light& light);
 
-  // The region in which to run the mesh on the most certain face.
-  std::optional<Region> find(const Frame& frame) const;
-
- private:
-  Stage stage_;
-};
+// Windows in which to look for a face that is too small to be found in the whole of `area`.
+std::vector<Region> tiles_of(const Box& area);
 
 }  // namespace edgert::dms

@@ -1,7 +1,5 @@
 #include "edgert/dms/monitor.h"
 
-#include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <mutex>
 #include <sstream>
@@ -17,19 +15,23 @@ std::filesystem::path from_environment(const char* variable) {
   return value == nullptr ? "" : value;
 }
 
-MonitorOptions checked(const MonitorOptions& options) {
-  std::ostringstream fault;
-  if (!(0 <= options.closed_level && options.closed_level < options.open_level &&
-        options.open_level <= 1)) {
-    fault << "closed_level is " << options.closed_level << " and open_level " << options.open_level;
-  } else if (!(0 < options.close_below && options.close_below < options.open_above &&
-               options.open_above < 1)) {
-    fault << "close_below is " << options.close_below << " and open_above " << options.open_above;
-  } else {
-    return options;
+MonitorOptions checked(MonitorOptions options) {
+  options.validate();
+  if (const auto& area = options.search_area;
+      area && !(area->x1 < area->x2 && area->y1 < area->y2 && area->x2 > 1 && area->y2 > 1)) {
+    std::ostringstream text;
+    text << "search_area is " << area->x1 << ", " << area->y1 << ", " << area->x2 << ", "
+         << area->y2 << ", but x1, y1, x2, y2 in pixels are needed, the top left corner first";
+    throw InvalidInput(text.str());
   }
-  throw InvalidInput("monitor: " + fault.str() +
-                     ", but both must lie between 0 and 1, the first below the second");
+  if (options.models.empty()) options.models = default_models_dir();
+  return options;
+}
+
+MonitorOptions on_sessions_of(const MonitorOptions& loaded, MonitorOptions options) {
+  options.models = loaded.models;
+  options.session = loaded.session;
+  return options;
 }
 
 }  // namespace
@@ -43,47 +45,44 @@ std::filesystem::path default_models_dir() {
 
 class Monitor::Impl {
  public:
-  explicit Impl(const MonitorOptions& options)
-      : options_(checked(options)),
-        cascade_(options.models.empty() ? default_models_dir() : options.models, options.session) {}
+  Impl(const MonitorOptions& given, const FaceModels* loaded)
+      : options(checked(given)),
+        models(loaded != nullptr ? *loaded : load_face_models(options.models, options.session)),
+        cascade_(std::in_place, models, options),
+        events_(options) {}
 
   State run(const Frame& frame, TaskContext& context) {
     const std::lock_guard lock(mutex_);
-    State state = cascade_.observe(frame, context);
-    state.openness = openness(state);
-    eyes_ = state.eyes = judge(state.openness);
+    State state =
+        cascade_->observe(frame, frame.timestamp().value_or(monotonic_seconds()), context);
+    static_cast<Assessment&>(state) = events_.update(state.signals);
     return state;
   }
 
   void reset() {
     const std::lock_guard lock(mutex_);
-    cascade_.reset();
-    eyes_ = Eyes::kUnknown;
+    cascade_.emplace(models, options);
+    events_.reset();
   }
+
+  const MonitorOptions options;
+  const FaceModels models;
 
  private:
-  std::optional<double> openness(const State& state) const {
-    if (!state.left_eye || !state.right_eye) return std::nullopt;
-    const double ratio = (state.left_eye->aspect_ratio + state.right_eye->aspect_ratio) / 2;
-    if (!std::isfinite(ratio)) return std::nullopt;
-    return std::clamp(
-        (ratio - options_.closed_level) / (options_.open_level - options_.closed_level), 0.0, 1.0);
-  }
-
-  Eyes judge(std::optional<double> openness) const {
-    if (!openness) return Eyes::kUnknown;
-    const double cut = eyes_ == Eyes::kClosed ? options_.open_above : options_.close_below;
-    return *openness < cut ? Eyes::kClosed : Eyes::kOpen;
-  }
-
-  const MonitorOptions options_;
   std::mutex mutex_;
-  Cascade cascade_;
-  Eyes eyes_ = Eyes::kUnknown;
+  std::optional<Cascade> cascade_;
+  EventDetector events_;
 };
 
-Monitor::Monitor(const MonitorOptions& options) : impl_(std::make_unique<Impl>(options)) {}
+Monitor::Monitor(const MonitorOptions& options) : impl_(std::make_unique<Impl>(options, nullptr)) {}
+
+Monitor::Monitor(const Monitor& loaded, const MonitorOptions& options)
+    : impl_(std::make_unique<Impl>(on_sessions_of(loaded.options(), options),
+                                   &loaded.impl_->models)) {}
+
 Monitor::~Monitor() = default;
+
+const MonitorOptions& Monitor::options() const { return impl_->options; }
 
 State Monitor::operator()(const Frame& frame) {
   TaskContext unused;
@@ -94,6 +93,14 @@ void Monitor::reset() { impl_->reset(); }
 
 std::any Monitor::process(const Frame& frame, TaskContext& context) {
   return impl_->run(frame, context);
+}
+
+void Monitor::carry_over(const std::any& dropped, std::any& next) const {
+  const auto* from = std::any_cast<State>(&dropped);
+  auto* to = std::any_cast<State>(&next);
+  if (from == nullptr || to == nullptr) return;
+  to->events.insert(to->events.begin(), from->events.begin(), from->events.end());
+  to->ended.insert(to->ended.begin(), from->ended.begin(), from->ended.end());
 }
 
 }  // namespace edgert::dms

@@ -5,25 +5,25 @@
 #include <functional>
 #include <numeric>
 #include <string>
+#include <utility>
 
+#include "dms/angles.h"
 #include "edgert/error.h"
 
 namespace edgert::dms {
 namespace {
 
-std::filesystem::path existing(const std::filesystem::path& path) {
-  std::error_code failure;
-  if (std::filesystem::exists(path, failure) || failure) return path;
-  throw FileNotFound("the driver monitor's model " + path.string() +
-                     " does not exist; run `edgert models fetch`");
+Sampler square_for(const Recipe& recipe) {
+  const int side = std::max({*recipe.width, *recipe.height, recipe.short_side.value_or(0)});
+  return {side, side, recipe.border};
 }
+
+}  // namespace
 
 std::size_t item_size(const Shape& shape) {
   return std::abs(
       std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies<>()));
 }
-
-}  // namespace
 
 const float* Crop::values(std::string_view output) const {
   return find_tensor(outputs, output).floats();
@@ -42,11 +42,10 @@ std::vector<Landmark> Crop::landmarks(std::string_view output, int count) const 
   return points;
 }
 
-Stage::Stage(const std::filesystem::path& path, const SessionOptions& options,
-             std::initializer_list<Output> outputs)
-    : model_(existing(path), {}, options), needed_(outputs) {
+Stage::Stage(const Model& model, std::vector<Output> outputs)
+    : model_(model), needed_(std::move(outputs)), grey_(square_for(model.preprocess().recipe())) {
   const std::vector<TensorInfo>& offered = model_.session().outputs();
-  for (const Output& needed : outputs) {
+  for (const Output& needed : needed_) {
     const auto matches = [&](const TensorInfo& output) {
       return output.name == needed.name && item_size(output.shape) == needed.size;
     };
@@ -60,7 +59,7 @@ void Stage::refuse(const Output& needed) const {
                    " values; run `edgert models fetch`");
 }
 
-Crop Stage::run(const Frame& frame, const Region& region) const {
+Crop Stage::run(const Frame& frame, const Region& region, const Light& light) const {
   // MediaPipe puts pixel centres on whole numbers, in the frame and in the crop alike. Moving the
   // region by half a pixel of each makes our crop read the same places.
   Region unmirrored = region;
@@ -69,7 +68,8 @@ Crop Stage::run(const Frame& frame, const Region& region) const {
   Region shifted = region;
   shifted.cx += 0.5 - (matrix[0] + matrix[1]) / 2;
   shifted.cy += 0.5 - (matrix[3] + matrix[4]) / 2;
-  Crop crop{model_(frame, shifted), model_.preprocess().transform(frame, region)};
+  Crop crop{light.dim() ? run_levelled(frame, shifted, light) : model_(frame, shifted),
+            model_.preprocess().transform(frame, region)};
   for (NamedTensor& output : crop.outputs) output.tensor = output.tensor.to_float32();
   // ONNX Runtime lets a model return another shape than it declares.
   for (const Output& needed : needed_) {
@@ -78,8 +78,16 @@ Crop Stage::run(const Frame& frame, const Region& region) const {
   return crop;
 }
 
+// The crop goes back through the model's own recipe, so this suits any input type and layout.
+NamedTensors Stage::run_levelled(const Frame& frame, const Region& region,
+                                 const Light& light) const {
+  const Patch crop = grey_(frame, region);
+  const std::vector<std::uint8_t> pixels = crop.levelled(light);
+  return model_(Frame::from_buffer(pixels.data(), pixels.size(), PixelFormat::kGray, crop.width(),
+                                   crop.height()));
+}
+
 Region level_square(const Box& box, double scale, Point from, Point to) {
-  constexpr double kDegreesPerRadian = 180 / 3.14159265358979323846;
   const double side = std::max(scale * std::max(box.x2 - box.x1, box.y2 - box.y1), 1.0);
   return {(box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2, side, side,
           std::atan2(to.y - from.y, to.x - from.x) * kDegreesPerRadian};

@@ -1,11 +1,10 @@
-// What the three models of the face cascade have in common.
+// What the models of the face cascade have in common.
 #pragma once
 
-#include <filesystem>
-#include <initializer_list>
 #include <string_view>
 #include <vector>
 
+#include "dms/patch.h"
 #include "edgert/dms/monitor.h"
 #include "edgert/model.h"
 
@@ -29,19 +28,24 @@ class Stage {
     std::size_t size;
   };
 
-  // Throws unless the model is there and has `outputs`.
-  Stage(const std::filesystem::path& path, const SessionOptions& options,
-        std::initializer_list<Output> outputs);
+  // Throws unless the model has `outputs`.
+  Stage(const Model& model, std::vector<Output> outputs);
 
-  // Crops as MediaPipe does, which is what its models were trained on.
-  Crop run(const Frame& frame, const Region& region) const;
+  // Crops the square `region` as MediaPipe does, which is what its models were trained on. If
+  // `light` is dim, the model sees a grey crop with its levels stretched.
+  Crop run(const Frame& frame, const Region& region, const Light& light) const;
 
  private:
   [[noreturn]] void refuse(const Output& needed) const;
+  NamedTensors run_levelled(const Frame& frame, const Region& region, const Light& light) const;
 
   Model model_;
   std::vector<Output> needed_;
+  Sampler grey_;
 };
+
+// How many values a tensor holds when each free dimension is 1.
+std::size_t item_size(const Shape& shape);
 
 // A square on the centre of `box`, `scale` times its longer side, turned so that `from` to `to` is
 // level.

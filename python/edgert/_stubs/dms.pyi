@@ -1,11 +1,81 @@
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, final
+from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgert._stubs.frames import _Path, _Picture
+from edgert._stubs.sessions import Model
 from edgert._stubs.streams import Task
+
+_Thresholds: TypeAlias = Mapping[str, float | None] | _Path
+_Kind: TypeAlias = Literal[
+    "blink",
+    "microsleep",
+    "sleep",
+    "unresponsive",
+    "yawn",
+    "distraction",
+    "short_distraction",
+    "drowsy",
+    "no_driver",
+    "degraded",
+]
+
+_SIGNALS: tuple[str, ...]
+
+@final
+class Event:
+    @property
+    def kind(self) -> _Kind: ...
+    @property
+    def start(self) -> float: ...
+    @property
+    def raised(self) -> float: ...
+    @property
+    def end(self) -> float | None: ...
+    @property
+    def cause(self) -> Literal["closed", "away", "dark", "blocked", "frozen"] | None: ...
+    def to_dict(self) -> dict[str, Any]: ...
+
+class Assessment:
+    @property
+    def eyes(self) -> Literal["open", "closed", "unknown"]: ...
+    @property
+    def openness(self) -> float | None: ...
+    @property
+    def yaw(self) -> float | None: ...
+    @property
+    def pitch(self) -> float | None: ...
+    @property
+    def roll(self) -> float | None: ...
+    @property
+    def gaze_yaw(self) -> float | None: ...
+    @property
+    def gaze_pitch(self) -> float | None: ...
+    @property
+    def away(self) -> bool | None: ...
+    @property
+    def perclos(self) -> float | None: ...
+    @property
+    def perclos_valid(self) -> float: ...
+    @property
+    def events(self) -> list[Event]: ...
+    @property
+    def ended(self) -> list[Event]: ...
+    @property
+    def active(self) -> list[Event]: ...
+
+@final
+class EventDetector:
+    def __init__(self, thresholds: _Thresholds | None = None, **keywords: float | None) -> None: ...
+    @property
+    def thresholds(self) -> dict[str, float | None]: ...
+    def update(
+        self, timestamp: float, *, face: bool = True, **signals: float | None
+    ) -> Assessment: ...
+    def reset(self) -> None: ...
 
 @final
 class Eye:
@@ -17,7 +87,7 @@ class Eye:
     def aspect_ratio(self) -> float: ...
 
 @final
-class State:
+class State(Assessment):
     @property
     def face(self) -> bool: ...
     @property
@@ -29,24 +99,22 @@ class State:
     @property
     def right_eye(self) -> Eye | None: ...
     @property
-    def openness(self) -> float | None: ...
-    @property
-    def eyes(self) -> Literal["open", "closed", "unknown"]: ...
+    def signals(self) -> dict[str, Any]: ...
 
 @final
 class Monitor(Task):
     def __init__(
         self,
-        models: _Path | None = None,
+        models: _Path | Monitor | None = None,
         *,
-        device: str | None = None,
-        threads: int = 1,
-        ort_library: _Path | None = None,
-        open_level: float = 0.3,
-        closed_level: float = 0.07,
-        close_below: float = 0.4,
-        open_above: float = 0.55,
+        thresholds: _Thresholds | None = None,
+        search_area: Sequence[float] | None = None,
+        full: bool = False,
+        eye_model: _Path | Model | None = None,
+        **keywords: Any,
     ) -> None: ...
+    @property
+    def thresholds(self) -> dict[str, float | None]: ...
     def __call__(self, frame: _Picture) -> State: ...
     def reset(self) -> None: ...
 

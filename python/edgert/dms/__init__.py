@@ -1,6 +1,15 @@
-"""The driver monitor: follows one driver's face and eyes."""
+"""The driver monitor: follows one driver, and raises drowsiness and distraction events."""
 
-from edgert._core import Eye, Monitor, State, default_models_dir
+from edgert._core import Assessment, Event, EventDetector, Eye, Monitor, State, default_models_dir
 from edgert.dms._assets import fetch_models
 
-__all__ = ["Eye", "Monitor", "State", "default_models_dir", "fetch_models"]
+__all__ = [
+    "Assessment",
+    "Event",
+    "EventDetector",
+    "Eye",
+    "Monitor",
+    "State",
+    "default_models_dir",
+    "fetch_models",
+]

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "edgert/api.h"
-#include "edgert/names.h"
+#include "edgert/dms/events.h"
+#include "edgert/model.h"
 #include "edgert/session.h"
 #include "edgert/task.h"
 
@@ -19,54 +20,62 @@ struct Landmark {
   float z = 0;
 };
 
-// Eyes that cannot be seen are kUnknown: never open, never closed.
-enum class Eyes { kUnknown, kOpen, kClosed };
-
 struct Eye {
   std::vector<Landmark> contour;  // 16 points: the lower lid corner to corner, then the upper.
   std::vector<Landmark> iris;     // Its centre, then four points on its rim.
   double aspect_ratio = 0;        // Lid gap over eye width.
 };
 
-// What one frame shows. Without a face, the rest is empty.
-struct State {
+// What one frame shows, and what follows from it. Without a face, the points are empty.
+struct State : Assessment {
   bool face = false;
   std::optional<Box> box;           // Around the landmarks.
   std::vector<Landmark> landmarks;  // The 468 points of MediaPipe's face mesh.
-  std::optional<Eye> left_eye;      // On the image's left.
+  std::optional<Eye> left_eye;      // On the image's left. Unset if the head or the frame hides it.
   std::optional<Eye> right_eye;
-  std::optional<double> openness;  // 0 at the closed level to 1 at the open level.
-  Eyes eyes = Eyes::kUnknown;
+  Signals signals;  // All that the assessment rests on.
 };
 
-struct MonitorOptions {
-  std::filesystem::path models;  // Empty: default_models_dir().
+struct MonitorOptions : Thresholds {
+  // A folder with face_detector, face_mesh and eye as .onnx, .om or .nef, or with one NEF that
+  // holds all three. Empty: default_models_dir().
+  std::filesystem::path models;
   SessionOptions session;
-  double open_level = 0.30;    // The aspect ratio of an open eye...
-  double closed_level = 0.07;  // ...and of a closed one, which never reaches zero.
-  double close_below = 0.4;    // The openness at which open eyes become closed...
-  double open_above = 0.55;    // ...and at which they open again. The gap stops flicker.
+  // In frame pixels. Only a face with its centre here is the driver's, and small ones are found.
+  std::optional<Box> search_area;
+  // Runs the mesh and both eyes on every frame, and not only on what has changed.
+  bool full = false;
+  // Judges closure in place of the lids' points. It is given a square around one eye, and returns
+  // the probability that the eye is open, or two scores: closed, open.
+  std::optional<Model> eye_model;
 };
 
 // Where `edgert models fetch` puts the models: EDGERT_MODELS, or else edgert/models in the user's
 // cache folder.
 EDGERT_API std::filesystem::path default_models_dir();
 
-// Follows one driver's face and eyes. It remembers the face between frames, so use one for each
-// camera. As a Task, its value is State.
+// Follows one driver and raises events. It remembers the driver between frames, so use one for each
+// camera. As a Task, its value is State, and the events of a dropped result move to the next.
 class EDGERT_API Monitor : public Task {
  public:
   // Throws FileNotFound if a model is missing, and ModelError if one is not what its name says.
   explicit Monitor(const MonitorOptions& options = {});
+  // For another camera: runs on the sessions of `loaded`, whose `models` and `session` replace
+  // those in `options`. The two may run at once, and either may outlive the other.
+  Monitor(const Monitor& loaded, const MonitorOptions& options);
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
   ~Monitor() override;
 
+  const MonitorOptions& options() const;
+
+  // A frame without a timestamp is taken to be captured now.
   State operator()(const Frame& frame);
-  // Forgets the face, as before a new recording.
+  // Forgets the face, what was learned of it and every timer, as before a new recording.
   void reset();
 
   std::any process(const Frame& frame, TaskContext& context) override;
+  void carry_over(const std::any& dropped, std::any& next) const override;
 
  private:
   class Impl;

@@ -1,0 +1,155 @@
+#include <algorithm>
+#include <array>
+
+#include "dms.h"
+
+namespace edgert::python {
+namespace {
+
+using dms::Assessment;
+using dms::Event;
+using dms::EventDetector;
+using dms::Signals;
+
+struct Signal {
+  std::string_view name;
+  std::optional<double> Signals::* field;
+};
+
+#define EDGERT_SIGNAL(name) \
+  Signal { #name, &Signals::name }
+constexpr std::array kSignals{EDGERT_SIGNAL(left_eye_ratio),
+                              EDGERT_SIGNAL(right_eye_ratio),
+                              EDGERT_SIGNAL(left_eye_open),
+                              EDGERT_SIGNAL(right_eye_open),
+                              EDGERT_SIGNAL(left_eye_contrast),
+                              EDGERT_SIGNAL(right_eye_contrast),
+                              EDGERT_SIGNAL(mouth_ratio),
+                              EDGERT_SIGNAL(head_yaw),
+                              EDGERT_SIGNAL(head_pitch),
+                              EDGERT_SIGNAL(head_roll),
+                              EDGERT_SIGNAL(iris_yaw),
+                              EDGERT_SIGNAL(iris_pitch),
+                              EDGERT_SIGNAL(brightness),
+                              EDGERT_SIGNAL(contrast),
+                              EDGERT_SIGNAL(change)};
+#undef EDGERT_SIGNAL
+
+std::optional<double> to_number(const std::string& name, py::handle value) {
+  if (value.is_none()) return std::nullopt;
+  py::detail::make_caster<double> number;
+  if (!py::isinstance<py::bool_>(value) && number.load(value, true)) return double{number};
+  throw InvalidInput(name + " is " + type_name(value) + ", but a number is needed");
+}
+
+Assessment update(EventDetector& detector, double timestamp, bool face, const py::kwargs& given) {
+  Signals signals;
+  signals.timestamp = timestamp;
+  signals.face = face;
+  for (const auto [key, value] : given) {
+    const std::string name = py::str(key);
+    const auto* signal = std::find_if(kSignals.begin(), kSignals.end(),
+                                      [&](const Signal& each) { return each.name == name; });
+    if (signal == kSignals.end()) {
+      std::string message = "unknown signal '" + name + "'; use one of: timestamp, face";
+      for (const Signal& each : kSignals) message.append(", ").append(each.name);
+      throw InvalidInput(message);
+    }
+    signals.*signal->field = to_number(name, value);
+  }
+  return detector.update(signals);
+}
+
+py::object cause_of(const Event& event) {
+  return event.cause ? py::object(to_str(name_of(*event.cause))) : py::none();
+}
+
+py::dict event_to_dict(const Event& event) {
+  py::dict fields("kind"_a = name_of(event.kind), "start"_a = event.start,
+                  "raised"_a = event.raised, "end"_a = event.end);
+  if (event.cause) fields["cause"] = cause_of(event);
+  return fields;
+}
+
+}  // namespace
+
+dms::Thresholds to_thresholds(const py::object& given, const py::dict& keywords) {
+  py::dict values;
+  if (py::hasattr(given, "keys")) {
+    values.attr("update")(given);
+  } else if (!given.is_none()) {
+    values = py::module_::import("edgert.dms._thresholds").attr("read_thresholds")(given);
+  }
+  values.attr("update")(keywords);
+  dms::Thresholds thresholds;
+  for (const auto [key, value] : values) {
+    const std::string name = py::str(key);
+    thresholds.set(name, to_number(name, value));
+  }
+  return thresholds;
+}
+
+py::dict thresholds_to_dict(const dms::Thresholds& thresholds) {
+  py::dict values;
+  for (const auto& [name, value] : thresholds.values()) values[to_str(name)] = value;
+  return values;
+}
+
+py::dict signals_to_dict(const Signals& signals) {
+  py::dict values("timestamp"_a = signals.timestamp, "face"_a = signals.face);
+  for (const Signal& each : kSignals) values[to_str(each.name)] = signals.*each.field;
+  return values;
+}
+
+void bind_dms_events(py::module_& module) {
+  module.attr("_SIGNALS") = py::tuple(signals_to_dict({}));
+
+  py::class_<Event>(module, "Event", py::is_final(),
+                    "A threshold that was crossed. `end` is None while it lasts.")
+      .def_property_readonly("kind", [](const Event& event) { return name_of(event.kind); })
+      .def_readonly("start", &Event::start)
+      .def_readonly("raised", &Event::raised)
+      .def_readonly("end", &Event::end)
+      .def_property_readonly("cause", cause_of)
+      .def("to_dict", event_to_dict, "As a line of `edgert dms --events` has it.")
+      .def("__repr__", [](const Event& event) {
+        return py::str("<Event {} start={} raised={} end={}>")
+            .format(name_of(event.kind), event.start, event.raised, event.end);
+      });
+
+  // The lists are copied, so that an event that is kept does not keep its frame's points alive.
+  py::class_<Assessment>(module, "Assessment", "What the signals so far say about one frame.")
+      .def_property_readonly("eyes", [](const Assessment& self) { return name_of(self.eyes); })
+      .def_readonly("openness", &Assessment::openness)
+      .def_readonly("yaw", &Assessment::yaw)
+      .def_readonly("pitch", &Assessment::pitch)
+      .def_readonly("roll", &Assessment::roll)
+      .def_readonly("gaze_yaw", &Assessment::gaze_yaw)
+      .def_readonly("gaze_pitch", &Assessment::gaze_pitch)
+      .def_readonly("away", &Assessment::away)
+      .def_readonly("perclos", &Assessment::perclos)
+      .def_readonly("perclos_valid", &Assessment::perclos_valid)
+      .def_property_readonly("events", [](const Assessment& self) { return self.events; })
+      .def_property_readonly("ended", [](const Assessment& self) { return self.ended; })
+      .def_property_readonly("active", [](const Assessment& self) { return self.active; })
+      .def("__repr__", [](const Assessment& self) {
+        return py::str("<Assessment eyes={} openness={} active={}>")
+            .format(name_of(self.eyes), self.openness, self.active);
+      });
+
+  py::class_<EventDetector>(module, "EventDetector", py::is_final(),
+                            "Turns each frame's signals into events. `thresholds` is a mapping or "
+                            "a TOML file, and keywords override it.")
+      .def(py::init([](const py::object& thresholds, const py::kwargs& keywords) {
+             return EventDetector(to_thresholds(thresholds, keywords));
+           }),
+           "thresholds"_a = py::none())
+      .def_property_readonly(
+          "thresholds",
+          [](const EventDetector& self) { return thresholds_to_dict(self.thresholds()); })
+      .def("update", update, "timestamp"_a, py::kw_only(), "face"_a = true,
+           "Takes one frame's signals as keywords. What is left out was not measured.")
+      .def("reset", &EventDetector::reset, "Forgets everything, as for another driver.");
+}
+
+}  // namespace edgert::python

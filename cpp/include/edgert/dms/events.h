@@ -1,0 +1,108 @@
+// From what each frame shows to events. No model, clock or pixel is involved.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "edgert/api.h"
+#include "edgert/dms/thresholds.h"
+#include "edgert/names.h"
+
+namespace edgert::dms {
+
+// What was measured in one frame, before any threshold or calibration. What is unset, or not
+// finite, was not measured. Left and right are the image's. Angles are degrees, positive toward the
+// image's right, up and clockwise.
+struct Signals {
+  double timestamp = 0;  // Seconds, at capture.
+  bool face = false;     // Without a face, only the picture's three signals are read.
+
+  std::optional<double> left_eye_ratio;  // Lid gap over eye width.
+  std::optional<double> right_eye_ratio;
+  std::optional<double> left_eye_open;  // A classifier's probability, used in place of the ratios.
+  std::optional<double> right_eye_open;
+  std::optional<double> left_eye_contrast;  // As a share of the face's contrast.
+  std::optional<double> right_eye_contrast;
+  std::optional<double> mouth_ratio;  // Lip gap over mouth width.
+  std::optional<double> head_yaw;     // From the camera's axis.
+  std::optional<double> head_pitch;
+  std::optional<double> head_roll;
+  std::optional<double> iris_yaw;  // From the direction of the head.
+  std::optional<double> iris_pitch;
+
+  // The picture, in grey levels from 0 to 255.
+  std::optional<double> brightness;  // The mean.
+  std::optional<double> contrast;    // The standard deviation.
+  std::optional<double> change;      // The mean absolute difference from the frame before.
+};
+
+// Eyes that cannot be seen are kUnknown: never open, never closed.
+enum class Eyes { kUnknown, kOpen, kClosed };
+
+enum class EventKind {
+  kBlink,  // Raised as it ends, since only then is it known not to be a microsleep.
+  kMicrosleep,
+  kSleep,
+  kUnresponsive,
+  kYawn,
+  kDistraction,
+  kShortDistraction,
+  kDrowsy,
+  kNoDriver,
+  kDegraded,
+};
+
+// The first two explain kUnresponsive, and the rest kDegraded.
+enum class Cause { kClosed, kAway, kDark, kBlocked, kFrozen };
+
+// Times are the signals' timestamps.
+struct Event {
+  EventKind kind = EventKind::kBlink;
+  double start = 0;           // When its condition began.
+  double raised = 0;          // When its threshold was crossed.
+  std::optional<double> end;  // Unset while it lasts.
+  std::optional<Cause> cause;
+};
+
+// What the signals so far say about one frame.
+struct Assessment {
+  Eyes eyes = Eyes::kUnknown;
+  std::optional<double> openness;  // 0 at the closed level to 1 at the open level.
+  std::optional<double> yaw;       // From the road, or from the camera until the zero is known.
+  std::optional<double> pitch;
+  std::optional<double> roll;      // From the image's horizontal.
+  std::optional<double> gaze_yaw;  // Head and iris together. Needs open eyes.
+  std::optional<double> gaze_pitch;
+  std::optional<bool> away;       // From the road. Unset until the zero is known.
+  std::optional<double> perclos;  // The share of the time with seen eyes in which they were shut.
+  double perclos_valid = 0;       // The share of the window so far in which the eyes were seen.
+
+  std::vector<Event> events;  // Raised by this frame.
+  std::vector<Event> ended;   // Ended by this frame.
+  std::vector<Event> active;  // Raised, now or earlier, and not yet ended.
+};
+
+// A pure state machine: the same signals give the same events. For one thread at a time.
+class EDGERT_API EventDetector {
+ public:
+  // Throws InvalidInput.
+  explicit EventDetector(const Thresholds& thresholds = {});
+  EventDetector(EventDetector&& other) noexcept;
+  EventDetector& operator=(EventDetector&& other) noexcept;
+  ~EventDetector();
+
+  const Thresholds& thresholds() const;
+
+  // A timestamp that runs backwards ends every event and restarts every timer; what has been
+  // learned stays. Throws InvalidInput if the timestamp is not finite.
+  Assessment update(const Signals& signals);
+  // Forgets everything, as for another driver.
+  void reset();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace edgert::dms

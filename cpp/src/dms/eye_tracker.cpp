@@ -1,0 +1,170 @@
+#include "dms/eye_tracker.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <string>
+
+#include "dms/angles.h"
+#include "dms/face_models.h"
+#include "edgert/error.h"
+#include "edgert/heads.h"
+
+namespace edgert::dms {
+namespace {
+
+constexpr int kLeft = 0;
+constexpr int kRight = 1;
+constexpr int kLidPoints = 16;
+// The sides of crops, in eye widths.
+constexpr double kModelScale = 2.3;
+constexpr double kClassifierScale = 1.8;
+constexpr double kFarEyeDegrees = 30;  // Beyond this yaw, the nose begins to hide an eye.
+// A face that spans fewer of the sensor's steps is still tracked, but its lids cannot be made out.
+constexpr double kFewestSteps = 5;
+
+// When a fit is renewed: its age, its patch's change as a share of the face's contrast, and the
+// movement of the other eye's ratio or its distance from that ratio.
+constexpr double kOldestSeconds = 0.3;
+constexpr double kChanged = 0.25;
+constexpr double kLidsMoved = 0.04;
+constexpr double kEyesDisagree = 0.1;
+
+// The points keep their places within a region that has moved.
+Eye moved(Eye eye, const Region& from, const Region& to) {
+  const double scale = to.width / from.width;
+  const double turn = (to.angle - from.angle) / kDegreesPerRadian;
+  const double cos = scale * std::cos(turn);
+  const double sin = scale * std::sin(turn);
+  for (Points* points : {&eye.contour, &eye.iris}) {
+    for (Landmark& point : *points) {
+      const double x = point.x - from.cx;
+      const double y = point.y - from.cy;
+      point.x = static_cast<float>(to.cx + x * cos - y * sin);
+      point.y = static_cast<float>(to.cy + x * sin + y * cos);
+    }
+  }
+  return eye;
+}
+
+[[noreturn]] void refuse_classifier(const std::string& fault) {
+  throw ModelError("eye_model " + fault +
+                   ", but its first output must be the probability that the eye is open, or two "
+                   "scores: closed, open");
+}
+
+std::optional<Stage> classifier_of(const MonitorOptions& options) {
+  if (!options.eye_model) return std::nullopt;
+  const TensorInfo& output = options.eye_model->session().outputs().at(0);
+  if (item_size(output.shape) > 2) refuse_classifier("returns " + output.describe());
+  return Stage(*options.eye_model, {});
+}
+
+}  // namespace
+
+EyeTracker::EyeTracker(const Stage& model, const MonitorOptions& options)
+    : model_(model), classifier_(classifier_of(options)), full_(options.full) {}
+
+void EyeTracker::observe(const Frame& frame, const Face& face, State& state, TaskContext& context) {
+  Signals& signals = state.signals;
+  Views views{look_at(frame, face, kLeft), look_at(frame, face, kRight)};
+  const int far_side = face.pose.yaw > 0 ? kRight : kLeft;
+  const bool turned = std::abs(face.pose.yaw) > kFarEyeDegrees;
+  if (turned && !full_) views[far_side].reset();
+  fit_what_is_due(frame, face, views, signals.timestamp, context);
+
+  const double steps = face.light.spread() * ((1 << frame.bits()) - 1) / 255;
+  Pose iris;
+  int irises = 0;
+  for (const int side : {kLeft, kRight}) {
+    if (!views[side] || (turned && side == far_side)) continue;
+    const View& view = *views[side];
+    const Eye eye = moved(fits_[side]->eye, fits_[side]->view.region, view.region);
+    if (!std::isfinite(eye.aspect_ratio)) continue;
+    const bool left = side == kLeft;
+    (left ? state.left_eye : state.right_eye) = eye;
+    (left ? signals.left_eye_ratio : signals.right_eye_ratio) = eye.aspect_ratio;
+    (left ? signals.left_eye_contrast : signals.right_eye_contrast) =
+        steps < kFewestSteps ? 0 : view.patch.deviation() / face.contrast;
+    if (classifier_) {
+      (left ? signals.left_eye_open : signals.right_eye_open) =
+          context.timed("eye_model", [&] { return classify(frame, view.region, face.light); });
+    }
+    const Pose pose = iris_pose(eye, !left, face.pose);
+    iris = {iris.yaw + pose.yaw, iris.pitch + pose.pitch};
+    ++irises;
+  }
+  if (irises == 0) return;
+  signals.iris_yaw = iris.yaw / irises;
+  signals.iris_pitch = iris.pitch / irises;
+}
+
+std::optional<EyeTracker::View> EyeTracker::look_at(const Frame& frame, const Face& face,
+                                                    int side) const {
+  const Landmark& from = face.mesh[side == kLeft ? kLeftEyeOuter : kRightEyeInner];
+  const Landmark& to = face.mesh[side == kLeft ? kLeftEyeInner : kRightEyeOuter];
+  const Box corners = bounds({from, to});
+  if (corners.x1 < 0 || corners.y1 < 0 || corners.x2 > frame.width() || corners.y2 > frame.height())
+    return std::nullopt;
+  Region region = level_square(corners, kModelScale, flat(from), flat(to));
+  // The eye model knows one eye only; the other is shown to it in a mirror.
+  region.mirror = side == kRight;
+  Region opening = region;
+  opening.width = region.width / kModelScale;
+  opening.height = opening.width / 2;
+  return View{region, sampler_(frame, opening)};
+}
+
+void EyeTracker::fit_what_is_due(const Frame& frame, const Face& face, const Views& views,
+                                 double now, TaskContext& context) {
+  const auto fit = [&](int side) {
+    const View& view = *views[side];
+    const Crop crop =
+        context.timed("eyes", [&] { return model_.run(frame, view.region, face.light); });
+    Eye eye{crop.landmarks("contour", kLidPoints), crop.landmarks("iris", kIrisPoints)};
+    eye.aspect_ratio = eye_ratio(eye.contour);
+    fits_[side] = Fit{view, eye, now};
+  };
+  std::vector<int> due;
+  for (const int side : {kLeft, kRight}) {
+    std::optional<Fit>& last = fits_[side];
+    if (!views[side]) {
+      last.reset();
+    } else if (full_ || !last || now < last->time || now - last->time > 2 * kOldestSeconds) {
+      fit(side);
+    } else if (now - last->time > kOldestSeconds ||
+               views[side]->patch.local_difference(last->view.patch) > kChanged * face.contrast) {
+      due.push_back(side);
+    }
+  }
+  if (due.empty()) return;
+
+  const int first = *std::min_element(
+      due.begin(), due.end(), [&](int a, int b) { return fits_[a]->time < fits_[b]->time; });
+  const double before = fits_[first]->eye.aspect_ratio;
+  fit(first);
+  const int other = 1 - first;
+  if (!views[other] || fits_[other]->time == now) return;
+  const double ratio = fits_[first]->eye.aspect_ratio;
+  const bool agree = std::abs(ratio - before) <= kLidsMoved &&
+                     std::abs(ratio - fits_[other]->eye.aspect_ratio) <= kEyesDisagree;
+  if (!agree) fit(other);
+}
+
+double EyeTracker::classify(const Frame& frame, Region region, const Light& light) const {
+  region.width = region.height = region.width * kClassifierScale / kModelScale;
+  const Tensor scores = classifier_->run(frame, region, light).outputs.at(0).tensor;
+  if (scores.size() != 1 && scores.size() != 2)
+    refuse_classifier("returned " + to_string(scores.shape()));
+  const float last = scores.floats()[scores.size() - 1];
+  if (!std::isfinite(scores.floats()[0] + last)) return std::numeric_limits<double>::quiet_NaN();
+  if (scores.size() == 1) {
+    constexpr float kSlack = 0.01F;  // For a quantized sigmoid.
+    if (last < -kSlack || last > 1 + kSlack) refuse_classifier("returned " + std::to_string(last));
+    return last;
+  }
+  const ClassScore best = topk(Tensor(DType::kFloat32, {1, 2}, scores.data()), 1)[0];
+  return best.index == 1 ? best.score : 1 - best.score;
+}
+
+}  // namespace edgert::dms

@@ -1,0 +1,59 @@
+// Small grey samples of a frame. They cost microseconds, and tell how a part of it is lit and
+// whether it has changed enough to be worth a model's milliseconds.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "edgert/preprocess.h"
+
+namespace edgert::dms {
+
+// The grey levels between which all but the extremes of a patch lie.
+struct Light {
+  float low = 0;
+  float high = 255;
+
+  float spread() const { return high - low; }
+  // Whether the models need the levels stretched.
+  bool dim() const;
+};
+
+class Patch {
+ public:
+  explicit Patch(Tensor values) : values_(std::move(values)) {}
+
+  int width() const { return static_cast<int>(values_.shape()[3]); }
+  int height() const { return static_cast<int>(values_.shape()[2]); }
+
+  double mean() const;
+  double deviation() const;
+  Light light() const;
+  // 8-bit pixels, with the levels of `light` stretched to those of a well-lit face.
+  std::vector<std::uint8_t> levelled(const Light& light) const;
+
+  // The mean absolute difference from a patch of the same size...
+  double difference(const Patch& other) const;
+  // ...and that of the block in which it is largest, so that a small movement stands out.
+  double local_difference(const Patch& other) const;
+
+ private:
+  const float* begin() const { return values_.floats(); }
+  const float* end() const { return begin() + values_.size(); }
+
+  Tensor values_;
+};
+
+// Reads luma as it is stored, at its full depth: what lies below video's black level is kept.
+class Sampler {
+ public:
+  Sampler(int width, int height, Border border = Border::kEdge);
+
+  Patch operator()(const Frame& frame, const Region& region) const;
+
+ private:
+  Preprocess preprocess_;
+};
+
+}  // namespace edgert::dms

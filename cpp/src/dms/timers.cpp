@@ -1,0 +1,86 @@
+#include "dms/timers.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace edgert::dms {
+
+Episode::Episode(std::vector<Level> levels, double max_gap, std::optional<EventKind> brief)
+    : levels_(std::move(levels)), max_gap_(max_gap), brief_(brief) {
+  std::stable_sort(levels_.begin(), levels_.end(),
+                   [](const Level& a, const Level& b) { return a.seconds < b.seconds; });
+}
+
+void Episode::expire(double now, Assessment& out) {
+  if (!at_least(max_gap_, now - last_held_)) abandon(out);
+}
+
+void Episode::update(double now, std::optional<bool> holds, Assessment& out,
+                     std::optional<double> began) {
+  if (holds == true) {
+    if (!start_) start_ = began.value_or(now);
+    last_held_ = now;
+    unseen_since_.reset();
+    while (raised_.size() < levels_.size()) {
+      const Level& level = levels_[raised_.size()];
+      if (!at_least(now - *start_, level.seconds)) break;
+      raised_.push_back({level.kind, *start_, now, std::nullopt, level.cause});
+      out.events.push_back(raised_.back());
+    }
+  } else if (start_ && !holds) {
+    unseen_since_ = unseen_since_.value_or(now);
+  } else if (start_) {
+    const double time = unseen_since_.value_or(now);
+    if (brief_ && raised_.empty()) {
+      raised_.push_back({*brief_, *start_, now, time, std::nullopt});
+      out.events.push_back(raised_.back());
+    }
+    end(time, out);
+  }
+}
+
+void Episode::abandon(Assessment& out) { end(unseen_since_.value_or(last_held_), out); }
+
+void Episode::set_cause(Cause cause) {
+  for (Level& level : levels_) level.cause = cause;
+}
+
+void Episode::end(double time, Assessment& out) {
+  for (Event& event : raised_) {
+    event.end = time;
+    out.ended.push_back(event);
+  }
+  raised_.clear();
+  start_.reset();
+  unseen_since_.reset();
+}
+
+void Tally::add(double from, double to) {
+  if (!intervals_.empty() && intervals_.back().to == from) {
+    intervals_.back().to = to;
+  } else if (from < to) {
+    intervals_.push_back({from, to});
+  }
+}
+
+void Tally::take(Tally& later) {
+  for (const Interval& interval : later.intervals_) add(interval.from, interval.to);
+  later.clear();
+}
+
+void Tally::forget_before(double time) {
+  while (!intervals_.empty() && intervals_.front().to <= time) intervals_.pop_front();
+  if (!intervals_.empty()) intervals_.front().from = std::max(intervals_.front().from, time);
+}
+
+double Tally::seconds() const {
+  double total = 0;
+  for (const Interval& interval : intervals_) total += interval.to - interval.from;
+  return total;
+}
+
+std::optional<double> Tally::earliest() const {
+  return intervals_.empty() ? std::nullopt : std::optional(intervals_.front().from);
+}
+
+}  // namespace edgert::dms

@@ -1,0 +1,73 @@
+// How long a condition has held: in one stretch, and in total within a window.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "edgert/dms/events.h"
+
+namespace edgert::dms {
+
+// Allows for rounding, since 4.4 - 1.4 need not be 3 in binary.
+inline bool at_least(double seconds, double threshold) { return seconds >= threshold - 1e-6; }
+
+// One stretch of a condition, with an event for each duration that it reaches.
+class Episode {
+ public:
+  struct Level {
+    EventKind kind;
+    double seconds;
+    std::optional<Cause> cause = std::nullopt;
+  };
+
+  // A stretch that is seen to end before it reaches any level is reported as `brief`.
+  Episode(std::vector<Level> levels, double max_gap, std::optional<EventKind> brief = {});
+
+  // Ends the stretch if it has not been seen for longer than the gap. Call it before update().
+  void expire(double now, Assessment& out);
+  // `holds` is unset if the frame cannot tell. A stretch that begins now is dated `began`.
+  void update(double now, std::optional<bool> holds, Assessment& out,
+              std::optional<double> began = {});
+  // Ends the stretch when it was last seen.
+  void abandon(Assessment& out);
+
+  const std::optional<double>& start() const { return start_; }
+  const std::vector<Event>& raised() const { return raised_; }
+  // For the events that are yet to be raised.
+  void set_cause(Cause cause);
+
+ private:
+  void end(double time, Assessment& out);
+
+  std::vector<Level> levels_;  // Shortest first.
+  double max_gap_;
+  std::optional<EventKind> brief_;
+  std::optional<double> start_;
+  double last_held_ = 0;
+  std::optional<double> unseen_since_;
+  std::vector<Event> raised_;
+};
+
+// The total length of the intervals in a sliding window.
+class Tally {
+ public:
+  // Intervals come in order and do not overlap.
+  void add(double from, double to);
+  // Empties `later` into this one.
+  void take(Tally& later);
+  void forget_before(double time);
+  void clear() { intervals_.clear(); }
+
+  double seconds() const;
+  std::optional<double> earliest() const;
+
+ private:
+  struct Interval {
+    double from;
+    double to;
+  };
+  std::deque<Interval> intervals_;
+};
+
+}  // namespace edgert::dms

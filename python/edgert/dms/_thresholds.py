@@ -1,0 +1,44 @@
+"""The TOML file of thresholds. Users keep these for years: docs/dms-formats.md has the rules."""
+
+from __future__ import annotations
+
+import difflib
+import sys
+from typing import Any
+
+from edgert._core import EventDetector
+from edgert._errors import InvalidInput
+from edgert._extras import require
+from edgert._files import PathLike, existing_file
+
+_VERSION = 1
+_LARGEST_BYTES = 1 << 20
+
+
+def read_thresholds(path: PathLike) -> dict[str, Any]:
+    """The thresholds that the file sets, checked."""
+    file = existing_file(path, "thresholds file")
+    toml = require("tomllib" if sys.version_info >= (3, 11) else "tomli", "dms")
+    try:
+        if file.stat().st_size > _LARGEST_BYTES:
+            raise InvalidInput("it is larger than 1 MB")
+        values: dict[str, Any] = toml.loads(file.read_text("utf-8-sig"))
+        version = values.pop("version", _VERSION)
+        if version != _VERSION:
+            raise InvalidInput(f"its version is {version!r}, but this release reads {_VERSION}")
+        _check_names(values)
+        EventDetector(values)
+    except UnicodeDecodeError:
+        raise InvalidInput(f"cannot read the thresholds in {file}: save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"cannot read the thresholds in {file}: {error}") from None
+    return values
+
+
+def _check_names(values: dict[str, Any]) -> None:
+    known = EventDetector().thresholds
+    for name, value in values.items():
+        if isinstance(value, dict):
+            raise InvalidInput(f"[{name}] is a table, but thresholds stand at the top level")
+        if name not in known and (close := difflib.get_close_matches(name, known, 1)):
+            raise InvalidInput(f"unknown threshold {name!r}; did you mean {close[0]}?")
