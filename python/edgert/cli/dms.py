@@ -1,76 +1,255 @@
 """`edgert dms`, `edgert demo` and `edgert models fetch`."""
 
-from collections import Counter
-from contextlib import ExitStack
+import hashlib
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import edgert
-from edgert._extras import require
-from edgert.cli import options, output
-from edgert.cli.frames import FrameLoop, check_stdout
+from edgert.cli import fleet, frames, options, output
+from edgert.cli.dms_outputs import Outputs, Recorder
+from edgert.cli.frames import Feed, FrameLoop
 from edgert.cli.output import Record
-from edgert.dms import Monitor, State, _assets
+from edgert.dms import Monitor, _assets
+from edgert.dms._thresholds import load_thresholds, to_toml
+
+_IMAGES_PER_SECOND = 30.0
+_MODEL_SUFFIXES = (".onnx", ".om", ".nef")
+# The rest need pictures.
+_FLAGS_OF_REPLAY = {"log", "jsonl", "events", "report", "thresholds", "changes", "as_json"}
+
+_video = click.option(
+    "--video", type=options.PATH, help="Write an annotated copy (.mp4, .mov or .mkv)."
+)
+_events = click.option(
+    "--events", type=options.PATH, help="Write a JSON line as each event ends; - is stdout."
+)
+_report = click.option("--report", type=options.PATH, help="Write an HTML page with a timeline.")
+
+
+def _to_numbers(
+    _: click.Context, __: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, float | None]:
+    changes: dict[str, float | None] = {}
+    for text in texts:
+        name, _equals, value = text.partition("=")
+        try:
+            changes[name.strip()] = None if value.lower() == "none" else float(value)
+        except ValueError:
+            raise click.BadParameter(f"{text!r} must have the form sleep_seconds=2.5") from None
+    return changes
+
+
+def _to_box(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
+    if text is None:
+        return None
+    try:
+        x1, y1, x2, y2 = map(float, text.split(","))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} must be four numbers of pixels: X1,Y1,X2,Y2") from None
+    return [x1, y1, x2, y2]
 
 
 @click.command()
-@click.argument("source")
-@click.option("--video", type=options.PATH, help="Write an annotated copy (.mp4, .mov or .mkv).")
-@click.option("--landmarks", is_flag=True, help="Add the 468 face points to each JSON line.")
-@click.option(
-    "--models", "models_dir", type=options.PATH, help="The folder of models. [default: your cache]"
+@click.argument("source", required=False)
+@options.bundled(
+    "outputs",
+    Outputs,
+    _events,
+    _report,
+    _video,
+    click.option("--landmarks", is_flag=True, help="Add the 468 face points to each JSON line."),
 )
-@options.streaming
+@click.option("--thresholds", type=options.PATH, help="A TOML file of thresholds.")
+@click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    metavar="NAME=NUMBER",
+    callback=_to_numbers,
+    help="One threshold, over the file's. --show-thresholds lists them.",
+)
+@click.option("--show-thresholds", is_flag=True, help="Print the thresholds as TOML, and stop.")
+@click.option(
+    "--replay", "log", type=options.PATH, help="Judge a --jsonl file again, in place of SOURCE."
+)
+@click.option(
+    "--search-area",
+    metavar="X1,Y1,X2,Y2",
+    callback=_to_box,
+    help="Where the driver's face is, in pixels. Small faces are found there.",
+)
+@click.option("--full", is_flag=True, help="Run every model on every frame.")
+@click.option("--models", type=options.PATH, help="The folder of models. [default: your cache]")
+@click.option("--eye-model", type=options.PATH, help="Your own open-or-closed classifier.")
+@frames.options
+@fleet.options
 @options.session
 @options.as_json
 def dms(
-    source: str,
-    video: Path | None,
-    landmarks: bool,
-    models_dir: Path | None,
+    source: str | None,
+    outputs: Outputs,
+    thresholds: Path | None,
+    changes: dict[str, float | None],
+    show_thresholds: bool,
+    log: Path | None,
     jsonl: Path | None,
-    realtime: bool,
-    policy: str | None,
-    fps: float | None,
+    feed: Feed,
+    batch: fleet.Batch | None,
     as_json: bool,
-    **session: Any,
+    **keywords: Any,
 ) -> None:
-    """Follow a driver's face and eyes through a video, an image or a folder of images."""
-    check_stdout(jsonl, as_json)
-    output.refuse_overwriting([jsonl, video], [Path(source)])
-    opened = edgert.open_source(source, fps=fps)
-    monitor = Monitor(models_dir, **session)
-    results = edgert.stream(
-        monitor, opened, policy=policy, realtime=realtime, keep_frames=bool(video)
-    )
+    """Watch a driver for drowsiness and distraction, in a video, a camera or a folder of images."""
+    limits = load_thresholds(thresholds, changes)
+    if show_thresholds:
+        click.echo(to_toml(limits))
+        return
+    if (source is None) == (log is None):
+        raise click.UsageError("give either a SOURCE or --replay")
+    files = [jsonl, outputs.events, outputs.report, outputs.video]
+    if [jsonl, outputs.events].count(output.STDOUT) + as_json > 1:
+        raise click.UsageError("only one of --json, --jsonl - and --events - can have stdout")
+    if outputs.report == output.STDOUT:
+        raise click.UsageError("--report needs the name of a file")
+    inputs = [log or Path(source or ""), thresholds, keywords["eye_model"]]
+    output.refuse_overwriting([*files, feed.trace], inputs)
+    if source is None:
+        _refuse_flags_of_video()
+        _replay(log or Path(), limits, jsonl, outputs, as_json)
+        return
+    if batch and any(files):
+        raise click.UsageError("--out names the files itself; leave out the flags that name one")
+    monitor = Monitor(thresholds=limits, **keywords)
+    if batch:
+        work = _Recordings(monitor, feed, outputs.landmarks)
+        settings = {**_settings_of(keywords), "thresholds": limits, "landmarks": outputs.landmarks}
+        batch.run(Path(source), work, settings, feed, as_json, keywords["threads"])
+        return
+    if Path(source).is_dir() and feed.fps is None:
+        output.note(f"Images have no capture times: taking {_IMAGES_PER_SECOND:g} a second (--fps)")
+        feed = replace(feed, fps=_IMAGES_PER_SECOND)
+    loop, recorder = _watch(monitor, source, feed, jsonl, outputs, as_json)
+    with redirect_stdout(sys.stderr if outputs.events == output.STDOUT else sys.stdout):
+        loop.report(recorder.counts(), recorder.text())
+
+
+def _watch(
+    monitor: Monitor,
+    source: str | Path,
+    feed: Feed,
+    jsonl: Path | None,
+    outputs: Outputs,
+    as_json: bool,
+    watched: bool = True,
+) -> tuple[FrameLoop, Recorder]:
+    results = feed.stream(monitor, source, keep_frames=bool(outputs.video))
     loop = FrameLoop(results, jsonl, as_json)
-    tally = _Tally()
-    with ExitStack() as stack:
-        annotated = None
-        if video:
-            require("av", "video")
-            from edgert.dms._annotate import annotated_video
+    announce = watched and not as_json and output.STDOUT not in (jsonl, outputs.events)
+    with (
+        results,
+        Recorder(
+            outputs,
+            _title_of(source),
+            monitor.thresholds,
+            fps=results.source.fps,
+            announce=announce,
+            watched=watched,
+        ) as recorder,
+    ):
+        loop.run(recorder.add_result)
+        recorder.finish(loop.summary(recorder.counts()))
+    return loop, recorder
 
-            annotated = stack.enter_context(annotated_video(video, opened.fps))
 
-        def fields_of(result: edgert.Result) -> Record:
-            tally.add(result.outputs)
-            if annotated and result.frame:
-                annotated.add(result.frame, result.outputs, result.timestamp)
-            return _fields(result.outputs, landmarks)
+def _title_of(source: str | Path) -> str:
+    """A URL may hold a password or a token, and reports get passed around."""
+    scheme, is_url, _ = str(source).partition("://")
+    return f"{scheme} stream" if is_url else click.format_filename(Path(source).name or source)
 
-        loop.run(fields_of)
-    loop.report(tally.to_dict(), str(tally))
+
+def _refuse_flags_of_video() -> None:
+    context = click.get_current_context()
+    for flag in context.command.params:
+        given = context.get_parameter_source(flag.name or "") == ParameterSource.COMMANDLINE
+        if given and flag.name not in _FLAGS_OF_REPLAY:
+            raise click.UsageError(f"--replay has no video and runs no model; drop {flag.opts[0]}")
+
+
+def _replay(log: Path, limits: Record, jsonl: Path | None, outputs: Outputs, as_json: bool) -> None:
+    replayed = edgert.dms.replay(log, limits)
+    first = next(replayed)  # The wrong file must fail before any output is replaced.
+    stdout_is_free = not as_json and output.STDOUT not in (jsonl, outputs.events)
+    counts: dict[str, Any] = {"processed": 0, "dropped": 0}
+    with (
+        Recorder(outputs, _title_of(log), limits, announce=stdout_is_free) as recorder,
+        output.json_lines(jsonl) as write,
+    ):
+        expected = first.frame
+        try:
+            for index, signals, judged in chain([first], replayed):
+                dropped, expected = min(max(index - expected, 0), 1 << 30), index + 1
+                write({"index": index, **recorder.add(signals, judged, None, dropped)})
+                counts["processed"] += 1
+                counts["dropped"] += dropped
+        except edgert.InvalidInput as damage:
+            if counts["processed"] == 0:
+                raise
+            counts["error"] = str(damage)
+        recorder.finish({**recorder.counts(), **counts})
+    if as_json:
+        output.print_json({**recorder.counts(), **counts})
+    else:
+        click.echo(recorder.text(), err=not stdout_is_free)
+    if "error" in counts:
+        raise edgert.InvalidInput(counts["error"])
+
+
+@dataclass(frozen=True)
+class _Recordings:
+    """The work on each recording of a folder. It is pickled, and so has a new monitor each time."""
+
+    monitor: Monitor
+    feed: Feed
+    landmarks: bool
+
+    def __call__(self, recording: Path, folder: Path) -> Record:
+        outputs = Outputs(folder / "events.jsonl", folder / "report.html", None, self.landmarks)
+        jsonl = folder / "frames.jsonl"
+        loop, recorder = _watch(self.monitor, recording, self.feed, jsonl, outputs, True, False)
+        return loop.summary(recorder.counts())
+
+
+def _settings_of(keywords: Record) -> Record:
+    """What else changes the results. Models count by their contents, wherever they lie."""
+    folder: Path = keywords["models"] or edgert.dms.default_models_dir()
+    names = ("face_detector.*", "face_mesh.*", "eye.*", "*.nef")
+    found = {path for name in names for path in folder.glob(name)} or {folder}
+    eye_model = keywords["eye_model"]
+    return {
+        "models": {path.name: _sha256(path) for path in found if path.suffix in _MODEL_SUFFIXES},
+        "eye_model": eye_model and _sha256(eye_model),
+        **{name: keywords[name] for name in ("search_area", "full", "device")},
+    }
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @click.command()
-@click.option("--video", type=options.PATH, help="Write an annotated copy (.mp4, .mov or .mkv).")
+@_video
+@_report
+@_events
 @click.option("--jsonl", type=options.PATH, help="Write a JSON line for each frame; - is stdout.")
 @options.as_json
 @click.pass_context
-def demo(context: click.Context, /, **chosen: Any) -> None:
+def demo(context: click.Context, /, as_json: bool, **files: Path | None) -> None:
     """Run the driver monitor on a sample clip, downloading what it needs."""
     folder = edgert.dms.default_models_dir()
     if not _assets.has_models(folder):
@@ -78,9 +257,12 @@ def demo(context: click.Context, /, **chosen: Any) -> None:
         edgert.dms.fetch_models(folder)
     clip = _assets.fetch_demo_clip(folder)
     click.echo(f"Following the face in {clip}", err=True)
-    context.invoke(dms, source=str(clip), **chosen)
-    if chosen["video"]:
-        click.echo(f"The annotated video is {chosen['video']}", err=True)
+    flags = [f"--{name}={path}" for name, path in files.items() if path] + ["--json"] * as_json
+    with dms.make_context("dms", [*flags, "--", str(clip)], context.parent) as inner:
+        dms.invoke(inner)
+    for name, what in (("video", "annotated video"), ("report", "report")):
+        if files[name]:
+            click.echo(f"The {what} is {files[name]}", err=True)
 
 
 @click.group()
@@ -106,37 +288,6 @@ def fetch(folder: Path | None, source: Path | None, as_json: bool) -> None:
         output.print_json({"models": paths})
     else:
         click.echo("\n".join(paths))
-
-
-def _fields(state: State, with_landmarks: bool) -> Record:
-    fields: dict[str, object] = {
-        "face": state.face,
-        "eyes": state.eyes,
-        "openness": None if state.openness is None else round(state.openness, 4),
-        "left_eye_ratio": state.left_eye and round(state.left_eye.aspect_ratio, 4),
-        "right_eye_ratio": state.right_eye and round(state.right_eye.aspect_ratio, 4),
-        "box": state.box and [round(value, 2) for value in state.box],
-    }
-    if with_landmarks:
-        fields["landmarks"] = state.landmarks.astype(float).round(2).tolist()
-    return fields
-
-
-class _Tally:
-    def __init__(self) -> None:
-        self._faces = 0
-        self._eyes = Counter({"open": 0, "closed": 0, "unknown": 0})
-
-    def add(self, state: State) -> None:
-        self._faces += state.face
-        self._eyes[state.eyes] += 1
-
-    def to_dict(self) -> Record:
-        return {"faces": self._faces, "eyes": dict(self._eyes)}
-
-    def __str__(self) -> str:
-        eyes = ", ".join(f"{name} in {count}" for name, count in self._eyes.items())
-        return f"A face in {self._faces} of {self._eyes.total()} frames; eyes {eyes}"
 
 
 COMMANDS = (demo, dms, models)

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from io import FileIO
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -87,7 +88,7 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
         taken.append(output)
 
 
-def _refuse_binary(path: Path) -> None:
+def refuse_binary(path: Path) -> None:
     """A slip of the shell must not turn a photo or a model into a log."""
     if path.is_file():
         with path.open("rb") as existing:
@@ -95,10 +96,16 @@ def _refuse_binary(path: Path) -> None:
                 raise edgert.InvalidInput(f"{path} exists and is not text; choose another name")
 
 
+def _open_log(path: Path) -> FileIO:
+    refuse_binary(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.open("wb", buffering=0)
+
+
 @contextmanager
-def json_lines(path: Path | None) -> Iterator[Callable[[Record], None]]:
-    """Yields a writer. The file is opened by the first line, and grows by whole lines only."""
-    file = None
+def json_lines(path: Path | None, eager: bool = False) -> Iterator[Callable[[Record], None]]:
+    """Yields a writer. The file grows by whole lines. Unless `eager`, the first line opens it."""
+    file = _open_log(path) if eager and path and path != STDOUT else None
 
     def write(record: Record) -> None:
         nonlocal file
@@ -110,9 +117,7 @@ def json_lines(path: Path | None) -> Iterator[Callable[[Record], None]]:
             sys.stdout.flush()
             return
         if file is None:
-            _refuse_binary(path)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            file = path.open("wb", buffering=0)
+            file = _open_log(path)
         data = f"{line}\n".encode()
         written = file.write(data)
         if written != len(data):

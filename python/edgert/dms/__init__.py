@@ -2,6 +2,7 @@
 
 from edgert._core import Assessment, Event, EventDetector, Eye, Monitor, State, default_models_dir
 from edgert.dms._assets import fetch_models
+from edgert.dms._log import Replayed, replay
 
 __all__ = [
     "Assessment",
@@ -9,7 +10,9 @@ __all__ = [
     "EventDetector",
     "Eye",
     "Monitor",
+    "Replayed",
     "State",
     "default_models_dir",
     "fetch_models",
+    "replay",
 ]

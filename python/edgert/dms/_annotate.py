@@ -1,11 +1,14 @@
-"""An annotated copy of a video: the face mesh, the eyes and their state."""
+"""An annotated copy of a video: the face's points, the measures and the events."""
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -15,12 +18,15 @@ from PIL import Image, ImageDraw, ImageFont
 from edgert._core import Frame, State
 from edgert._errors import InvalidInput
 from edgert._files import written_whole
+from edgert.dms._display import EVENT_COLORS, event_name, readings
 
 _CONTAINERS = (".mp4", ".mov", ".mkv")
 _TIME_BASE = Fraction(1, 90000)
 _SMALLEST_SIDE = 480  # Smaller frames are enlarged, so that the marks can be read.
 _COLORS = {"open": (80, 220, 100), "closed": (255, 70, 70), "unknown": (200, 200, 200)}
-_MESH_COLOR = (120, 200, 255)
+_MESH_COLOR = (120, 200, 255, 150)
+_AWAY_COLOR = (255, 170, 0)
+_NOSE_TIP = 1
 
 
 class AnnotatedVideo:
@@ -76,25 +82,57 @@ def annotated_video(path: Path, fps: float | None) -> Iterator[AnnotatedVideo]:
 
 
 def _draw(frame: Frame, state: State, size: tuple[int, int]) -> Image.Image:
-    image = Image.fromarray(frame.to_array()).resize(size, Image.Resampling.BILINEAR)
-    zoom = np.array(size) / (frame.width, frame.height)
-    pen = ImageDraw.Draw(image)
-    color = _COLORS[state.eyes]
-    unit = max(1, min(size) // 360)
+    image = Image.fromarray(frame.to_array()).convert("RGB").resize(size, Image.Resampling.BILINEAR)
+    pen = ImageDraw.Draw(image, "RGBA")
+    unit = max(1.0, min(size) / 400)
+    _draw_face(pen, state, np.array(size) / (frame.width, frame.height), round(unit))
+    _draw_readings(pen, state, size, unit)
+    return image
 
+
+def _draw_face(pen: ImageDraw.ImageDraw, state: State, zoom: NDArray[Any], width: int) -> None:
     def placed(points: NDArray[np.float32]) -> list[tuple[float, float]]:
         return [(x, y) for x, y in (points[:, :2] * zoom - 0.5).tolist()]
 
-    for x, y in placed(state.landmarks):
-        pen.rectangle((x, y, x + unit, y + unit), fill=_MESH_COLOR)
+    mesh = placed(state.landmarks)
+    for x, y in mesh:
+        pen.rectangle((x, y, x + width, y + width), fill=_MESH_COLOR)
     for eye in (state.left_eye, state.right_eye):
-        if eye is not None:
-            lids = placed(eye.contour)
-            pen.line([*lids[:9], *reversed(lids[9:]), lids[0]], fill=color, width=unit + 1)
+        if eye is None:
+            continue
+        lids = placed(eye.contour)
+        pen.line([*lids[:9], *reversed(lids[9:]), lids[0]], _COLORS[state.eyes], width + 1)
+        if state.eyes == "open":
+            x, y = placed(eye.iris)[0]
+            pen.ellipse((x - 2 * width, y - 2 * width, x + 2 * width, y + 2 * width), "white")
+    signals = state.signals
+    if state.box and None not in (signals["head_yaw"], signals["head_pitch"]):
+        # The way that the head points, as the camera sees it.
+        length = (state.box[2] - state.box[0]) * zoom[0] * 0.8
+        yaw, pitch = (math.radians(signals[name]) for name in ("head_yaw", "head_pitch"))
+        x, y = mesh[_NOSE_TIP]
+        tip = (x + length * math.sin(yaw) * math.cos(pitch), y - length * math.sin(pitch))
+        pen.line([(x, y), tip], _AWAY_COLOR if state.away else "white", 2 * width + 1)
 
-    text = "no face" if not state.face else f"eyes {state.eyes}"
-    if state.openness is not None:
-        text += f"   openness {state.openness:.2f}"
-    pen.rectangle((0, 0, size[0], 30 * unit), fill="black")
-    pen.text((8 * unit, 4 * unit), text, fill=color, font=ImageFont.load_default(18 * unit))
-    return image
+
+def _draw_readings(
+    pen: ImageDraw.ImageDraw, state: State, size: tuple[int, int], unit: float
+) -> None:
+    """Measures go along the top, and the events that last along the bottom."""
+    line, margin = 19 * unit, 8 * unit
+    texts = readings(state.face, state)
+    pen.rectangle((0, 0, 250 * unit, len(texts) * line + margin), fill=(0, 0, 0, 190))
+    for row, text in enumerate(texts):
+        color = _COLORS[state.eyes] if row == 0 else "white"
+        pen.text((margin, margin / 2 + row * line), text, color, _font(round(15 * unit)))
+    for row, event in enumerate(state.active):
+        bottom = size[1] - row * 28 * unit
+        pen.rectangle((0, bottom - 27 * unit, size[0], bottom), EVENT_COLORS[event.kind])
+        seconds = state.signals["timestamp"] - event.start
+        text = f"{event_name(event).replace('_', ' ').upper()}   {seconds:.1f} s"
+        pen.text((margin, bottom - 25 * unit), text, "white", _font(round(19 * unit)))
+
+
+@functools.cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)

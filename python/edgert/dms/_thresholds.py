@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from edgert._core import EventDetector
@@ -35,7 +36,23 @@ def read_thresholds(path: PathLike) -> dict[str, Any]:
     return values
 
 
-def _check_names(values: dict[str, Any]) -> None:
+def load_thresholds(
+    path: PathLike | None, changes: Mapping[str, float | None]
+) -> dict[str, float | None]:
+    """Every threshold: the defaults, then the file's, then `changes`."""
+    _check_names(changes)
+    return EventDetector({**(read_thresholds(path) if path else {}), **changes}).thresholds
+
+
+def to_toml(thresholds: Mapping[str, float | None]) -> str:
+    lines = [
+        f"# {name} is unset" if value is None else f"{name} = {value!r}"
+        for name, value in thresholds.items()
+    ]
+    return "\n".join([f"version = {_VERSION}", *lines])
+
+
+def _check_names(values: Mapping[str, Any]) -> None:
     known = EventDetector().thresholds
     for name, value in values.items():
         if isinstance(value, dict):

@@ -1,0 +1,36 @@
+"""The words and colours that the status line, the video and the report share."""
+
+from edgert._core import Assessment, Event
+
+# Every kind of event, in the order in which it is listed. All of these can carry white text.
+EVENT_COLORS = {
+    "blink": "#64748b",
+    "microsleep": "#c2410c",
+    "sleep": "#dc2626",
+    "unresponsive": "#9f1239",
+    "drowsy": "#a16207",
+    "yawn": "#4d7c0f",
+    "distraction": "#7c3aed",
+    "short_distraction": "#a21caf",
+    "no_driver": "#0e7490",
+    "degraded": "#57534e",
+}
+
+
+def event_name(event: Event) -> str:
+    return f"{event.kind} ({event.cause})" if event.cause else event.kind
+
+
+def readings(face: bool, judged: Assessment) -> list[str]:
+    """Short texts for the eyes, the head and PERCLOS."""
+    eyes = f"eyes {judged.eyes}" if face else "no face"
+    if judged.openness is not None:
+        eyes += f" {judged.openness:.0%}"
+    head = "head -"
+    if judged.yaw is not None:
+        road = {None: "finding the road", True: "away", False: "on the road"}[judged.away]
+        head = f"yaw {round(judged.yaw):+d} pitch {round(judged.pitch or 0):+d} {road}"
+    perclos = "PERCLOS -"
+    if judged.perclos is not None:
+        perclos = f"PERCLOS {judged.perclos:.0%} (valid {judged.perclos_valid:.0%})"
+    return [eyes, head, perclos]

@@ -1,0 +1,110 @@
+"""The lines of `edgert dms --jsonl`, written and read back. docs/dms-formats.md has the rules."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edgert._core import _SIGNALS, Assessment, EventDetector, State
+from edgert._errors import InvalidInput
+from edgert._files import PathLike, existing_file
+
+_LONGEST_LINE = 1 << 20  # Characters. A line with landmarks has about 12,000.
+_DIGITS = {
+    "openness": 4,
+    **dict.fromkeys(("yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch"), 2),
+    "perclos": 4,
+    "perclos_valid": 4,
+}
+
+
+class Replayed(NamedTuple):
+    """One frame of a log, judged again."""
+
+    frame: int  # The line's `index`, or else its place in the log.
+    signals: dict[str, Any]
+    assessment: Assessment
+
+
+def to_fields(signals: Mapping[str, Any], judged: Assessment) -> dict[str, Any]:
+    """Signals are written as they are, since a replay must see what the monitor saw."""
+    fields = {"timestamp": signals["timestamp"], "face": signals["face"], "eyes": judged.eyes}
+    for name, digits in _DIGITS.items():
+        value = getattr(judged, name)
+        fields[name] = None if value is None else round(value, digits)
+    fields["away"] = judged.away
+    fields["events"] = [event.to_dict() for event in judged.events]
+    fields["active"] = [event.kind for event in judged.active]
+    fields.update(signals)
+    if isinstance(judged, State):
+        fields["box"] = judged.box and [round(value, 2) for value in judged.box]
+    return fields
+
+
+def replay(
+    path: PathLike,
+    thresholds: Mapping[str, float | None] | PathLike | None = None,
+    **keywords: float | None,
+) -> Iterator[Replayed]:
+    """Judges the signals in a log from `edgert dms --jsonl` again, with no video and no model.
+
+    Thresholds are given as for `EventDetector`. A damaged line raises InvalidInput in its turn.
+    """
+    return _judge(existing_file(path, "log"), EventDetector(thresholds, **keywords))
+
+
+def _judge(path: Path, detector: EventDetector) -> Iterator[Replayed]:
+    number = frames = 0
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            while line := file.readline(_LONGEST_LINE):
+                number += 1
+                record = _parse(line)
+                if record is None:
+                    continue
+                signals = {name: record.get(name) for name in _SIGNALS}
+                signals["face"] = record.get("face", True)
+                index = record.get("index")
+                frame = index if type(index) is int else frames
+                yield Replayed(frame, signals, detector.update(**signals))
+                frames += 1
+    except UnicodeDecodeError:
+        raise InvalidInput(f"cannot replay {path}: it is not UTF-8 text") from None
+    except InvalidInput as error:
+        raise InvalidInput(f"cannot replay line {number} of {path}: {error}") from None
+    if frames == 0:
+        raise InvalidInput(f"cannot replay {path}: it holds no frame")
+
+
+def _parse(line: str) -> dict[str, Any] | None:
+    """None for a blank line, and for a frame that failed."""
+    if len(line) == _LONGEST_LINE:
+        raise InvalidInput("it is longer than 1 MB")
+    if not line.strip():
+        return None
+    try:
+        # JSON has no NaN, but Python writes one. It means what null does, and is written back so.
+        record = json.loads(line, parse_constant=lambda _: None, parse_float=_finite_or_none)
+    except (ValueError, RecursionError):
+        raise InvalidInput("it is not one whole JSON object") from None
+    if not isinstance(record, dict):
+        raise InvalidInput("it is not a JSON object")
+    if record.get("error"):
+        return None
+    if "kind" in record and "timestamp" not in record:
+        raise InvalidInput("it is an event; give the file from --jsonl, not from --events")
+    timestamp = record.get("timestamp")
+    if type(timestamp) not in (int, float) or abs(record["timestamp"]) > 1e18:
+        raise InvalidInput("it needs a `timestamp`, as a number of seconds")
+    if len(record.keys() & _SIGNALS) < 2:
+        raise InvalidInput(f"it has none of the signals: {', '.join(_SIGNALS[1:])}")
+    if not isinstance(record.get("face", True), bool):
+        raise InvalidInput("`face` must be true or false")
+    return record
+
+
+def _finite_or_none(text: str) -> float | None:
+    value = float(text)
+    return value if abs(value) < float("inf") else None
