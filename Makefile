@@ -8,26 +8,27 @@ PIP := $(BIN)/python -m pip install --quiet
 export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
-CORE_SOURCES := CMakeLists.txt $(shell find cpp -type f)
+CORE_SOURCES := CMakeLists.txt $(shell find cmake cpp -type f)
 CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.h')
 ORT_LIBRARY = $(shell $(BIN)/python -c 'import edgert._ort as o; print(o.choose_library(None))')
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BUILD_TESTS=ON
 # A missing system package skips the tests that need it, except in CI.
 skip = { echo "SKIPPED: $(1)"; test -z "$$CI"; }
+has_gtest = echo '\#include <gtest/gtest.h>' | $(CXX) -std=c++17 -E -x c++ - >/dev/null 2>&1
 
-.PHONY: demo test test-python test-cpp test-arm lint format bench clean
+.PHONY: demo test test-python test-cpp test-tsan test-package test-arm lint format bench clean
 .NOTPARALLEL:
 
 demo: .venv/edgert
 	$(BIN)/edgert demo --video build/demo.mp4
 
-test: test-cpp test-arm test-python
+test: test-cpp test-tsan test-arm test-python
 
-test-python: .venv/test
+test-python: .venv/test test-package
 	$(BIN)/pytest -q
 
 test-cpp: .venv/edgert
-	@if echo '#include <gtest/gtest.h>' | $(CXX) -std=c++17 -E -x c++ - >/dev/null 2>&1; then set -ex; \
+	@if $(has_gtest); then set -ex; \
 	  python tests/python/tiny_models.py build/models; \
 	  $(CONFIGURE) -B build/cpp -DEDGERT_BUILD_BENCHMARKS=ON -DEDGERT_WARNINGS_AS_ERRORS=ON \
 	    -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DEDGERT_SANITIZE=$(SANITIZE) \
@@ -35,6 +36,21 @@ test-cpp: .venv/edgert
 	  cmake --build build/cpp -- --quiet; \
 	  EDGERT_ORT_LIBRARY="$(ORT_LIBRARY)" ctest --test-dir build/cpp -j2 --output-on-failure; \
 	else $(call skip,the C++ tests need GoogleTest (Debian: libgtest-dev)); fi
+
+# ThreadSanitizer cannot share a build with the other sanitizers.
+test-tsan: .venv/edgert
+	@if $(has_gtest); then set -ex; \
+	  python tests/python/tiny_models.py build/models; \
+	  $(CONFIGURE) -B build/tsan -DEDGERT_SANITIZE=thread -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1" \
+	    -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"; \
+	  cmake --build build/tsan --target stream_test -- --quiet; \
+	  EDGERT_ORT_LIBRARY="$(ORT_LIBRARY)" build/tsan/tests/cpp/stream_test --gtest_brief=1; \
+	else $(call skip,the stream tests need GoogleTest (Debian: libgtest-dev)); fi
+
+# Installs the library that the Python package was built from, so it is not compiled again.
+test-package: .venv/edgert
+	@if command -v pkg-config >/dev/null; then tests/package/check build/python build/package; \
+	else $(call skip,the installed package test needs pkg-config); fi
 
 test-arm: .venv/tools
 	@if command -v aarch64-linux-gnu-g++ >/dev/null && command -v qemu-aarch64 >/dev/null \

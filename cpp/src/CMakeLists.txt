@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-add_library(edgert
+add_library(edgert STATIC
   enum_names.cpp
   frame.cpp
   geometry.cpp
@@ -38,7 +38,6 @@ add_library(edgert
 add_subdirectory(backends)
 add_subdirectory(dms)
 add_subdirectory(stream)
-add_library(edgert::edgert ALIAS edgert)
 target_compile_features(edgert PUBLIC cxx_std_17)
 target_include_directories(edgert PUBLIC ../include PRIVATE .)
 target_link_libraries(edgert PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -2,11 +2,13 @@
 
 import gc
 import itertools
+import re
 import signal
 import subprocess
 import threading
 import time
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,44 +17,8 @@ import edgert
 import tiny_models
 from edgert import Frame, Stream
 from processes import TIMEOUT, python_command, run_python
-
-
-def numbered(number, **tags):
-    return Frame(np.full((8, 8), number, np.uint8), "gray", **tags)
-
-
-def number_of(frame):
-    return int(frame.planes[0][0, 0])
-
-
-def counts(live):
-    s = live.stats
-    assert s.submitted == s.processed + s.dropped + s.failed + s.in_flight
-    return s.submitted, s.processed, s.dropped, s.failed, s.in_flight
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.001)
-
-
-def worked_on(live):
-    stages = live.stats.stages
-    return stages["latency"].count if "latency" in stages else 0
-
-
-class Gate:
-    """A task that holds its first frame until it is opened."""
-
-    def __init__(self):
-        self.entered, self.opened = threading.Event(), threading.Event()
-
-    def __call__(self, frame):
-        self.entered.set()
-        assert self.opened.wait(TIMEOUT)
-        return number_of(frame)
+from stream_tasks import Gate, counts, number_of, numbered, worked_on
+from waiting import wait_until
 
 
 @pytest.fixture
@@ -300,6 +266,42 @@ def test_the_process_ends_with_frames_in_flight(tmp_path, ending, status):
         f"{BUSY}    {ending}", tiny_models.classifier(tmp_path / "m.onnx"), status=status
     )
     assert "terminate" not in done.stderr and "Fatal" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("del live", 0),
+        ("with live: 1 / 0", 1),
+        ("sys.exit(3)", 3),
+        ("with live: signal.default_int_handler(signal.SIGINT, None)", -signal.SIGINT),
+    ],
+)
+def test_a_task_that_never_returns_does_not_keep_the_process(ending, status):
+    script = f"""
+        import signal, sys, threading
+        entered = threading.Event()
+        live = edgert.Stream(lambda frame: entered.set() or threading.Event().wait())
+        live.submit(edgert.Frame(np.zeros((2, 2), np.uint8), "gray"))
+        entered.wait()
+        {ending}
+    """
+    assert "Fatal" not in run_python(script, status=status).stderr
+
+
+def test_an_idle_worker_never_wakes():
+    def switches_while_asleep():
+        status = Path(f"/proc/self/task/{worker}/status").read_text()
+        return "(sleeping)" in status and re.findall(r"ctxt_switches:\s*(\d+)", status)
+
+    def stays_asleep():
+        before = switches_while_asleep()
+        return before and live.poll(0.5) is None and switches_while_asleep() == before
+
+    with Stream(lambda frame: threading.get_native_id()) as live:
+        live.submit(numbered(0))
+        worker = next(live).outputs
+        wait_until(stays_asleep)
 
 
 @pytest.mark.parametrize(

@@ -80,4 +80,5 @@ if __name__ == "__main__":
     folder.mkdir(parents=True, exist_ok=True)
     identity(folder / "identity.onnx", recipe="color=rgb")
     classifier(folder / "classifier.onnx")
+    identity(folder / "any_batch.onnx", ("n", 3, 8, 12), recipe="color=rgb")
     sum_and_product(folder / "sum_and_product.onnx")

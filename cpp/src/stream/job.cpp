@@ -33,6 +33,8 @@ void run_together(Task& task, const std::vector<Job*>& jobs) {
     for (Job* job : jobs) {
       if (!job->result.error) job->result.value = std::move(*value++);
     }
+  } catch (const InvalidInput&) {  // One camera's bad frame must not fail another's.
+    for (Job* job : jobs) run_alone(task, *job);
   } catch (...) {
     for (Job* job : jobs) job->attempt([] { throw; });
   }

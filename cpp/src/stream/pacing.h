@@ -26,18 +26,25 @@ class Pacing {
   void finish(std::optional<double> gap, double seconds) {
     alone_ = gap ? std::min(alone_, seconds) : seconds;
     const double waited = seconds - alone_;
-    spacing_ =
-        gap && waited > kTolerance * alone_ ? *gap + waited : kProbe * std::min(spacing_, alone_);
+    if (gap && waited > kTolerance * alone_) {
+      // What the device needs for a frame, and a little more to clear the queue that has formed.
+      const double device_time = *gap + waited - last_wait_;
+      spacing_ = device_time + waited / 2;
+    } else {
+      spacing_ = kProbe * std::min(spacing_, alone_);
+    }
+    last_wait_ = waited;
   }
 
  private:
   static constexpr int kLongestRun = 32;  // Then one starts alone, in case the speed has changed.
-  static constexpr double kTolerance = 0.1;
-  static constexpr double kProbe = 0.95;  // While no frame waits, the spacing shrinks by this.
+  static constexpr double kTolerance = 0.05;
+  static constexpr double kProbe = 0.98;  // While no frame waits, the spacing shrinks by this.
 
   double alone_ = 0;
   double spacing_ = 0;
   double last_start_ = 0;
+  double last_wait_ = 0;
   int overlaps_ = 0;  // In a row.
 };
 

@@ -16,7 +16,7 @@ constexpr std::size_t kMostStages = 64;
 }  // namespace
 
 void StageTimes::add(std::string_view stage, double seconds) {
-  if (!(seconds > 0)) seconds = 0;
+  if (!std::isfinite(seconds) || seconds < 0) seconds = 0;
   auto found = std::find_if(histograms_.begin(), histograms_.end(),
                             [&](const Histogram& each) { return each.stage == stage; });
   if (found == histograms_.end()) {

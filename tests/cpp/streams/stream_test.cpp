@@ -4,36 +4,10 @@
 #include <future>
 #include <thread>
 
-#include "edgert/edgert.h"
+#include "tasks.h"
 
 namespace edgert {
 namespace {
-
-class Function : public Task {
- public:
-  explicit Function(std::function<std::any(const Frame&)> body) : body_(std::move(body)) {}
-  std::any process(const Frame& frame, TaskContext& /*context*/) override { return body_(frame); }
-
- private:
-  std::function<std::any(const Frame&)> body_;
-};
-
-// One pixel of `value`, which calls `released` as a camera's driver would want.
-Frame owned_frame(std::uint8_t value, const std::function<void()>& released = [] {}) {
-  auto* pixel = new std::uint8_t(value);
-  FrameOptions options;
-  options.owner = std::shared_ptr<const void>(pixel, [=](const std::uint8_t* held) {
-    delete held;
-    released();
-  });
-  return Frame::from_buffer(pixel, 1, PixelFormat::kGray, 1, 1, {}, options);
-}
-
-std::any read_pixel(const Frame& frame) { return int{*frame.planes()[0].data}; }
-
-void expect_accounted(const StreamStats& s) {
-  EXPECT_EQ(s.submitted, s.processed + s.dropped + s.failed + s.in_flight);
-}
 
 class Policies : public ::testing::TestWithParam<Policy> {
  protected:

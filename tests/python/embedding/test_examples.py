@@ -1,0 +1,72 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import edgert
+import tiny_models
+from processes import TIMEOUT
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def run(*command, **keywords):
+    done = subprocess.run(command, capture_output=True, timeout=TIMEOUT, **keywords)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode()
+
+
+def check_classes(printed, model, frames):
+    """Returns how many frames were printed. Each has the class that the model gives it."""
+    found = re.findall(r"^frame (\d+): class (\d+)", printed, re.MULTILINE)
+    for index, best in found:
+        [scores] = model(frames[int(index)]).values()
+        assert int(best) == scores.argmax()
+    assert int(found[-1][0]) == len(frames) - 1
+    return len(found)
+
+
+@pytest.fixture(scope="module")
+def clip(footage, ffmpeg, tmp_path_factory):
+    """Its hue turns, so that a result from the wrong frame has the wrong class."""
+    path = tmp_path_factory.mktemp("clip") / "clip.avi"
+    source = footage / "video/smile_30fps.mp4"
+    ffmpeg("-i", source, "-an", "-vf", "scale=160:90,hue=h=97*n:s=6", "-c:v", "mjpeg", path)
+    return path
+
+
+@pytest.fixture
+def classifier(tmp_path):
+    return tiny_models.classifier(tmp_path / "m.onnx", recipe="color=rgb mean=110")
+
+
+def test_opencv_capture(clip, classifier):
+    capture, model = cv2.VideoCapture(clip), edgert.Model(classifier)
+    frames = [edgert.Frame(capture.read()[1], "bgr") for _ in range(72)]
+    assert len({model(frame)["logits"].argmax() for frame in frames}) > 1
+    printed = run(sys.executable, EXAMPLES / "opencv_capture.py", classifier, clip)
+    shown = check_classes(printed, model, frames)
+    assert printed.endswith(f"72 frames, {72 - shown} dropped\n")
+
+
+def test_camera_loop(package, native_environment, ffmpeg, clip, classifier):
+    raw = ffmpeg("-i", clip, "-pix_fmt", "nv12", "-f", "rawvideo", "-")
+    frames = [edgert.Frame(a, "nv12") for a in np.frombuffer(raw, np.uint8).reshape(72, -1, 160)]
+    program = package / "programs/examples/camera_loop"
+    printed = run(program, classifier, "160", "90", input=raw, env=native_environment)
+    shown = check_classes(printed, edgert.Model(classifier), frames)
+    assert printed.endswith(f"72 frames, {72 - shown} dropped\n")
+
+
+def test_torch_to_int8(footage, clip, tmp_path):
+    path = tmp_path / "int8.onnx"
+    printed = run(
+        sys.executable, EXAMPLES / "torch_to_int8.py", footage / "photos/calib", clip, path
+    )
+    assert b"QuantizeLinear" in path.read_bytes()
+    frames = [result.frame for result in edgert.stream(str, clip, keep_frames=True)]
+    assert check_classes(printed, edgert.Model(path), frames) == 72
