@@ -12,6 +12,8 @@ import numpy as np
 import edgert
 from edgert._extras import require
 from edgert.cli import checks, options, output
+from edgert.cli.compiling import compile_for_npu
+from edgert.toolkit.compiled_files import is_compiled
 from edgert.toolkit.shapes import Shapes, parse_shape, parse_shapes
 
 _source = click.argument("source", metavar="MODEL", type=options.PATH)
@@ -22,7 +24,9 @@ _tolerance_help = "The largest error allowed, as a share of an output's peak."
 
 
 def _shapes_of(model: Path, texts: tuple[str, ...]) -> Shapes:
-    return parse_shapes(texts, edgert.Session(model).inputs) if texts else {}
+    if not texts or is_compiled(model):
+        return {}
+    return parse_shapes(texts, edgert.Session(model).inputs)
 
 
 @click.command()
@@ -59,6 +63,7 @@ def export(
     if checkpoint and random_weights:
         raise click.UsageError("give --checkpoint or --random-weights, not both")
     output.refuse_overwriting([path], [checkpoint])
+    require("edgert.toolkit.onnx_files", "torch").refuse_compiled(name)
     recipe = None if preprocess is None else edgert.Preprocess.parse(preprocess)
     named = [text.rpartition("=") for text in shapes]
     sizes = [parse_shape(sides) for _, _, sides in named]
@@ -91,23 +96,30 @@ def export(
 
 @click.command()
 @_source
-@_output
+@click.option(
+    "-o", "--output", "path", type=options.PATH, help="The file to write; only ONNX needs one."
+)
 @checks.preprocess("The recipe to store.", required=True)
+@click.option("--model-id", type=int, help="The model within a NEF that holds several.")
 @click.option("--input", "input_name", metavar="NAME", help="The input that takes frames.")
 @checks.shapes("The shape of another input that has free dimensions, for the check.")
 @options.as_json
 def attach(
     source: Path,
-    path: Path,
+    path: Path | None,
     preprocess: str,
+    model_id: int | None,
     input_name: str | None,
     shapes: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Store a preprocessing recipe in an ONNX model."""
-    recipes = preprocess if input_name is None else {input_name: preprocess}
+    """Store a preprocessing recipe in an ONNX model, or beside a .om or .nef file."""
+    if path is None and not is_compiled(source):
+        raise click.UsageError("an ONNX model needs -o, the file to write")
+    recipes = {input_name: preprocess} if input_name else preprocess
+    fixed = _shapes_of(source, shapes)
     checks.show(
-        edgert.attach(source, path, preprocess=recipes, shapes=_shapes_of(source, shapes)), as_json
+        edgert.attach(source, path, preprocess=recipes, shapes=fixed, model_id=model_id), as_json
     )
 
 
@@ -163,4 +175,4 @@ def quantize(
     )
 
 
-COMMANDS = (export, attach, optimize, quantize)
+COMMANDS = (export, attach, optimize, quantize, compile_for_npu)

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgert._core import Model, Preprocess, Session, recipes_from_metadata
+from edgert._core import Model, Preprocess, Session, recipes_from_metadata, sidecar_path
+from edgert._errors import InvalidInput
 from edgert._files import PathLike
 from edgert.toolkit import onnx_files
+from edgert.toolkit.attaching_compiled import attach_beside
+from edgert.toolkit.compiled_files import is_compiled
 from edgert.toolkit.fidelity import Fidelity, measure, require_same
 from edgert.toolkit.reports import Report, Row, recipe_rows
 from edgert.toolkit.shapes import FREE_SIDE, check_shapes, random_inputs
@@ -30,15 +33,27 @@ class AttachReport(Report):
 
 def attach(
     source: PathLike,
-    path: PathLike,
+    path: PathLike | None = None,
     *,
     preprocess: Recipes,
     shapes: Mapping[str, Sequence[int]] | None = None,
+    model_id: int | None = None,
 ) -> AttachReport:
     """Writes `source` to `path` with a recipe, once that is known to fit the model's input.
 
     `shapes` gives the free dimensions of any other inputs, for the run that checks the result.
+
+    A .om or .nef file gets a sidecar, and needs no `path`. `model_id` picks within a NEF.
     """
+    if is_compiled(source):
+        target = Path(source if path is None else path)
+        by_input = preprocess if isinstance(preprocess, Mapping) else {"": preprocess}
+        recipes, notes = attach_beside(Path(source), target, by_input, model_id)
+        sidecar = sidecar_path(target.resolve() if target.is_symlink() else target)
+        size = sidecar.stat().st_size
+        return AttachReport(path=str(sidecar), bytes=size, recipes=recipes, outputs=[], notes=notes)
+    if path is None or model_id is not None:
+        raise InvalidInput("an ONNX model needs a path to be written to, and takes no model_id")
     model = onnx_files.load(source)
     original = Session(source)
     before = onnx_files.recipe_texts(model)

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
+from tqdm import tqdm
 
 from edgert._core import Frame, Model, Preprocess, Region, Session, TensorInfo
 from edgert._errors import InvalidInput
@@ -105,6 +106,11 @@ class Feeder:
         self._batch = batch or fixed_batch(session)
         self._model = None if preprocess is None else Model(session, preprocess=preprocess)
 
+    @classmethod
+    def for_recipes(cls, session: Session, recipes: Mapping[str, Preprocess | str]) -> Feeder:
+        """Frames can fill a model only if one input has a recipe."""
+        return cls(session, next(iter(recipes.values())) if len(recipes) == 1 else None)
+
     def batches(self, items: Iterable[Item]) -> Iterator[Tensors]:
         for item in items:
             yield from self.feed(item)
@@ -180,6 +186,10 @@ class Spool:
             with np.load(self._folder / f"{index}.npz") as stored:
                 tensors = {name: stored[f"arr_{i}"] for i, name in enumerate(self._names)}
             yield tensors
+
+
+def progress(batches: Iterable[Tensors], doing: str) -> Iterable[Tensors]:
+    return tqdm(batches, doing, unit="batch", leave=False, disable=None)
 
 
 def fixed_batch(session: Session) -> int | None:

@@ -15,6 +15,7 @@ Tensors = Mapping[str, NDArray[Any]]
 
 COLLAPSED_DB = 6.0  # The error is half the size of the signal.
 _LEAST_SPREAD = 0.2  # Of a slice that is judged by itself; a score spans up to 1.
+_DWARFED = 50  # A peak this many times smaller than the output's has 5 of 255 steps, at most.
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class _Tally:
         self.signal = self.noise = self.max_error = self.peak = 0.0
         self.matches = self.choices = 0
         self.axes: dict[tuple[int, int], _Slices] = {}
+        self.positives = _Positives()
 
     def add(self, reference: NDArray[Any], candidate: NDArray[Any]) -> None:
         if reference.size == 0:
@@ -121,6 +123,7 @@ class _Tally:
         self.noise += float(noise.sum())
         self.max_error = max(self.max_error, float(error.max()))
         self.peak = max(self.peak, float(np.abs(finite).max()))
+        self.positives.add(finite, noise)
         for axis in range(1, finite.ndim):
             key = (axis, finite.shape[axis])
             # An axis whose length keeps changing is a sequence, and holds no fixed meanings.
@@ -139,12 +142,34 @@ class _Tally:
     def result(self, name: str) -> Fidelity:
         sqnr = _decibels(self.signal, self.noise)
         collapse = next(filter(None, (slices.lost() for slices in self.axes.values())), None)
+        collapse = collapse or self.positives.lost(self.peak)
         if math.isinf(self.max_error):
             collapse = "it holds NaN or infinity"
         elif sqnr < COLLAPSED_DB:
             collapse = f"its SQNR is {sqnr:.1f} dB"
         agreement = self.matches / self.choices if self.choices else None
         return Fidelity(name, sqnr, agreement, self.max_error, self.peak, collapse)
+
+
+class _Positives:
+    """A detector's logits are above 0 only where it finds something, and far below elsewhere."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.signal = self.noise = self.peak = 0.0
+
+    def add(self, expected: NDArray[Any], noise: NDArray[Any]) -> None:
+        above = expected > 0
+        self.count += int(above.sum())
+        self.signal += float((expected[above] ** 2).sum())
+        self.noise += float(noise[above].sum())
+        self.peak = max(self.peak, float(expected.max()))
+
+    def lost(self, whole_peak: float) -> str | None:
+        hidden = self.count >= 3 and 1 <= self.peak < whole_peak / _DWARFED
+        if not hidden or _decibels(self.signal, self.noise) >= COLLAPSED_DB:
+            return None
+        return f"its positive values, up to {self.peak:.3g}, are lost beside {-whole_peak:.5g}"
 
 
 class _Slices:

@@ -4,7 +4,7 @@ import math
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import onnx
@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 from edgert._core import Preprocess, recipes_from_metadata, recipes_to_metadata
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike, existing_file
+from edgert.toolkit.compiled_files import is_compiled
 
 # Protobuf stops at 2 GiB, and the graph needs room beside the weights.
 ONE_FILE_BYTES = 2_000_000_000
@@ -57,6 +58,7 @@ def session_options(entries: Mapping[str, str]) -> dict[str, str]:
 
 def load(path: PathLike, *, weights: bool = True) -> onnx.ModelProto:
     """Without `weights`, those in side files are left there."""
+    refuse_compiled(path)
     file = existing_file(path, "model")
     try:
         model = onnx.load(file, format="protobuf", load_external_data=weights)
@@ -71,6 +73,26 @@ def load(path: PathLike, *, weights: bool = True) -> onnx.ModelProto:
     return model
 
 
+def load_source(path: PathLike) -> onnx.ModelProto:
+    """A model whose graph is to be changed, which a context binary's cannot be."""
+    model = load(path)
+    if any(node.op_type == "EPContext" for node in model.graph.node):
+        raise _already_compiled(path)
+    return model
+
+
+def refuse_compiled(path: PathLike) -> None:
+    if is_compiled(path):
+        raise _already_compiled(path)
+
+
+def weight_bytes(model: onnx.ModelProto) -> int:
+    return sum(
+        math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+        for tensor in model.graph.initializer
+    )
+
+
 def file_bytes(path: Path) -> int:
     """The size of a model with its side files."""
     return sum(file.stat().st_size for file in (path, *_side_files(path)))
@@ -78,11 +100,7 @@ def file_bytes(path: Path) -> int:
 
 def write(model: onnx.ModelProto, path: Path) -> None:
     """Writes one file, or from 2 GB a second one for the weights, named with .data added."""
-    weight_bytes = sum(
-        math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
-        for tensor in model.graph.initializer
-    )
-    if weight_bytes < ONE_FILE_BYTES:
+    if weight_bytes(model) < ONE_FILE_BYTES:
         path.write_bytes(model.SerializeToString())
         return
     side = path.with_name(f"{path.name}.data")
@@ -108,8 +126,18 @@ def save(model: onnx.ModelProto, path: Path) -> None:
         write_checked(model, draft)
 
 
+def staged(path: PathLike) -> AbstractContextManager[Path]:
+    """`staged_files`, for an ONNX model."""
+    if is_compiled(path):
+        raise InvalidInput(
+            f"cannot write {path}: this step gives ONNX, which `edgert compile` then turns into "
+            f"{Path(path).suffix}"
+        )
+    return staged_files(path)
+
+
 @contextmanager
-def staged(path: PathLike) -> Iterator[Path]:
+def staged_files(path: PathLike) -> Iterator[Path]:
     """Yields `path`'s name in a private folder, where a model can be written, run and checked.
 
     If the block succeeds, all that the folder holds moves into place. If not, nothing changes.
@@ -135,6 +163,13 @@ def staged(path: PathLike) -> Iterator[Path]:
             stale.unlink()
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _already_compiled(path: PathLike) -> ModelError:
+    return ModelError(
+        f"{path} is already compiled for an NPU, so its graph is out of reach; "
+        "start from the ONNX model that it was made from"
+    )
 
 
 def _side_files(path: Path) -> set[Path]:

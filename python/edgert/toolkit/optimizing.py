@@ -68,7 +68,7 @@ def optimize(
     if target not in TARGETS:
         raise InvalidInput(f"the target is {target!r}, but it must be one of: {', '.join(TARGETS)}")
     inputs, outputs = ([names] if isinstance(names, str) else names for names in (inputs, outputs))
-    model = onnx_files.load(source)
+    model = onnx_files.load_source(source)
     original = Session(source)
     bytes_before, nodes_before = onnx_files.file_bytes(Path(source)), len(model.graph.node)
     if preprocess is not None:

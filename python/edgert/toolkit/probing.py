@@ -1,11 +1,13 @@
 """Looking inside a model as ONNX Runtime runs it."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import onnx
+from onnx import helper
 
 from edgert._core import Session
 from edgert._extras import require
@@ -34,7 +36,9 @@ class Kernels:
         return "kernels", f"{self.integer} of {self.total} layers run as integers"
 
 
-def open_session(model: onnx.ModelProto, expose: Iterable[str] = ()) -> Session:
+def open_session(
+    model: onnx.ModelProto, expose: Iterable[str] = (), *, optimization: str = "all"
+) -> Session:
     """A session on a model in memory, with the tensors in `expose` as further outputs."""
     outputs = model.graph.output
     own = [value.name for value in outputs]
@@ -44,9 +48,25 @@ def open_session(model: onnx.ModelProto, expose: Iterable[str] = ()) -> Session:
     try:
         with tempfile.TemporaryDirectory() as folder:
             onnx_files.write(model, Path(folder, "model.onnx"))
-            return Session(Path(folder, "model.onnx"))
+            return Session(Path(folder, "model.onnx"), optimization=optimization)
     finally:
         del outputs[len(own) :]
+
+
+def open_inputs(inputs: Mapping[str, tuple[Sequence[int], str]]) -> Session:
+    """A session that only takes these shapes and types, to fit recipes and data to. -1 is free."""
+    values = [
+        helper.make_tensor_value_info(
+            name,
+            helper.np_dtype_to_tensor_dtype(np.dtype(dtype)),
+            [side if side >= 0 else None for side in shape],
+        )
+        for name, (shape, dtype) in inputs.items()
+    ]
+    graph = helper.make_graph([], "inputs", values, values)
+    return open_session(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
+    )
 
 
 def count_kernels(session: Session) -> Kernels:

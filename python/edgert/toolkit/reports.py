@@ -27,7 +27,7 @@ class Report(ABC):
 
 
 def recipe_rows(recipes: Mapping[str, str]) -> list[Row]:
-    return [("recipe", f"{name}: {text}") for name, text in recipes.items()]
+    return [("recipe", f"{name or 'the first input'}: {text}") for name, text in recipes.items()]
 
 
 def _plain(value: object) -> object:

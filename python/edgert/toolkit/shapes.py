@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,14 @@ FREE_SIDE = 64
 _MOST_ELEMENTS = 1 << 30
 
 
-def parse_shapes(texts: Iterable[str], inputs: Sequence[TensorInfo]) -> Shapes:
+class Named(Protocol):
+    """An input of a session or of an ONNX graph."""
+
+    @property
+    def name(self) -> str: ...
+
+
+def parse_shapes(texts: Iterable[str], inputs: Sequence[Named]) -> Shapes:
     """Reads "name=1,3,224,224". Without a name, a shape belongs to the input at its position."""
     names = [info.name for info in inputs]
     shapes = {}
@@ -42,9 +49,7 @@ def parse_shape(text: str) -> tuple[int, ...]:
     return tuple(map(int, sides))
 
 
-def check_shapes(
-    shapes: Mapping[str, Sequence[int]] | None, inputs: Sequence[TensorInfo]
-) -> Shapes:
+def check_shapes(shapes: Mapping[str, Sequence[int]] | None, inputs: Sequence[Named]) -> Shapes:
     """Holds shapes that a program gives to the rules for those that a user types."""
     if shapes is not None and not isinstance(shapes, Mapping):
         raise InvalidInput('shapes must go by input name, as in {"input": (1, 3, 224, 224)}')

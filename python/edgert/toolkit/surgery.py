@@ -1,8 +1,10 @@
-"""Edits to a model's boundary: fixing input shapes, and cutting at named tensors."""
+"""Edits to a model's boundary: fixing input shapes, renaming, clamping and cutting."""
 
 import difflib
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import onnx
 
 from edgert._errors import InvalidInput, ModelError
@@ -37,6 +39,36 @@ def fix_shapes(model: onnx.ModelProto, shapes: Shapes) -> None:
         for dim in value.type.tensor_type.shape.dim:
             if dim.dim_param in named:
                 dim.dim_value = named[dim.dim_param]
+
+
+def rename_tensors(model: onnx.ModelProto, names: Mapping[str, str]) -> None:
+    for graph in all_graphs(model.graph):
+        for value in (*graph.input, *graph.output, *graph.value_info, *graph.initializer):
+            value.name = names.get(value.name, value.name)
+        for node in graph.node:
+            for listed in (node.input, node.output):
+                listed[:] = [names.get(name, name) for name in listed]
+
+
+def clamp_outputs(model: onnx.ModelProto, limits: Mapping[str, Sequence[float]]) -> None:
+    """Ends each named output in a Clip. The model's opset is 11 or later."""
+    graph = model.graph
+    floats = [
+        v.name for v in graph.output if v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
+    ]
+    for name, bounds in limits.items():
+        if name not in floats:
+            raise InvalidInput(f"cannot clamp {name!r}; the float outputs are: {', '.join(floats)}")
+        if len(bounds) != 2 or not -math.inf < bounds[0] < bounds[1] < math.inf:
+            raise InvalidInput(f"cannot clamp {name!r} to {bounds}: give a low and a higher number")
+        inputs = [f"{name}/unclamped", f"{name}/low", f"{name}/high"]
+        rename_tensors(model, {name: inputs[0]})
+        next(value for value in graph.output if value.name == inputs[0]).name = name
+        for bound, constant in zip(bounds, inputs[1:], strict=True):
+            graph.initializer.append(
+                onnx.numpy_helper.from_array(np.array(bound, np.float32), constant)
+            )
+        graph.node.append(onnx.helper.make_node("Clip", inputs, [name], f"{name}/clamp"))
 
 
 def describe_tensors(model: onnx.ModelProto, names: Sequence[str]) -> list[onnx.ValueInfoProto]:

@@ -1,6 +1,7 @@
 import pytest
 import torch
 from click.testing import CliRunner
+from toolchains import Toolchains
 from toolkit_models import RECIPE, convnet, write_photos
 
 from edgert.cli import commands
@@ -32,3 +33,8 @@ def pictures(tmp_path_factory):
 @pytest.fixture
 def float_model(tmp_path):
     return convnet(tmp_path / "float.onnx", recipe=RECIPE)
+
+
+@pytest.fixture
+def toolchains(tmp_path_factory, monkeypatch):
+    return Toolchains(tmp_path_factory.mktemp("toolchains"), monkeypatch)

@@ -9,14 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
-
 from edgert._core import Session, recipes_from_metadata
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
 from edgert.toolkit import onnx_files
 from edgert.toolkit.attaching import Recipes, fitting_recipes
-from edgert.toolkit.datasets import Data, Dataset, Feeder
+from edgert.toolkit.datasets import Data, Dataset, Feeder, progress
 from edgert.toolkit.fidelity import Fidelity, Limits, Tensors
 from edgert.toolkit.probing import count_kernels, open_session
 from edgert.toolkit.quantizing import sources
@@ -94,17 +92,17 @@ def quantize(
         else:
             float_file = Path(scratch, "float.onnx")
             sources.export_module(source, example, datasets[0], preprocess, float_file)
-        model = onnx_files.load(float_file)
+        model = onnx_files.load_source(float_file)
         reference = Session(float_file)
         if preprocess is not None:
             onnx_files.set_recipes(model, fitting_recipes(reference, preprocess))
         recipes = recipes_from_metadata(onnx_files.metadata(model))
-        feeder = Feeder(reference, next(iter(recipes.values())) if len(recipes) == 1 else None)
+        feeder = Feeder.for_recipes(reference, recipes)
         model = sources.prepare(model, keep_float)
         trials = None if precision == "fp16" else Trials(model, mode, keep_float)
 
         def batches(dataset: Dataset, doing: str) -> Iterable[Tensors]:
-            return tqdm(feeder.batches(dataset), doing, unit="batch", leave=False, disable=None)
+            return progress(feeder.batches(dataset), doing)
 
         seen, held_out = Samples(reference, Path(scratch)), Samples(reference, Path(scratch))
         calibrated = 0

@@ -39,8 +39,11 @@ class Samples:
         return len(self.inputs)
 
     def measure(self, candidate: Session, batches: int | None = None) -> list[Fidelity]:
-        pairs = zip(self._outputs, map(candidate.run, self.inputs), strict=True)
-        return measure(islice(pairs, batches))
+        return self.judge(islice(map(candidate.run, self.inputs), batches))
+
+    def judge(self, results: Iterable[Tensors]) -> list[Fidelity]:
+        """`results` are for the first batches, or for all."""
+        return measure(zip(self._outputs, results, strict=False))
 
 
 class Trials:
@@ -122,13 +125,15 @@ def _first_plan(layers: list[Layer], mode: str, transformer: bool) -> dict[str, 
     return {e.name: "static" if e.is_conv else "dynamic" for e in layers if convs or not e.is_conv}
 
 
-def split(batches: Iterable[Tensors], seen: Samples, held_out: Samples | None) -> Iterator[Tensors]:
+def split(
+    batches: Iterable[Tensors], seen: Samples, held_out: Samples | None, enough: int = 100
+) -> Iterator[Tensors]:
     """Yields the batches to calibrate on, the first few of which `seen` keeps.
 
-    `held_out` takes one batch in five instead, until it has enough.
+    `held_out` takes one batch in five instead, until it has `enough`.
     """
     for index, batch in enumerate(batches):
-        if held_out is not None and index % 5 == 1 and len(held_out) < 100:
+        if held_out is not None and index % 5 == 1 and len(held_out) < enough:
             held_out.append(batch)
             continue
         if len(seen) < 2 * _RANKING_BATCHES:

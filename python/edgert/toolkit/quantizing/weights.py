@@ -52,3 +52,17 @@ def to_int32(bias: Floats, scales: Floats) -> NDArray[np.int32]:
     return np.clip(np.rint(bias.astype(np.float64) / scales), -_BIAS_MAX, _BIAS_MAX).astype(
         np.int32
     )
+
+
+def mean_shift(weights: Floats, scales: Floats, input_means: Floats | None) -> Floats:
+    """What rounding the weights adds to each output channel, on average.
+
+    Inputs are mostly positive, so rounding errors do not cancel. The bias can take them back.
+    """
+    if input_means is None:
+        return np.zeros(len(weights), np.float32)
+    error = to_int8(weights, scales) * along_channels(scales, weights) - weights
+    summed = error.reshape(*error.shape[:2], -1).sum(axis=2)
+    means = input_means.reshape(-1, 1, summed.shape[1])  # A row for each group.
+    shift: Floats = (summed.reshape(len(means), -1, summed.shape[1]) * means).sum(axis=2).ravel()
+    return shift

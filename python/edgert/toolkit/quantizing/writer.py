@@ -143,8 +143,8 @@ class _Writer:
             # It would merge this with its bias into a float Gemm.
             self.harmful_optimizers.add("MatMulAddFusion")
         else:
-            error = integers * arithmetic.along_channels(scales, weights) - weights
-            bias = bias - _mean_shift(error, self._calibration.channel_means.get(source))
+            means = self._calibration.channel_means.get(source)
+            bias = bias - arithmetic.mean_shift(weights, scales, means)
             scales = scales * np.float32(input_scale)
             node.input.append(
                 self._dequantized(f"{node.name}/bias", arithmetic.to_int32(bias, scales), scales, 0)
@@ -224,16 +224,3 @@ def _read_beside(graph: onnx.GraphProto, tensor: str, plan: Plan) -> bool:
     return any(value.name == tensor for value in graph.output) or any(
         tensor in node.input and node.name not in plan for node in graph.node
     )
-
-
-def _mean_shift(error: Floats, input_means: Floats | None) -> Floats:
-    """What rounding the weights adds to each output channel, on average.
-
-    Inputs are mostly positive, so rounding errors do not cancel. The bias can take them back.
-    """
-    if input_means is None:
-        return np.zeros(len(error), np.float32)
-    summed = error.reshape(*error.shape[:2], -1).sum(axis=2)
-    means = input_means.reshape(-1, 1, summed.shape[1])  # A row for each group.
-    shift: Floats = (summed.reshape(len(means), -1, summed.shape[1]) * means).sum(axis=2).ravel()
-    return shift

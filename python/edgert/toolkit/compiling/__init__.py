@@ -1,0 +1,1 @@
+"""Compiling ONNX models for NPUs."""

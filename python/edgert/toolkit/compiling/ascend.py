@@ -1,0 +1,165 @@
+"""Compiling for Huawei Ascend, with the `atc` program of the CANN toolkit."""
+
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from edgert._core import Model, Preprocess
+from edgert._errors import DeviceUnavailable, InvalidInput, ModelError
+from edgert._files import PathLike
+from edgert.toolkit import compiled_files, onnx_files
+from edgert.toolkit.compiling import aipp, programs
+from edgert.toolkit.compiling.gears import Variation, vary
+from edgert.toolkit.compiling.report import CompiledModel, CompileReport
+from edgert.toolkit.compiling.request import Request
+from edgert.toolkit.compiling.sources import Source, check_option_names, describe
+
+_VARIANTS = ("", "B1", "B2", "B3", "B4", "P1", "P3", "P5", "P7")
+SOC_VERSIONS = {f"ascend310{each}".lower(): f"Ascend310{each}" for each in _VARIANTS}
+
+_FLOAT32_MODES = ("must_keep_origin_dtype", "force_fp32", "origin")
+_PRECISION_FLAGS = {
+    "force_fp16": "precision_mode",
+    "allow_fp32_to_fp16": "precision_mode",
+    "allow_mix_precision": "precision_mode",
+    "cube_fp16in_fp32out": "precision_mode",
+    "must_keep_origin_dtype": "precision_mode",
+    "force_fp32": "precision_mode",
+    "fp16": "precision_mode_v2",
+    "mixed_float16": "precision_mode_v2",
+    "origin": "precision_mode_v2",
+}
+# Set by hand, these would make the sidecar untrue.
+_OWN_FLAGS = {
+    "model", "framework", "output", "mode", "soc_version", "input_format", "input_shape",
+    "input_shape_range", "dynamic_batch_size", "dynamic_image_size", "dynamic_dims", "out_nodes",
+    "insert_op_conf", *_PRECISION_FLAGS.values(),
+}  # fmt: skip
+_OPSETS = range(11, 19)
+_FOREIGN_DOMAINS = ("com.microsoft", "com.ms.", "ai.onnx.ml", "ai.onnx.contrib", "org.pytorch")
+_HOW_TO_GET = (
+    "It comes with Huawei's CANN toolkit (hiascend.com), and needs no device. Install that and "
+    "source its set_env.sh, or give the program as --toolchain"
+)
+
+
+def compile_ascend(request: Request) -> CompileReport:
+    source = Source.load(request.sources[0], request.shapes)
+    variation = vary(source, request.gears, request.shape_range)
+    source.refuse(request.target, _problems(source, variation, request))
+    source.settle_recipes(request.preprocess)
+    model, config = _split_recipes(source, variation, request.aipp)
+    flags = _flags(source, variation, request)
+    arguments = [f"--{key}={value}" for key, value in flags.items()]
+    plan = [shlex.join(["atc", *arguments])]
+    if config:
+        plan.append(f"aipp.cfg: {' '.join(config.split())}")
+    report = CompileReport(
+        path=str(request.path), target=request.target, models=[model], plan=plan, notes=source.notes
+    )
+    if request.dry_run:
+        return report
+
+    atc = _find_atc(request.toolchain)
+    with onnx_files.staged_files(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
+        # atc litters its working folder and refuses many characters in paths, so names are ours.
+        folder = Path(scratch)
+        onnx_files.write(source.model, folder / "source.onnx")
+        (folder / "aipp.cfg").write_text(config)
+        status, said = programs.run("atc", [atc, *arguments], folder)
+        made = [*folder.glob("compiled.om"), *folder.glob("compiled_*.om")]
+        if status != 0 or not made:
+            how = programs.ending(status) if status else "it wrote no model"
+            raise ModelError(f"atc failed on {source.path} ({how}):{said}")
+        if why := compiled_files.damage(made[0]):
+            raise ModelError(f"atc wrote a damaged model: {why}{said}")
+        if host := made[0].stem.partition("_")[2]:
+            source.notes.append(
+                f"the model holds host code for {host}; for another board, give "
+                "--option host_env_os=linux --option host_env_cpu=aarch64 (or x86_64)"
+            )
+        shutil.copyfile(made[0], draft)
+        compiled_files.write_sidecar(draft, [model.sidecar_entry()])
+        return replace(report, files=request.files_beside(draft), bytes=draft.stat().st_size)
+
+
+def _problems(source: Source, variation: Variation, request: Request) -> Iterator[str]:
+    yield from source.fit_versions(_OPSETS)
+    if variation.kind == "static":
+        yield from source.free_dimensions(", or list shapes with --gear")
+    yield from source.quantized_nodes()
+    for name in source.inputs:
+        if ";" in name or name != name.strip():
+            yield f"atc cannot be told of an input named {name!r}"
+    for node in source.nodes():
+        if node.domain.startswith(_FOREIGN_DOMAINS):
+            yield f"{describe(node)} is from {node.domain}, which is not standard ONNX"
+    if variation.kind == "range" and request.target.startswith("ascend310b"):
+        yield "the 310B has no shape ranges; list shapes with --gear"
+    if any(node.op_type == "AscendQuant" for node in source.nodes()):
+        if variation.kind.startswith("dynamic"):
+            yield "a model that AMCT has quantized cannot have gears"
+        if request.precision in _FLOAT32_MODES:
+            yield f"a model that AMCT has quantized cannot have precision {request.precision}"
+
+
+def _split_recipes(
+    source: Source, variation: Variation, use_aipp: bool
+) -> tuple[CompiledModel, str]:
+    """The model as the host will meet it, and the text that configures AIPP."""
+    inputs, recipes, config = source.inputs, source.recipes, ""
+    if use_aipp and not recipes:
+        raise InvalidInput("AIPP is derived from the recipe, so give one with --preprocess")
+    if use_aipp and variation.kind in ("dynamic_dims", "range"):
+        raise InvalidInput("AIPP needs fixed shapes, or gears of only the batch or the image size")
+    session = source.open_inputs()
+    for name, text in recipes.items():
+        recipe = Model(session, preprocess=Preprocess.parse(text), input=name).preprocess
+        if not variation.allows(name, recipe.shape[1:]):
+            raise InvalidInput(
+                f"the recipe gives {recipe.width}x{recipe.height}, which is none of the shapes "
+                f"that input {name!r} is compiled for"
+            )
+        if use_aipp:
+            batch, channels, height, width = inputs[name]
+            block, left = aipp.split(recipe, list(inputs).index(name), sized=width != -1)
+            config += block
+            recipes[name], inputs[name] = str(left), (batch, height, width, channels)
+    return CompiledModel(
+        source=str(source.path), inputs=inputs, outputs=source.outputs, recipes=recipes
+    ), config
+
+
+def _flags(source: Source, variation: Variation, request: Request) -> Mapping[str, object]:
+    check_option_names(request.options, _OWN_FLAGS)
+    flags: dict[str, object] = {
+        "model": "source.onnx",
+        "framework": 5,
+        "output": "compiled",
+        "soc_version": SOC_VERSIONS[request.target],
+        **variation.flags(source.inputs),
+        "log": "error",
+    }
+    if request.precision is not None:
+        if request.precision not in _PRECISION_FLAGS:
+            raise InvalidInput(
+                f"the precision is {request.precision!r}, but it must be one of: "
+                + ", ".join(_PRECISION_FLAGS)
+            )
+        flags[_PRECISION_FLAGS[request.precision]] = request.precision
+    if request.aipp:
+        flags["insert_op_conf"] = "aipp.cfg"
+    return flags | request.option_texts()
+
+
+def _find_atc(given: PathLike | None) -> str:
+    """Off the PATH it lacks the rest of its environment too, so install folders are not tried."""
+    found = shutil.which("atc" if given is None else os.fspath(given))
+    if found is None:
+        missing = "atc is not on the PATH" if given is None else f"{given} is not a program"
+        raise DeviceUnavailable(f"cannot compile for Ascend: {missing}. {_HOW_TO_GET}")
+    return str(Path(found).absolute())

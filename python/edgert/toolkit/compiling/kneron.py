@@ -1,0 +1,214 @@
+"""Compiling one or more models into a NEF, with Kneron's toolchain."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgert._errors import InvalidInput, ModelError
+from edgert.toolkit import compiled_files, onnx_files
+from edgert.toolkit.compiling.kneron_operators import OperatorCheck
+from edgert.toolkit.compiling.kneron_toolchain import Toolchain
+from edgert.toolkit.compiling.report import CompiledModel, CompileReport
+from edgert.toolkit.compiling.request import Request
+from edgert.toolkit.compiling.sources import Source, check_option_names
+from edgert.toolkit.datasets import Dataset, Feeder, progress
+from edgert.toolkit.probing import open_session
+from edgert.toolkit.shapes import random_inputs
+
+_OPSETS = range(8, 19)
+_FIRST_USER_ID = 32768
+_MOST_MODELS = 16
+_OPTIMIZE = {"duplicate_shared_weights": 1, "skip_check": False, "skip_fuse_qkv": True}
+_KEPT = ("optimized.onnx", "evaluation.txt", "evaluation.html", "bie")
+_MOST_DATA_BYTES = 8 << 30  # The toolchain holds all of a model's data in memory.
+_OPERATOR_ADVICE = (
+    "Cut a tail off with `edgert optimize --to TENSOR` and run it on the host, or leave an "
+    "operator to the toolchain with --allow-operator"
+)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One model of the NEF."""
+
+    source: Source
+    id: int
+    version: str
+    data: Dataset | None
+    feeder: Feeder
+
+
+def compile_kneron(request: Request) -> CompileReport:
+    analysis = _analysis_settings(request)
+    if request.toolchain is not None and request.image is not None:
+        raise InvalidInput("give the toolchain's Python or its image, not both")
+    if request.image is not None and not re.fullmatch(r"\w[\w./:@-]*", request.image):
+        raise InvalidInput(f"{request.image!r} is not the name of a container image")
+    parts = list(_parts(request))
+    models = [_described(part) for part in parts]
+    platform = request.target.removeprefix("kl")
+    report = CompileReport(
+        path=str(request.path),
+        target=request.target,
+        models=models,
+        plan=[
+            f"kneronnxopt.optimize({_keywords(_OPTIMIZE)})",
+            *(f"ktc.ModelConfig({each.id}, {each.version!r}, {platform!r})" for each in parts),
+            f"evaluate(), analysis({_keywords(analysis)}), ktc.compile()",
+        ],
+        activation_bits=request.activation_bits or 8,
+        notes=[note for part in parts for note in part.source.notes],
+    )
+    target = request.path.resolve()
+    request.refuse_overwriting(*(_kept(target, p, ending) for p in parts for ending in _KEPT))
+    if request.dry_run:
+        return report
+
+    toolchain = Toolchain.find(request.toolchain, request.image)
+    with onnx_files.staged_files(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        entries = [_hand_over(part, folder) for part in parts]
+        job = {"platform": platform, "optimize": _OPTIMIZE, "analysis": analysis, "models": entries}
+        renamed = toolchain.run(folder, job)
+        if why := compiled_files.damage(folder / "models.nef"):
+            raise ModelError(f"Kneron's toolchain wrote a damaged model: {why}")
+        shutil.copyfile(folder / "models.nef", draft)
+        for part, names in zip(parts, renamed, strict=True):
+            _keep_products(part, names, folder, draft)
+        compiled_files.write_sidecar(draft, [model.sidecar_entry() for model in models])
+        return replace(
+            report,
+            files=request.files_beside(draft),
+            bytes=draft.stat().st_size,
+            calibration_batches=sum(entry["batches"] for entry in entries),
+            skipped=[reason for part in parts if part.data for reason in part.data.skipped],
+        )
+
+
+def _analysis_settings(request: Request) -> dict[str, Any]:
+    """Only what was asked for, because older toolchains lack some keywords."""
+    check_option_names(request.options, ("input_mapping", "output_dir"))
+    settings: dict[str, Any] = {}
+    if request.activation_bits == 16:
+        if request.target == "kl520":
+            raise InvalidInput("the KL520 has no 16-bit activations")
+        settings["datapath_bitwidth_mode"] = "int16"
+    percentage = request.options.get("percentage")
+    if isinstance(percentage, (int, float)) and percentage > 0.999999:
+        settings["percentage_16b"] = percentage  # Its default would be the lower, which is refused.
+    return settings | dict(request.options)
+
+
+def _parts(request: Request) -> Iterator[_Part]:
+    count = len(request.sources)
+    if count > _MOST_MODELS:
+        raise InvalidInput(f"a NEF holds at most {_MOST_MODELS} models, not {count}")
+    defaults = list(range(_FIRST_USER_ID, _FIRST_USER_ID + count))
+    ids = _for_each(defaults if request.model_id is None else request.model_id, count, "model id")
+    if not all(type(n) is int and 0 < n < 2**31 for n in ids) or len(set(ids)) < count:
+        raise InvalidInput(f"the model ids are {ids}, but each needs its own, from 1 to 2^31 - 1")
+    version = "0001" if request.model_version is None else request.model_version
+    versions = _for_each(version, count, "model version")
+    if not all(isinstance(v, str) and re.fullmatch("[0-9a-fA-F]{4}", v) for v in versions):
+        raise InvalidInput(f"the model version is {version!r}, but four hex digits are needed")
+    calibration = request.calibration
+    if calibration is None and not request.dry_run:
+        raise InvalidInput("a NEF needs calibration data: a folder of images, a video or arrays")
+    if count > 1 and not isinstance(calibration, (str, os.PathLike, list, tuple, type(None))):
+        raise InvalidInput("for several models, calibration is one path, or a list with one each")
+    data = [calibration] if count == 1 else _for_each(calibration, count, "calibration set")
+
+    for path, number, version, given in zip(request.sources, ids, versions, data, strict=True):
+        source = Source.load(path, request.shapes)
+        _check(source, request)
+        source.settle_recipes(request.preprocess)
+        if number < _FIRST_USER_ID:
+            source.notes.append(
+                f"Kneron reserves model ids below {_FIRST_USER_ID}, though {number} will compile"
+            )
+        feeder = Feeder.for_recipes(source.open_inputs(), source.recipes)
+        dataset = None if given is None else Dataset(given, request.max_batches)
+        if dataset is not None:
+            feeder.feed(dataset.first)  # So that a dry run finds data that does not fit.
+        yield _Part(source, number, version, dataset, feeder)
+
+
+def _for_each(given: Any, count: int, what: str) -> list[Any]:
+    values = list(given) if isinstance(given, (list, tuple)) else [given]
+    if len(values) not in (1, count):
+        raise InvalidInput(f"give one {what} for each of the {count} model(s), not {len(values)}")
+    return values * (count // len(values))
+
+
+def _check(source: Source, request: Request) -> None:
+    problems = [*source.fit_versions(_OPSETS), *source.free_dimensions(), *source.quantized_nodes()]
+    problems += [
+        f"input {name!r} is {dtype}, but the toolchain takes only float32"
+        for name, dtype in source.dtypes.items()
+        if dtype != "float32"
+    ]
+    if onnx_files.weight_bytes(source.model) >= onnx_files.ONE_FILE_BYTES:
+        problems.append("its weights reach 2 GB, but the toolchain reads only one file")
+    check = OperatorCheck(source, request.target)
+    lacking = [] if source.is_quantized else list(check.problems(request.allow_operators))
+    source.refuse(request.target, problems + lacking, _OPERATOR_ADVICE if lacking else "")
+
+
+def _described(part: _Part) -> CompiledModel:
+    """A chip reports its own 4-D shapes, so the true ones must be known in full."""
+    source, outputs = part.source, part.source.outputs
+    if not outputs or any(-1 in shape for shape in outputs.values()):
+        session = open_session(source.model)
+        results = session.run(random_inputs(session, {}, {}))
+        outputs = {name: array.shape for name, array in results.items()}
+    return CompiledModel(
+        source=str(source.path),
+        id=part.id,
+        inputs=source.inputs,
+        outputs=outputs,
+        recipes=source.recipes,
+    )
+
+
+def _hand_over(part: _Part, folder: Path) -> dict[str, Any]:
+    """Writes the model and its tensors where kneron_job.py looks, and returns its entry."""
+    onnx_files.write(part.source.model, folder / f"{part.id}.onnx")
+    inputs = list(part.source.inputs)
+    count = size = 0
+    for tensors in progress(part.feeder.batches(part.data or ()), "preparing the data"):
+        size += sum(array.nbytes for array in tensors.values())
+        if size > _MOST_DATA_BYTES:
+            raise InvalidInput(
+                f"the calibration data is past the limit of {_MOST_DATA_BYTES >> 30} GiB; "
+                f"give --max-batches {count} or less"
+            )
+        for index, name in enumerate(inputs):
+            np.save(folder / f"{part.id}-{index}-{count}.npy", np.ascontiguousarray(tensors[name]))
+        count += 1
+    return {"id": part.id, "version": part.version, "inputs": inputs, "batches": count}
+
+
+def _keep_products(part: _Part, inputs: list[str], folder: Path, draft: Path) -> None:
+    for ending in _KEPT:
+        if (made := folder / f"{part.id}.{ending}").exists():
+            shutil.copyfile(made, _kept(draft, part, ending))
+    # With its recipes, the optimised model can be run and compared like any other.
+    optimized = onnx_files.load(_kept(draft, part, _KEPT[0]))
+    names = dict(zip(part.source.inputs, inputs, strict=True))
+    onnx_files.keep_recipes(optimized, {names[n]: text for n, text in part.source.recipes.items()})
+    onnx_files.write(optimized, _kept(draft, part, _KEPT[0]))
+
+
+def _kept(nef: Path, part: _Part, ending: str) -> Path:
+    return nef.with_name(f"{nef.stem}.{part.id}.{ending}")
+
+
+def _keywords(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={value!r}" for key, value in settings.items())

@@ -1,0 +1,132 @@
+"""The nodes of a graph that a Kneron NPU lacks, by the operator table in Kneron's manual."""
+
+import math
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import onnx
+from numpy.typing import NDArray
+from onnx import numpy_helper
+
+from edgert.toolkit.compiling.sources import Source, describe, shape_of
+from edgert.toolkit.graphs import Node, all_graphs, infer_values, int_attribute, readers_of
+
+_KL520 = {
+    "Add", "AveragePool", "BatchNormalization", "Clip", "Concat", "Conv", "DepthToSpace", "Gather",
+    "Gemm", "GlobalAveragePool", "GlobalMaxPool", "LeakyRelu", "MaxPool", "Neg", "PRelu", "Pad",
+    "ReduceMax", "ReduceSum", "Relu", "Resize", "Sub", "Upsample",
+}  # fmt: skip
+_KL720 = _KL520 | {
+    "ConvTranspose", "Exp", "Expand", "Flatten", "MatMul", "MaxRoiPool", "Mul", "Pow",
+    "ReduceMean", "Reshape", "Sigmoid", "Slice", "Tanh", "Transpose",
+}  # fmt: skip
+_KL630 = _KL720 | {
+    "Div", "Elu", "Erf", "HardSigmoid", "Reciprocal", "Softmax", "SpaceToDepth", "Sqrt",
+}  # fmt: skip
+_KL730 = _KL630 | {
+    "Abs", "InstanceNormalization", "LayerNormalization", "Log", "Loop", "Max", "ReduceMin",
+    "Sign", "Split",
+}  # fmt: skip
+OPERATORS = {"kl520": _KL520, "kl630": _KL630, "kl720": _KL720, "kl730": _KL730}
+
+# Not in the table, but a special case of an operator that is. The toolchain has the last word.
+_MADE_OF = {
+    "HardSwish": "HardSigmoid",
+    "Split": "Slice",
+    "Squeeze": "Reshape",
+    "Unsqueeze": "Reshape",
+}
+_RESHAPES = ("Flatten", "Reshape", "Squeeze")
+
+
+class OperatorCheck:
+    """Looks only at what is left after the toolchain's optimizer, which folds constants."""
+
+    def __init__(self, source: Source, chip: str) -> None:
+        self._source, self._chip = source, chip
+        graph = source.model.graph
+        self._values = infer_values(source.model)
+        self._readers = readers_of(graph)
+        self._stored = {tensor.name: tensor for tensor in graph.initializer}
+        self._constants = {"", *self._stored}
+        for node in graph.node:
+            if node.op_type == "Constant" and node.attribute[0].name == "value":
+                self._stored[node.output[0]] = node.attribute[0].t
+            # Every shape is fixed, so asking for one gives a constant too.
+            if node.op_type in ("Shape", "Size") or self._constants.issuperset(_reads(node)):
+                self._constants.update(node.output)
+
+    def problems(self, allowed: Collection[str]) -> Iterator[str]:
+        has = OPERATORS[self._chip]
+        doubtful = set()
+        for node in self._live_nodes():
+            kind = node.op_type
+            if kind in allowed or self._vanishes(node):
+                continue
+            if kind in has and node.domain in ("", "ai.onnx"):
+                if limit := self._broken_limit(node):
+                    yield f"{describe(node)}: the chip runs it only {limit}"
+            elif _MADE_OF.get(kind) in has:
+                doubtful.add(kind)
+            else:
+                others = [chip for chip, kinds in OPERATORS.items() if kind in kinds]
+                elsewhere = f" (it is on {', '.join(others)})" if others else ""
+                yield f"{describe(node)}: the chip lacks this operator{elsewhere}"
+        if doubtful:
+            self._source.notes.append(
+                f"the chip runs {', '.join(sorted(doubtful))} only if the toolchain rewrites it; "
+                "look for CPU nodes in the evaluation"
+            )
+
+    def _live_nodes(self) -> list[Node]:
+        graph = self._source.model.graph
+        needed, live = {value.name for value in graph.output}, []
+        for node in reversed(graph.node):
+            if needed.intersection(node.output) - self._constants:
+                live.append(node)
+                needed.update(_reads(node))
+        return live[::-1]
+
+    def _vanishes(self, node: Node) -> bool:
+        if node.op_type == "Cast":
+            known = self._values.get(node.input[0])
+            return known is not None and known.type.tensor_type.elem_type == int_attribute(
+                node, "to", 0
+            )
+        if node.op_type in _RESHAPES:  # A dense layer reads a feature map as it is.
+            readers = self._readers[node.output[0]]
+            return bool(readers) and all(reader.op_type == "Gemm" for reader in readers)
+        return node.op_type in ("Identity", "Dropout")
+
+    def _broken_limit(self, node: Node) -> str | None:
+        """A value that cannot be read here passes."""
+        kind = node.op_type
+        mode = next((each.s for each in node.attribute if each.name == "mode"), b"constant")
+        if kind == "Resize" and mode == b"cubic":
+            return "with nearest or linear interpolation"
+        if kind == "Pad" and (mode != b"constant" or self._differs(node, 2, 0)):
+            return "with zeros"
+        if kind == "Clip" and self._differs(node, 1, 0):
+            return "with a minimum of 0"
+        if kind == "Pow" and self._differs(node, 1, 2):
+            return "with a power of 2"
+        if kind == "Slice" and self._differs(node, 4, 1):
+            return "with steps of 1"
+        if kind == "GlobalAveragePool" and node.input[0] in self._values:
+            most = 256 if self._chip == "kl520" else 16384
+            area = abs(math.prod(shape_of(self._values[node.input[0]])[2:]))
+            return f"over at most {most} pixels, not {area}" if area > most else None
+        return None
+
+    def _differs(self, node: Node, index: int, needed: int) -> bool:
+        tensor = self._stored.get("".join(node.input[index : index + 1]))
+        if tensor is None:
+            return False
+        values: NDArray[Any] = numpy_helper.to_array(tensor)
+        return bool((values != needed).any())
+
+
+def _reads(node: Node) -> set[str]:
+    """With what the bodies of an If or a Loop read."""
+    graphs = all_graphs(onnx.helper.make_graph([node], "", [], []))
+    return {name for graph in graphs for each in graph.node for name in each.input}

@@ -1,0 +1,162 @@
+"""The ONNX model that a compiler starts from, and the checks on it that need no SDK."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import onnx
+import onnx.inliner
+
+from edgert._core import Model, Session
+from edgert._errors import InvalidInput, ModelError
+from edgert.toolkit import onnx_files, surgery
+from edgert.toolkit.attaching import Recipes, fitting_recipes
+from edgert.toolkit.graphs import Node, all_graphs, infer_values, opset_of, real_inputs
+from edgert.toolkit.probing import open_inputs
+from edgert.toolkit.shapes import Shapes, check_shapes
+
+GivenShapes = Mapping[str, Sequence[int]]
+
+_QUANTIZED = {
+    "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul",
+    "ConvInteger", "MatMulInteger",
+}  # fmt: skip
+_NEWEST_IR = 9  # The compilers bundle old ONNX libraries.
+_MOST_LISTED = 12
+
+
+@dataclass
+class Source:
+    path: Path
+    model: onnx.ModelProto
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, path: Path, shapes: GivenShapes | None) -> "Source":
+        model = onnx_files.load_source(path)
+        if model.functions:
+            model = onnx.inliner.inline_local_functions(model)
+        if not real_inputs(model.graph):
+            raise ModelError(f"{path} takes no input")
+        surgery.fix_shapes(model, check_shapes(shapes, real_inputs(model.graph)))
+        return cls(path, model)
+
+    @property
+    def inputs(self) -> Shapes:
+        return {value.name: shape_of(value) for value in real_inputs(self.model.graph)}
+
+    @property
+    def outputs(self) -> Shapes:
+        """Empty if the rank of any is unknown."""
+        known = infer_values(self.model)
+        values = [known[value.name] for value in self.model.graph.output]
+        ranked = all(value.type.tensor_type.HasField("shape") for value in values)
+        return {value.name: shape_of(value) for value in values if ranked}
+
+    @property
+    def dtypes(self) -> dict[str, str]:
+        kinds = {v.name: v.type.tensor_type.elem_type for v in real_inputs(self.model.graph)}
+        if not all(kinds.values()):
+            raise ModelError(f"{self.path} takes a sequence or a map, but an NPU takes tensors")
+        return {name: onnx.helper.tensor_dtype_to_np_dtype(k).name for name, k in kinds.items()}
+
+    @property
+    def recipes(self) -> dict[str, str]:
+        return onnx_files.recipe_texts(self.model)
+
+    @property
+    def is_quantized(self) -> bool:
+        return any(self.quantized_nodes())
+
+    def nodes(self) -> Iterator[Node]:
+        return (node for graph in all_graphs(self.model.graph) for node in graph.node)
+
+    def open_inputs(self) -> Session:
+        """A vendor's own operators keep the whole model from opening in ONNX Runtime."""
+        dtypes = self.dtypes
+        return open_inputs({name: (shape, dtypes[name]) for name, shape in self.inputs.items()})
+
+    def settle_recipes(self, preprocess: Recipes | None) -> None:
+        """Stores `preprocess`, and checks that each recipe fits its input as that now is."""
+        session = self.open_inputs()
+        if preprocess is not None:
+            onnx_files.set_recipes(self.model, fitting_recipes(session, preprocess))
+        fitting_recipes(session, self.recipes)
+        if not self.recipes and any(len(shape) == 4 for shape in self.inputs.values()):
+            self.notes.append(f"{self.path} has no recipe; to run on frames, give --preprocess")
+
+    def fix_implied_shapes(self) -> None:
+        """A free batch becomes 1, and a free image size the recipe's."""
+        session, recipes, implied = self.open_inputs(), self.recipes, {}
+        for name, shape in self.inputs.items():
+            sample = shape[1:]
+            if name in recipes and -1 in sample:
+                sample = Model(session, preprocess=recipes[name], input=name).preprocess.shape[1:]
+            if -1 in shape and sample and -1 not in sample:
+                implied[name] = (max(shape[0], 1), *sample)
+                self.notes.append(f"input {name!r} is fixed at {implied[name]}; --shape sets that")
+        surgery.fix_shapes(self.model, implied)
+
+    def free_dimensions(self, remedy: str = "") -> Iterator[str]:
+        for value in real_inputs(self.model.graph):
+            tensor = value.type.tensor_type
+            if not tensor.HasField("shape"):
+                yield f"input {value.name!r} declares no shape"
+            elif -1 in shape_of(value):
+                sides = (max(d.dim_value, 0) or d.dim_param or "?" for d in tensor.shape.dim)
+                yield (
+                    f"input {value.name!r} has symbolic dimensions; put numbers in their place in "
+                    f"--shape {value.name}={','.join(map(str, sides))}{remedy}"
+                )
+
+    def quantized_nodes(self) -> Iterator[str]:
+        if found := [node for node in self.nodes() if node.op_type in _QUANTIZED]:
+            yield (
+                f"it is already quantized (QDQ), as at {describe(found[0])}; "
+                "start from the float model"
+            )
+
+    def fit_versions(self, opsets: Collection[int]) -> Iterator[str]:
+        """Yields what is wrong. An IR version that is newer than the model needs is lowered."""
+        opset, version = opset_of(self.model), self.model.ir_version
+        if opset not in opsets:
+            yield (
+                f"its opset is {opset}, but the compiler reads {min(opsets)} to {max(opsets)}; "
+                "export it again with another --opset"
+            )
+        elif version > _NEWEST_IR:
+            newest_type = onnx.TensorProto.FLOAT8E5M2FNUZ
+            if newer := [t.name for t in self.model.graph.initializer if t.data_type > newest_type]:
+                yield f"{newer[0]!r} has a type that needs an IR version above {_NEWEST_IR}"
+            lowest = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)])
+            self.model.ir_version = max(lowest, 4)  # Before 4, weights must be inputs too.
+            self.notes.append(
+                f"{self.path} has IR version {version}; the compiler gets a copy at "
+                f"{self.model.ir_version}, which holds the same graph"
+            )
+
+    def refuse(self, target: str, problems: Iterable[str], advice: str = "") -> None:
+        """Raises if there is any problem, with all of them at once."""
+        lines = list(problems)
+        if len(lines) > _MOST_LISTED:
+            lines[_MOST_LISTED:] = [f"and {len(lines) - _MOST_LISTED} more"]
+        if lines:
+            listed = "".join(f"\n  {line}" for line in lines)
+            raise ModelError(f"cannot compile {self.path} for {target}:{listed}\n{advice}".strip())
+
+
+def shape_of(value: onnx.ValueInfoProto) -> tuple[int, ...]:
+    return tuple(d.dim_value if d.dim_value > 0 else -1 for d in value.type.tensor_type.shape.dim)
+
+
+def describe(node: Node) -> str:
+    name = repr(node.name) if node.name else f"that gives {''.join(node.output[:1])!r}"
+    return f"node {name} ({node.op_type})"
+
+
+def check_option_names(options: Iterable[str], reserved: Collection[str]) -> None:
+    for key in options:
+        if not (key.isascii() and key.isidentifier()):
+            raise InvalidInput(f"the option {key!r} must be a plain name, with no dashes")
+        if key in reserved:
+            raise InvalidInput(f"the option {key!r} is for edgert to set; see docs/compile.md")

@@ -1,0 +1,5 @@
+"""Kneron's container has no edgert."""
+
+import sys
+
+sys.modules["edgert"] = None
