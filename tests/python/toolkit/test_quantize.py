@@ -16,7 +16,7 @@ from toolkit_models import (
 
 import edgert
 from edgert.toolkit.probing import count_kernels
-from edgert.toolkit.quantizing import run, search, weights, writer
+from edgert.toolkit.quantizing import run, search, weights
 from edgert.toolkit.timing import Timing
 
 DISABLED = "optimization.disable_specified_optimizers"
@@ -60,7 +60,7 @@ def test_correcting_the_bias_gains_accuracy(tmp_path, float_model, pictures, mon
         )
 
     corrected = sqnr()
-    monkeypatch.setattr(writer, "_mean_shift", lambda *_: 0)
+    monkeypatch.setattr(weights, "mean_shift", lambda *_: 0)
     assert corrected > sqnr() + 1
 
 
