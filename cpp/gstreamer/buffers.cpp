@@ -1,0 +1,142 @@
+#include "buffers.h"
+
+#include <array>
+#include <utility>
+
+#include "edgert/error.h"
+#include "text.h"
+
+namespace edgert::gstreamer {
+namespace {
+
+constexpr std::array<std::pair<GstVideoFormat, PixelFormat>, 16> kFormats{{
+    {GST_VIDEO_FORMAT_NV12, PixelFormat::kNv12},
+    {GST_VIDEO_FORMAT_NV21, PixelFormat::kNv21},
+    {GST_VIDEO_FORMAT_I420, PixelFormat::kI420},
+    {GST_VIDEO_FORMAT_YV12, PixelFormat::kI420},
+    {GST_VIDEO_FORMAT_Y42B, PixelFormat::kI422},
+    {GST_VIDEO_FORMAT_Y444, PixelFormat::kI444},
+    {GST_VIDEO_FORMAT_YUY2, PixelFormat::kYuyv},
+    {GST_VIDEO_FORMAT_UYVY, PixelFormat::kUyvy},
+    {GST_VIDEO_FORMAT_RGB, PixelFormat::kRgb},
+    {GST_VIDEO_FORMAT_BGR, PixelFormat::kBgr},
+    {GST_VIDEO_FORMAT_RGBA, PixelFormat::kRgba},
+    {GST_VIDEO_FORMAT_RGBx, PixelFormat::kRgba},
+    {GST_VIDEO_FORMAT_BGRA, PixelFormat::kBgra},
+    {GST_VIDEO_FORMAT_BGRx, PixelFormat::kBgra},
+    {GST_VIDEO_FORMAT_GRAY8, PixelFormat::kGray},
+    {GST_VIDEO_FORMAT_GRAY16_LE, PixelFormat::kGray16},
+}};
+
+PixelFormat format_of(const GstVideoInfo& info) {
+  for (const auto& [theirs, ours] : kFormats) {
+    if (theirs == GST_VIDEO_INFO_FORMAT(&info)) return ours;
+  }
+  throw InvalidInput(concat("the format ", GST_VIDEO_INFO_NAME(&info), " is not supported"));
+}
+
+ColorMatrix matrix_of(const GstVideoColorimetry& color) {
+  switch (color.matrix) {
+    case GST_VIDEO_COLOR_MATRIX_BT709:
+    case GST_VIDEO_COLOR_MATRIX_SMPTE240M:  // Its coefficients are within 0.02 of BT.709's.
+      return ColorMatrix::kBt709;
+    case GST_VIDEO_COLOR_MATRIX_BT2020:
+      return ColorMatrix::kBt2020;
+    default:
+      return ColorMatrix::kBt601;
+  }
+}
+
+std::optional<ColorRange> range_of(const GstVideoInfo& info) {
+  if (GST_VIDEO_INFO_IS_RGB(&info) || info.colorimetry.range == GST_VIDEO_COLOR_RANGE_UNKNOWN)
+    return std::nullopt;
+  const bool full = info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
+  return full ? ColorRange::kFull : ColorRange::kLimited;
+}
+
+class Mapping {
+ public:
+  Mapping(GstBuffer* buffer, GstVideoInfo info) {
+    if (gst_video_frame_map(&frame, &info, buffer, GST_MAP_READ) != 0) return;
+    throw InvalidInput(concat("a buffer of ", gst_buffer_get_size(buffer),
+                              " bytes cannot be mapped as ", info.width, "x", info.height, " ",
+                              GST_VIDEO_INFO_NAME(&info)));
+  }
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() { gst_video_frame_unmap(&frame); }
+
+  GstVideoFrame frame{};
+};
+
+// The part of a buffer that is the picture.
+GstVideoRectangle visible_part(const GstVideoFrame& frame, const GstVideoInfo& info) {
+  const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(frame.buffer);
+  if (crop == nullptr) return {0, 0, info.width, info.height};
+  if (std::int64_t{crop->x} + crop->width > frame.info.width ||
+      std::int64_t{crop->y} + crop->height > frame.info.height) {
+    throw InvalidInput("a buffer's crop reaches outside it");
+  }
+  // A crop cannot start between two pixels that share their chroma.
+  const auto align = [](guint at, guint bits) { return static_cast<int>(at >> bits << bits); };
+  return {align(crop->x, info.finfo->w_sub[1]), align(crop->y, info.finfo->h_sub[1]),
+          static_cast<int>(crop->width), static_cast<int>(crop->height)};
+}
+
+// Plane `index` in edgert's order, which is that of GStreamer's components.
+Plane plane_of(const GstVideoFrame& frame, PixelFormat format, int index,
+               const GstVideoRectangle& part) {
+  const GstVideoFormatInfo& layout = *frame.info.finfo;
+  const guint source = layout.plane[index];
+  const std::ptrdiff_t stride = frame.info.stride[source];
+  const auto* origin = static_cast<const std::uint8_t*>(frame.data[source]);
+  const std::ptrdiff_t skipped = (part.y >> layout.h_sub[index]) * stride +
+                                 (part.x >> layout.w_sub[index]) * layout.pixel_stride[index];
+
+  // Mapping checks only that a GstVideoMeta's planes start inside the buffer.
+  const GstMapInfo& memory = frame.map[frame.meta != nullptr ? source : 0];
+  const PlaneSize size = plane_size(format, index, part.w, part.h);
+  const std::ptrdiff_t top = origin - memory.data + skipped;
+  const std::ptrdiff_t bottom = top + (size.rows - 1) * stride;
+  if (std::min(top, bottom) < 0 ||
+      std::max(top, bottom) + size.row_bytes > static_cast<std::ptrdiff_t>(memory.size)) {
+    throw InvalidInput(concat("plane ", source, " has ", size.rows, " rows of stride ", stride,
+                              " from byte ", top, ", but its memory has ", memory.size, " bytes"));
+  }
+  return {origin + skipped, stride};
+}
+
+}  // namespace
+
+GstCaps* supported_caps() {
+  const std::string formats =
+      join(kFormats, ",", [](const auto& each) { return gst_video_format_to_string(each.first); });
+  return gst_caps_from_string(concat("video/x-raw,format={", formats, "},width=[1,", kMaxSide,
+                                     "],height=[1,", kMaxSide, "],framerate=" GST_VIDEO_FPS_RANGE)
+                                  .c_str());
+}
+
+Frame map_buffer(GstBuffer* buffer, const GstVideoInfo& info, FrameOptions options) {
+  const PixelFormat format = format_of(info);
+  const auto mapping = std::make_shared<Mapping>(buffer, info);
+  const GstVideoRectangle part = visible_part(mapping->frame, info);
+  std::array<Plane, 3> planes;
+  for (int i = 0; i < plane_count(format); ++i)
+    planes[i] = plane_of(mapping->frame, format, i, part);
+  options.matrix = matrix_of(info.colorimetry);
+  options.range = range_of(info);
+  if (format == PixelFormat::kGray16) options.bits = 16;
+  options.owner = mapping;
+  return {format, part.w, part.h, planes, std::move(options)};
+}
+
+std::optional<int> rotation_of(const GstTagList* tags) {
+  const gchar* name = nullptr;
+  if (gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &name) == 0)
+    return std::nullopt;
+  // "flip-rotate-90" then comes out upright but mirrored.
+  const std::optional<int> degrees = parse_integer<int>(split(name, '-').back());
+  return degrees && *degrees % 90 == 0 && *degrees < 360 ? degrees : std::nullopt;
+}
+
+}  // namespace edgert::gstreamer

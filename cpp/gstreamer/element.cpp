@@ -1,0 +1,242 @@
+// edgertinfer: passes video through unchanged, and posts what a task makes of it on the bus.
+#include <gst/base/gstbasetransform.h>
+
+#include <array>
+#include <cstring>
+
+#include "buffers.h"
+#include "edgert/log.h"
+#include "runner.h"
+#include "text.h"
+
+GST_DEBUG_CATEGORY_STATIC(edgert_debug);
+#define GST_CAT_DEFAULT edgert_debug
+
+namespace edgert::gstreamer {
+namespace {
+
+// From start() to stop(). Only the streaming thread uses it.
+struct Run {
+  Work work;
+  std::string policy;
+  std::optional<int> rotation;  // Unset: as tagged.
+  int tagged_rotation = 0;
+  GstVideoInfo info{};
+};
+
+struct State {
+  std::mutex mutex;  // For `properties` and for changes of `runner`.
+  Properties properties;
+  std::shared_ptr<Runner>
+      runner;  // Made at the first buffer, when the source can say if it is live.
+  Run run;
+};
+
+struct GstEdgertInfer {
+  GstBaseTransform parent;
+  State* state;
+};
+
+using GstEdgertInferClass = GstBaseTransformClass;
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr, bugprone-casting-through-void)
+G_DEFINE_TYPE(GstEdgertInfer, gst_edgert_infer, GST_TYPE_BASE_TRANSFORM)
+
+State& state_of(void* element) { return *static_cast<GstEdgertInfer*>(element)->state; }
+
+GstBaseTransformClass& base_class() {
+  return *static_cast<GstBaseTransformClass*>(gst_edgert_infer_parent_class);
+}
+
+// No exception may reach GStreamer's C code: it becomes an error on the bus, and false.
+template <typename Call>
+bool guarded(GstBaseTransform* element, const Call& call) {
+  try {
+    return call(state_of(element));
+  } catch (...) {
+    post_exception(GST_ELEMENT(element));
+    return false;
+  }
+}
+
+void set_property(GObject* element, guint /*id*/, const GValue* value, GParamSpec* property) {
+  State& state = state_of(element);
+  const std::lock_guard lock(state.mutex);
+  state.properties.set(property->name, value);
+}
+
+void get_property(GObject* element, guint /*id*/, GValue* value, GParamSpec* property) {
+  State& state = state_of(element);
+  const std::lock_guard lock(state.mutex);
+  if (std::strcmp(property->name, "stats") == 0) {
+    g_value_take_boxed(value,
+                       (state.runner ? state.runner->stats() : describe_stats({}, 0)).release());
+  } else {
+    g_value_copy(state.properties.get(property->name), value);
+  }
+}
+
+gboolean start(GstBaseTransform* element) {
+  return guarded(element, [](State& state) {
+    std::unique_lock lock(state.mutex);
+    const Properties properties = state.properties;
+    lock.unlock();
+    state.run = {load_work(properties), properties.text("policy"),
+                 parse_integer<int>(split(properties.text("rotation"), '-').back())};
+    return true;
+  });
+}
+
+gboolean stop(GstBaseTransform* element) {
+  State& state = state_of(element);
+  state.run = {};
+  std::shared_ptr<Runner> runner;  // Ends without the lock: a bus handler may be reading `stats`.
+  const std::lock_guard lock(state.mutex);
+  runner.swap(state.runner);
+  return TRUE;
+}
+
+gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps* /*same*/) {
+  return gst_video_info_from_caps(&state_of(element).run.info, caps);
+}
+
+Policy choose_policy(GstBaseTransform* element, const std::string& name) {
+  if (name != "auto") return from_name<Policy>(name);
+  gboolean live = FALSE;
+  GstQuery* query = gst_query_new_latency();
+  if (gst_pad_peer_query(element->sinkpad, query) != 0)
+    gst_query_parse_latency(query, &live, nullptr, nullptr);
+  gst_query_unref(query);
+  return live != 0 ? Policy::kLatest : Policy::kAll;
+}
+
+GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
+  const bool submitted = guarded(element, [&](State& state) {
+    const Run& run = state.run;
+    if (!state.runner) {
+      auto runner = std::make_shared<Runner>(GST_ELEMENT(element), run.work,
+                                             choose_policy(element, run.policy));
+      const std::lock_guard lock(state.mutex);
+      state.runner = std::move(runner);
+    }
+    FrameOptions options;
+    options.rotation = run.rotation.value_or(run.tagged_rotation);
+    if (element->segment.format == GST_FORMAT_TIME) {
+      guint64 time = 0;
+      const int sign = gst_segment_to_stream_time_full(&element->segment, GST_FORMAT_TIME,
+                                                       GST_BUFFER_PTS(buffer), &time);
+      if (sign != 0) options.timestamp = sign * static_cast<double>(time) / GST_SECOND;
+    }
+    return state.runner->submit(buffer, run.info, options);
+  });
+  return submitted ? GST_FLOW_OK : GST_FLOW_ERROR;
+}
+
+gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
+  State& state = state_of(element);
+  const GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_STREAM_START) state.run.tagged_rotation = 0;
+  if (type == GST_EVENT_TAG) {
+    GstTagList* tags = nullptr;
+    gst_event_parse_tag(event, &tags);
+    state.run.tagged_rotation = rotation_of(tags).value_or(state.run.tagged_rotation);
+  }
+  // No result may follow the end, or a seek, on the bus.
+  if ((type == GST_EVENT_EOS || type == GST_EVENT_FLUSH_STOP) && state.runner) {
+    state.runner->drain();
+    if (type == GST_EVENT_EOS) state.runner->post_stats();
+  }
+  return base_class().sink_event(element, event);
+}
+
+gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
+  // With either of these, a source that is about to replace its pool asks for its buffers back.
+  const GstQueryType type = GST_QUERY_TYPE(query);
+  if (direction == GST_PAD_SINK && (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION)) {
+    if (const auto& runner = state_of(element).runner) runner->drain();
+  }
+  return base_class().query(element, direction, query);
+}
+
+// Asks the source for as many more buffers as the stream holds, or a camera could run out.
+gboolean propose_allocation(GstBaseTransform* element, GstQuery* decided, GstQuery* query) {
+  base_class().propose_allocation(element, decided, query);
+  const Run& run = state_of(element).run;
+  const guint held = Runner::kWaiting + run.work.task->overlap();
+  if (gst_query_get_n_allocation_pools(query) == 0)
+    gst_query_add_allocation_pool(query, nullptr, run.info.size, 1, 0);
+  for (guint i = 0; i < gst_query_get_n_allocation_pools(query); ++i) {
+    GstBufferPool* pool = nullptr;
+    guint size = 0;
+    guint least = 0;
+    guint most = 0;  // 0: no limit.
+    gst_query_parse_nth_allocation_pool(query, i, &pool, &size, &least, &most);
+    least = most == 0 ? least + held : std::min(least + held, most);
+    gst_query_set_nth_allocation_pool(query, i, pool, size, least, most);
+    if (pool != nullptr) gst_object_unref(pool);
+  }
+  return TRUE;
+}
+
+void finalize(GObject* element) {
+  delete &state_of(element);
+  static_cast<GObjectClass*>(gst_edgert_infer_parent_class)->finalize(element);
+}
+
+void gst_edgert_infer_init(GstEdgertInfer* element) {
+  element->state = new State();
+  gst_base_transform_set_passthrough(&element->parent, TRUE);
+}
+
+void gst_edgert_infer_class_init(GstEdgertInferClass* type) {
+  GstElementClass* element = &type->parent_class;
+  GObjectClass* object = &element->parent_class.parent_class;
+  object->set_property = set_property;
+  object->get_property = get_property;
+  object->finalize = finalize;
+  install_properties(object);
+
+  gst_element_class_set_static_metadata(
+      element, "edgert inference", "Filter/Analyzer/Video",
+      "Runs a model or the driver monitor, and posts the results on the bus", "The edgert project");
+  GstCaps* caps = supported_caps();
+  gst_element_class_add_pad_template(
+      element, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
+  gst_element_class_add_pad_template(
+      element, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+  gst_caps_unref(caps);
+
+  type->passthrough_on_same_caps = TRUE;
+  type->start = start;
+  type->stop = stop;
+  type->set_caps = set_caps;
+  type->transform_ip = transform_ip;
+  type->sink_event = sink_event;
+  type->query = query;
+  type->propose_allocation = propose_allocation;
+}
+
+gboolean register_plugin(GstPlugin* plugin) {
+  GST_DEBUG_CATEGORY_INIT(edgert_debug, "edgert", 0, "edgert's own log");
+  set_log_callback([](LogLevel level, std::string_view message) {
+    constexpr std::array kLevels{GST_LEVEL_DEBUG, GST_LEVEL_INFO, GST_LEVEL_WARNING,
+                                 GST_LEVEL_ERROR};
+    GST_CAT_LEVEL_LOG(edgert_debug, kLevels.at(static_cast<std::size_t>(level)), nullptr, "%s",
+                      std::string(message).c_str());
+  });
+  return gst_element_register(plugin, "edgertinfer", GST_RANK_NONE, gst_edgert_infer_get_type());
+}
+
+}  // namespace
+}  // namespace edgert::gstreamer
+
+// Older releases refuse a plugin whose licence is not in their list.
+#if GST_CHECK_VERSION(1, 22, 0)
+#define LICENCE "Apache 2.0"
+#else
+#define LICENCE GST_LICENSE_UNKNOWN
+#endif
+
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, edgert, "Inference for edge cameras",
+                  edgert::gstreamer::register_plugin, VERSION, LICENCE, PACKAGE,
+                  "Unknown package origin")

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "tasks.h"
+
+namespace edgert::gstreamer {
+
+// Posts the exception being handled on the element's bus, as an error or a warning.
+void post_exception(GstElement* element, GstMessageType type = GST_MESSAGE_ERROR);
+
+// A Stream, and the thread that posts its results on the element's bus.
+class Runner {
+ public:
+  // Frames that wait for the task. Each is a buffer that the source cannot fill meanwhile.
+  static constexpr int kWaiting = 1;
+
+  Runner(GstElement* element, Work work, Policy policy);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner();
+
+  // These are for the pipeline's streaming thread. False: an error has been posted.
+  bool submit(GstBuffer* buffer, const GstVideoInfo& info, const FrameOptions& options);
+  // Waits until every buffer has been let go and every result posted.
+  bool drain();
+
+  void post_stats() { post(stats()); }
+  Message stats() const { return describe_stats(stream_.stats(), unreadable_); }
+
+ private:
+  void read_results();
+  void post_result(const Result& result);
+  void post(Message message);
+  // Posts the exception being handled, the first time. The statistics count the rest.
+  void warn_once();
+
+  GstElement* const element_;
+  const Work work_;
+  Stream stream_;
+  std::int64_t submitted_ = 0;
+  std::atomic<std::int64_t> unreadable_ = 0;
+  std::atomic<bool> warned_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<std::int64_t, GstClockTime> unposted_;  // Each frame's PTS, by its index.
+  bool failed_ = false;
+  std::thread reader_;
+};
+
+}  // namespace edgert::gstreamer

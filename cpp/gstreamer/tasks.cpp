@@ -1,0 +1,125 @@
+#include "tasks.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "edgert/error.h"
+#include "edgert/model.h"
+#include "text.h"
+
+namespace edgert::gstreamer {
+namespace {
+
+SessionOptions session_options(const Properties& properties) {
+  SessionOptions options;
+  options.device = properties.text("device");
+  options.threads = properties.integer("threads");
+  if (const int id = properties.integer("model-id"); id >= 0) options.model_id = id;
+  return options;
+}
+
+// A property of the other task would otherwise be ignored without a word.
+void refuse(const Properties& properties, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (properties.text(name).empty()) continue;
+    throw InvalidInput(concat(name, " does not apply to task=", properties.text("task")));
+  }
+}
+
+const TensorInfo& choose_output(const Session& session, const std::string& name) {
+  for (const TensorInfo& output : session.outputs()) {
+    if (name.empty() || output.name == name) return output;
+  }
+  throw InvalidInput(
+      concat("the model has no output ", in_quotes(name), "; it gives: ",
+             join(session.outputs(), ", ", [](const TensorInfo& each) { return each.name; })));
+}
+
+bool holds_class_scores(const TensorInfo& output, const TensorInfo& image) {
+  const Shape& shape = output.shape;
+  const bool whole_numbers = output.dtype == DType::kInt32 || output.dtype == DType::kInt64;
+  return shape.size() >= 2 && !whole_numbers && (shape[0] < 0 || shape[0] == image.shape[0]) &&
+         std::all_of(shape.begin() + 2, shape.end(), [](std::int64_t side) { return side == 1; });
+}
+
+Work load_model(const Properties& properties) {
+  refuse(properties, {"thresholds", "search-area"});
+  const std::string path = properties.text("model");
+  if (path.empty()) throw InvalidInput("set model=FILE, or task=dms for the driver monitor");
+  ModelOptions options;
+  options.input = properties.text("input");
+  if (const std::string recipe = properties.text("preprocess"); !recipe.empty())
+    options.recipe = Recipe::parse(recipe);
+  const auto model = std::make_shared<Model>(path, options, session_options(properties));
+
+  const TensorInfo& output = choose_output(model->session(), properties.text("output"));
+  std::string head = properties.text("head");
+  if (head == "auto") head = holds_class_scores(output, model->input()) ? "topk" : "raw";
+  const BoxOptions box_options{from_name<BoxFormat>(properties.text("box-format")),
+                               properties.number("min-score"), properties.number("iou")};
+  const Layout layout = model->preprocess().recipe().layout.value();
+  return {model, [=, name = output.name, top = properties.integer("top")](const Result& result,
+                                                                          Message& message) {
+            const auto& outputs = result.outputs<NamedTensors>();
+            const Tensor& chosen = find_tensor(outputs, name);
+            const Transform& transform = result.transform.value();
+            if (head == "topk") add_classes(message, topk(chosen, top));
+            if (head == "boxes") add_boxes(message, boxes(chosen, transform, box_options));
+            if (head == "mask") add_mask(message, mask(chosen, transform, layout));
+            if (head == "raw") add_tensors(message, outputs);
+            return std::vector<Message>();
+          }};
+}
+
+void set_thresholds(dms::Thresholds& thresholds, const std::string& text) {
+  std::istringstream words(text);
+  for (std::string word; words >> word;) {
+    const std::vector<std::string_view> parts = split(word, '=');
+    const std::optional<double> value = parse_number(parts.back());
+    if (parts.size() != 2 || !value)
+      throw InvalidInput(concat("thresholds has ", in_quotes(word), ", but NAME=NUMBER is needed"));
+    thresholds.set(parts[0], value);
+  }
+}
+
+std::optional<Box> parse_area(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  const std::vector<std::string_view> parts = split(text, ',');
+  std::vector<double> sides;
+  for (const std::string_view part : parts) {
+    if (const std::optional<double> side = parse_number(trimmed(part))) sides.push_back(*side);
+  }
+  if (parts.size() == 4 && sides.size() == 4) return Box{sides[0], sides[1], sides[2], sides[3]};
+  throw InvalidInput(concat("search-area is ", in_quotes(text), ", but x1,y1,x2,y2 is needed"));
+}
+
+std::vector<Message> describe_driver(const Result& result, Message& message) {
+  const auto& state = result.outputs<dms::State>();
+  add_driver(message, state);
+  std::vector<Message> events;
+  events.reserve(state.events.size() + state.ended.size());
+  for (const dms::Event& each : state.events)
+    events.push_back(describe_event("edgert-event", each));
+  for (const dms::Event& each : state.ended)
+    events.push_back(describe_event("edgert-event-end", each));
+  return events;
+}
+
+Work load_monitor(const Properties& properties) {
+  refuse(properties, {"preprocess", "input", "output"});
+  dms::MonitorOptions options;
+  options.models = properties.text("model");
+  options.session = session_options(properties);
+  options.search_area = parse_area(properties.text("search-area"));
+  options.full = properties.flag("full");
+  set_thresholds(options, properties.text("thresholds"));
+  return {std::make_shared<dms::Monitor>(options), describe_driver};
+}
+
+}  // namespace
+
+Work load_work(const Properties& properties) {
+  return properties.text("task") == "dms" ? load_monitor(properties) : load_model(properties);
+}
+
+}  // namespace edgert::gstreamer

@@ -1,0 +1,22 @@
+// What the element's properties ask it to run.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "messages.h"
+#include "properties.h"
+
+namespace edgert::gstreamer {
+
+struct Work {
+  std::shared_ptr<Task> task;
+  // Adds a result's value to its message, and returns any others that are to follow that.
+  std::function<std::vector<Message>(const Result&, Message&)> describe;
+};
+
+// Loads the models. Throws what Model and Monitor do, and InvalidInput for a bad property.
+Work load_work(const Properties& properties);
+
+}  // namespace edgert::gstreamer
