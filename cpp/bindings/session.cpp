@@ -184,6 +184,9 @@ void bind_session(py::module_& module) {
   sessions.def_property_readonly("path", &Session::path)
       .def_property_readonly("placement", &Session::placement)
       .def_property_readonly("device", &Session::device)
+      .def_property_readonly("options",
+                             [](const Session& session) { return to_keywords(session.options()); })
+      .def_property_readonly("emulated", &Session::emulated)
       .def_property_readonly("inputs", [](const Session& session) { return session.inputs(); })
       .def_property_readonly("outputs", [](const Session& session) { return session.outputs(); })
       .def_property_readonly("metadata",

@@ -188,6 +188,7 @@ Session::Session(const std::filesystem::path& path, const SessionOptions& option
 const std::filesystem::path& Session::path() const { return impl_->path; }
 const SessionOptions& Session::options() const { return impl_->options; }
 const std::string& Session::device() const { return impl_->info.device; }
+bool Session::emulated() const { return impl_->info.emulated; }
 const std::vector<TensorInfo>& Session::inputs() const { return impl_->info.inputs; }
 const std::vector<TensorInfo>& Session::outputs() const { return impl_->info.outputs; }
 const std::map<std::string, std::string>& Session::metadata() const { return impl_->info.metadata; }

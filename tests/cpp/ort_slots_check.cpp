@@ -32,12 +32,17 @@ struct Plain<Result(Parameters...) noexcept(kNoexcept)> {
 EDGERT_ORT_SLOTS(EDGERT_CHECK_SLOT)
 
 static_assert(edgert::ort::kNewestApi == ORT_API_VERSION);
+static_assert(edgert::ort::kLogWarning == ORT_LOGGING_LEVEL_WARNING);
 static_assert(edgert::ort::kLogError == ORT_LOGGING_LEVEL_ERROR);
 static_assert(edgert::ort::kParallelExecution == ORT_PARALLEL);
 static_assert(edgert::ort::kDeviceAllocator == OrtDeviceAllocator);
 static_assert(edgert::ort::kDefaultMemory == OrtMemTypeDefault);
 static_assert(edgert::ort::kInvalidArgument == ORT_INVALID_ARGUMENT);
 static_assert(edgert::ort::kInvalidProtobuf == ORT_INVALID_PROTOBUF);
+static_assert(edgert::ort::kEngineError == ORT_ENGINE_ERROR);
+static_assert(edgert::ort::kNotImplemented == ORT_NOT_IMPLEMENTED);
+static_assert(OrtHardwareDeviceType_CPU == 0 && OrtHardwareDeviceType_GPU == 1 &&
+              OrtHardwareDeviceType_NPU == 2);
 static_assert(sizeof(OrtErrorCode) == sizeof(int));
 
 }  // namespace

@@ -242,7 +242,8 @@ def test_a_library_that_is_not_onnx_runtime_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("EDGERT_ORT_LIBRARY", str(tmp_path / "absent.so"))
     with pytest.raises(edgert.DeviceUnavailable, match=r"EDGERT_ORT_LIBRARY.*absent\.so"):
         Session(path)
-    assert [(device.name, device.available) for device in edgert.devices()] == [("cpu", False)]
+    cpu, *others = edgert.devices()
+    assert "absent.so" in cpu.detail and not any(device.available for device in (cpu, *others))
 
 
 def test_a_default_session_starts_no_thread(tmp_path):
@@ -250,7 +251,7 @@ def test_a_default_session_starts_no_thread(tmp_path):
     script = """
         import os, sys
         count = lambda: len(os.listdir("/proc/self/task"))
-        edgert.devices()
+        edgert.Session(sys.argv[1])
         before, one = count(), edgert.Session(sys.argv[1])
         default, three = count() - before, edgert.Session(sys.argv[1], threads=3)
         print(default, count() - before)

@@ -100,6 +100,8 @@ class EDGERT_API Session {
   const std::filesystem::path& path() const;
   const SessionOptions& options() const;
   const std::string& device() const;
+  // Whether software plays the device, so that times say nothing of the hardware.
+  bool emulated() const;
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;
   const std::map<std::string, std::string>& metadata() const;

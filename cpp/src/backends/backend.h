@@ -33,6 +33,7 @@ struct ModelInfo {
   std::optional<NodePlacement> placement{};
   std::vector<std::string> warnings{};
   int overlap = 1;
+  bool emulated = false;
 };
 
 // Outlives its requests.

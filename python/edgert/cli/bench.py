@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 import edgert
-from edgert.cli import options, output
+from edgert.cli import checks, options, output
 from edgert.cli.output import Record
 from edgert.toolkit.shapes import parse_shapes, random_inputs
 
@@ -20,13 +20,7 @@ from edgert.toolkit.shapes import parse_shapes, random_inputs
 @click.argument("source", required=False)
 @click.option("--warmup", type=click.IntRange(0), default=10, help="Runs before timing starts.")
 @click.option("--runs", type=click.IntRange(1), default=100, help="Timed runs, or frames at most.")
-@click.option(
-    "--shape",
-    "shapes",
-    multiple=True,
-    metavar="[NAME=]1,3,224,224",
-    help="The shape of an input that has free dimensions. [default: a batch of 1]",
-)
+@checks.shapes("The shape of an input that has free dimensions. [default: a batch of 1]")
 @options.recipe
 @options.session
 @options.as_json
@@ -58,6 +52,8 @@ def bench(
     report = {
         "model": str(model_path),
         "device": session.device,
+        "emulated": session.emulated,
+        "placement": session.placement,
         "threads": session_options["threads"],
         "warmup": warmup,
         **timings,
@@ -68,6 +64,9 @@ def bench(
     heading = "{model} on {device}, {threads} thread(s): {warmup} warm-up and {runs} timed runs"
     keys = (*output.TIME_KEYS, "fps")
     click.echo(heading.format(**report))
+    click.echo(output.table(checks.placement_rows(session)))
+    if session.emulated:
+        click.echo("Emulator time, which says nothing of a chip:")
     click.echo(output.table([keys, [report[key] for key in keys]]))
     if "stages" in report:
         click.echo(f"\n{output.stage_table(report['stages'])}")

@@ -1,11 +1,12 @@
-"""What the commands that convert and compare models share."""
+"""What the commands that convert, compare and describe models share."""
 
 from collections.abc import Callable
 
 import click
 
+import edgert
 from edgert.cli import options, output
-from edgert.toolkit.reports import Report
+from edgert.toolkit.reports import Report, Row
 
 max_batches = click.option(
     "--max-batches", type=click.IntRange(1), help="Read no more of the data than this."
@@ -31,3 +32,18 @@ def show(report: Report, as_json: bool) -> None:
         output.print_json(report.to_dict())
     else:
         click.echo(report)
+
+
+def placement_rows(session: edgert.Session) -> list[Row]:
+    """How many nodes each device runs. Where the CPU shares the graph, its operators are named."""
+    placement = session.placement
+    if placement is None:
+        unknown = "unknown, since the runtime cannot tell; --strict keeps all nodes off the CPU"
+        return [("placement", "all on cpu" if session.device == "cpu" else unknown)]
+    rows = []
+    for device, operators in placement.items():
+        text = f"{sum(operators.values())} node(s) on {device}"
+        if device == "cpu" and len(placement) > 1:
+            text += ": " + ", ".join(f"{count} {name}" for name, count in operators.items())
+        rows.append(("placement", text))
+    return rows

@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 import edgert
-from edgert.cli import options, output
+from edgert import _core
+from edgert.cli import checks, options, output
 from edgert.cli.output import Record
+from edgert.cli.session_options import libraries
 
 _SESSION_OPTION = "edgert.session."
 
@@ -18,12 +20,67 @@ _SESSION_OPTION = "edgert.session."
 @options.as_json
 def inspect(model_path: Path, as_json: bool, **session_options: Any) -> None:
     """Show what a model needs, gives and carries."""
-    session = edgert.Session(model_path, **session_options)
+    try:
+        session = edgert.Session(model_path, **session_options)
+        report, placement_rows = _from_session(session), checks.placement_rows(session)
+    except edgert.DeviceUnavailable as error:
+        # A model is compiled on one machine and run on another.
+        stored = [] if session_options["device"] else _core.read_sidecar(model_path)
+        chosen = [each for each in stored if session_options["model_id"] in (None, each["id"])]
+        if not chosen:
+            raise
+        if len(chosen) > 1:
+            ids = ", ".join(str(each["id"]) for each in chosen)
+            raise edgert.InvalidInput(f"{model_path} holds {ids}; give --model-id") from error
+        output.note(f"This is from {_core.sidecar_path(model_path)} alone, because {error}")
+        report, placement_rows = _from_sidecar(chosen[0]), []
+    report = {"model": str(model_path), "bytes": model_path.stat().st_size, **report}
+    if as_json:
+        output.print_json(report)
+        return
+    where = f"on {report['device']}" if report["device"] else "not loaded"
+    where += ", emulated" if report["emulated"] else ""
+    rows = [("model", f"{model_path} ({report['bytes']:,} bytes, {where})"), *placement_rows]
+    for side in ("input", "output"):
+        for tensor in report[f"{side}s"]:
+            shape = ", ".join("?" if each is None else str(each) for each in tensor["shape"])
+            rows.append((side, f"{tensor['name']}  {tensor['dtype'] or '?'} ({shape})"))
+    for name, recipe in report["recipes"].items():
+        rows.append(("recipe", f"{name}: {recipe['text']}"))
+        for terms in ("0-1", "0-255"):
+            mean, std = (
+                ", ".join(f"{v:.6g}" for v in recipe[terms][key]) for key in ("mean", "std")
+            )
+            rows.append(("", f"for pixels in {terms}: mean {mean}; std {std}"))
+    if not report["recipes"]:
+        rows.append(("recipe", "none; give one with --preprocess"))
+    rows += [("option", f"{key} = {value}") for key, value in report["session_options"].items()]
+    rows += [("metadata", f"{key} = {value[:200]!r}") for key, value in report["metadata"].items()]
+    click.echo(output.table(rows))
+
+
+@click.command()
+@libraries
+@options.as_json
+def devices(as_json: bool, **paths: Any) -> None:
+    """Try each device, and show which work and why the rest do not."""
+    isa, supported = edgert.active_isa(), edgert.supported_isas()
+    found = edgert.devices(**paths)
+    if as_json:
+        listed = [{"name": d.name, "available": d.available, "detail": d.detail} for d in found]
+        output.print_json({"isa": isa, "supported_isas": supported, "devices": listed})
+        return
+    rows = [("preprocessing", isa, f"this machine supports {', '.join(supported)}")]
+    rows += [(d.name, "available" if d.available else "unavailable", d.detail) for d in found]
+    click.echo(output.table(rows))
+
+
+def _from_session(session: edgert.Session) -> dict[str, Any]:
     recipes = edgert.recipes_from_metadata(session.metadata)
-    report: dict[str, Any] = {
-        "model": str(model_path),
-        "bytes": model_path.stat().st_size,
+    return {
         "device": session.device,
+        "emulated": session.emulated,
+        "placement": session.placement,
         "inputs": [_tensor(info) for info in session.inputs],
         "outputs": [_tensor(info) for info in session.outputs],
         "recipes": {name: _recipe(recipe) for name, recipe in recipes.items()},
@@ -34,42 +91,25 @@ def inspect(model_path: Path, as_json: bool, **session_options: Any) -> None:
         },
         "metadata": {k: v for k, v in session.metadata.items() if not k.startswith("edgert.")},
     }
-    if as_json:
-        output.print_json(report)
-        return
-    rows = [("model", f"{model_path} ({report['bytes']:,} bytes, on {session.device})")]
-    for side in ("input", "output"):
-        for tensor in report[f"{side}s"]:
-            shape = ", ".join("?" if each is None else str(each) for each in tensor["shape"])
-            rows.append((side, f"{tensor['name']}  {tensor['dtype']} ({shape})"))
-    for name, recipe in report["recipes"].items():
-        rows.append(("recipe", f"{name}: {recipe['text']}"))
-        for terms in ("0-1", "0-255"):
-            mean, std = (
-                ", ".join(f"{v:.6g}" for v in recipe[terms][key]) for key in ("mean", "std")
-            )
-            rows.append(("", f"for pixels in {terms}: mean {mean}; std {std}"))
-    if not recipes:
-        rows.append(("recipe", "none; give one with --preprocess"))
-    rows += [("option", f"{key} = {value}") for key, value in report["session_options"].items()]
-    rows += [("metadata", f"{key} = {value[:200]!r}") for key, value in report["metadata"].items()]
-    click.echo(output.table(rows))
 
 
-@click.command()
-@click.option("--ort-library", type=options.PATH, help="The ONNX Runtime library to load.")
-@options.as_json
-def devices(ort_library: Path | None, as_json: bool) -> None:
-    """Show what this machine offers."""
-    isa, supported = edgert.active_isa(), edgert.supported_isas()
-    found = edgert.devices(ort_library=ort_library)
-    if as_json:
-        listed = [{"name": d.name, "available": d.available, "detail": d.detail} for d in found]
-        output.print_json({"isa": isa, "supported_isas": supported, "devices": listed})
-        return
-    rows = [("preprocessing", isa, f"this machine supports {', '.join(supported)}")]
-    rows += [(d.name, "available" if d.available else "unavailable", d.detail) for d in found]
-    click.echo(output.table(rows))
+def _from_sidecar(stored: Record) -> dict[str, Any]:
+    def tensors(side: str) -> list[Record]:
+        return [
+            {"name": name, "dtype": None, "shape": [n if n >= 0 else None for n in shape]}
+            for name, shape in stored[side]
+        ]
+
+    return {
+        "device": None,
+        "emulated": False,
+        "placement": None,
+        "inputs": tensors("inputs"),
+        "outputs": tensors("outputs"),
+        "recipes": {name: _recipe(recipe) for name, recipe in stored["recipes"].items()},
+        "session_options": {},
+        "metadata": {},
+    }
 
 
 def _tensor(info: edgert.TensorInfo) -> Record:

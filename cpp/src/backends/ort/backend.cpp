@@ -3,15 +3,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <atomic>
+#include <cmath>
 #include <cstdint>
 #include <utility>
 
-#include "backends/ort/file_metadata.h"
+#include "backends/ort/loader.h"
 #include "backends/ort/model_info.h"
-#include "backends/ort/runtime.h"
+#include "backends/ort/probe_model.h"
+#include "backends/ort/provider_setup.h"
 #include "edgert/error.h"
-#include "stored_options.h"
+#include "edgert/log.h"
 #include "text.h"
 
 namespace edgert::ort {
@@ -20,42 +22,6 @@ namespace {
 using backends::DeviceRequest;
 using backends::DeviceSession;
 using backends::ModelInfo;
-
-Owned<OrtSessionOptions> make_options(const Runtime& ort, const SessionOptions& options) {
-  constexpr std::array kLevels{0, 1, 2, 99};  // In the order of Optimization.
-  OrtSessionOptions* made = nullptr;
-  ort.check(ort.CreateSessionOptions(&made));
-  Owned<OrtSessionOptions> owned(made, ort.ReleaseSessionOptions);
-  ort.check(ort.SetIntraOpNumThreads(made, options.threads));
-  ort.check(ort.SetInterOpNumThreads(made, options.inter_threads));
-  if (options.inter_threads > 1) ort.check(ort.SetSessionExecutionMode(made, kParallelExecution));
-  ort.check(ort.SetSessionGraphOptimizationLevel(
-      made, kLevels.at(static_cast<std::size_t>(options.optimization))));
-  // Between the frames of a camera, spinning threads would burn a core each.
-  auto config = options.config;
-  config.emplace("session.intra_op.allow_spinning", "0");
-  config.emplace("session.inter_op.allow_spinning", "0");
-  for (const auto& [key, value] : config) {
-    ort.check(ort.AddSessionConfigEntry(made, key.c_str(), value.c_str()));
-  }
-  return owned;
-}
-
-Owned<OrtSession> load_model(const Runtime& ort, const std::filesystem::path& path,
-                             SessionOptions options) {
-  options.config = with_stored_options(std::move(options.config), read_file_metadata(path));
-  OrtSession* session = nullptr;
-  if (OrtStatus* status =
-          ort.CreateSession(ort.env, path.c_str(), make_options(ort, options).get(), &session)) {
-    const Failure failure = ort.take(status);
-    throw ModelError(
-        concat("cannot load ", path.string(), ": ",
-               failure.code == kInvalidProtobuf
-                   ? "it is not an ONNX model, or it is cut off or damaged"
-                   : concat("ONNX Runtime ", ort.version, " says: ", failure.message)));
-  }
-  return {session, ort.ReleaseSession};
-}
 
 std::vector<const char*> names_of(const std::vector<TensorInfo>& tensors) {
   std::vector<const char*> names(tensors.size());
@@ -72,13 +38,14 @@ bool lies_in(const void* address, const Tensor& tensor) {
 
 class OrtDeviceSession final : public DeviceSession {
  public:
-  OrtDeviceSession(const std::filesystem::path& path, const SessionOptions& options)
-      : ort_(Runtime::load(options.ort_library)),
-        session_(load_model(ort_, path, options)),
-        info_(read_model_info(ort_, session_.get())),
+  OrtDeviceSession(const Runtime& ort, LoadedModel model, const SessionOptions& options)
+      : ort_(ort),
+        session_(std::move(model.session)),
+        info_(std::move(model.info)),
         input_names_(names_of(info_.inputs)),
         output_names_(names_of(info_.outputs)),
-        threads_process_(options.threads > 1 || options.inter_threads > 1 ? getpid() : 0) {}
+        threads_process_(options.threads > 1 || options.inter_threads > 1 || !on_cpu() ? getpid()
+                                                                                       : 0) {}
 
   ~OrtDeviceSession() override {
     // Releasing would wait for threads that exist only in the parent.
@@ -92,8 +59,8 @@ class OrtDeviceSession final : public DeviceSession {
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) const {
     if (lost_threads()) {
       throw DeviceError(
-          "this session's threads were left behind by fork(); open it in the child process, or "
-          "use threads=1");
+          concat("this session's threads were left behind by fork(); open it in the child process",
+                 on_cpu() ? ", or use threads=1" : ""));
     }
     std::vector<Owned<OrtValue>> owned;
     std::vector<const OrtValue*> given;
@@ -109,6 +76,8 @@ class OrtDeviceSession final : public DeviceSession {
     if (status != nullptr) {
       const Failure failure = ort_.take(status);
       if (failure.code == kInvalidArgument) throw InvalidInput(concat("run: ", failure.message));
+      if (failure.code == kEngineError && !on_cpu())
+        throw DeviceError(concat("the device '", info_.device, "' failed: ", failure.message));
       throw ModelError(concat("the model failed while running: ", failure.message));
     }
     std::vector<Tensor> outputs;
@@ -125,6 +94,7 @@ class OrtDeviceSession final : public DeviceSession {
   }
 
  private:
+  bool on_cpu() const { return info_.device == "cpu"; }
   bool lost_threads() const { return threads_process_ != 0 && threads_process_ != getpid(); }
 
   Owned<OrtValue> wrap(const Tensor& tensor) const {
@@ -171,24 +141,60 @@ std::unique_ptr<DeviceRequest> OrtDeviceSession::request() {
   return std::make_unique<OrtRequest>(*this);
 }
 
+// Throws unless the device of `options` gets a small model's answer right.
+void try_device(const Runtime& ort, const SessionOptions& options) {
+  constexpr float kInput = 3;
+  const bool quantized = options.device == "qnn" || options.device == "nnapi";
+  const OrtDeviceSession session(ort, load_bytes(ort, probe_model(quantized), options), options);
+  const Tensor input(DType::kFloat32, Shape(kProbeShape.begin(), kProbeShape.end()));
+  std::fill_n(static_cast<float*>(input.data()), input.bytes() / sizeof(float), kInput);
+  const float output = *static_cast<const float*>(session.run({input}).at(0).data());
+  if (!(std::abs(output - kInput * kProbeGain) < 0.5F))
+    throw DeviceError(concat("it gives ", output, " for ", kInput, " times ", kProbeGain));
+}
+
+DeviceInfo probe_device(const std::string& device, const SessionOptions& libraries) {
+  SessionOptions options;
+  options.device = device;
+  options.plugins = libraries.plugins;
+  try {
+    const Runtime& ort = Runtime::load(libraries.ort_library);
+    try_device(ort, options);
+    const Choice choice = parse_choices(device, options).front();
+    const std::string library = uses_plugin(ort, choice, options)
+                                    ? concat("the plugin ", options.plugins.at(device).string())
+                                    : concat("ONNX Runtime ", ort.version, " (", ort.path, ")");
+    return {device, true, concat(is_emulated(choice) ? "emulated, by " : "", library)};
+  } catch (const Error& error) {
+    // The row already has the device's name.
+    const std::string heading = concat("the device '", device, "' is not available: ");
+    const std::string why = error.what();
+    return {device, false, why.substr(starts_with(why, heading) ? heading.size() : 0)};
+  }
+}
+
 class OrtBackend final : public backends::Backend {
  public:
   std::vector<DeviceInfo> probe(const SessionOptions& options) const override {
-    try {
-      const Runtime& ort = Runtime::load(options.ort_library);
-      return {{"cpu", true, concat("ONNX Runtime ", ort.version, " (", ort.path, ")")}};
-    } catch (const Error& error) {
-      return {{"cpu", false, error.what()}};
+    std::vector<DeviceInfo> found;
+    for (const std::string& device : all_devices(options)) {
+      found.push_back(found.empty() || found.front().available
+                          ? probe_device(device, options)
+                          : DeviceInfo{device, false, "it needs ONNX Runtime, as 'cpu' does"});
     }
+    return found;
   }
 
   std::unique_ptr<DeviceSession> open(const std::filesystem::path& path,
                                       const SessionOptions& options) const override {
-    if (!options.device.empty() && options.device != "cpu") {
-      throw DeviceUnavailable(concat("the device ", in_quotes(options.device),
-                                     " is not available: this release runs models on 'cpu' only"));
+    const Runtime& ort = Runtime::load(options.ort_library);
+    auto session = std::make_unique<OrtDeviceSession>(ort, load_file(ort, path, options), options);
+    static std::atomic<bool> told_of_emulator = false;
+    if (session->info().emulated && !told_of_emulator.exchange(true)) {
+      write_log(LogLevel::kWarning,
+                "on this machine 'qnn' is Qualcomm's emulator, whose times say nothing of a chip");
     }
-    return std::make_unique<OrtDeviceSession>(path, options);
+    return session;
   }
 };
 

@@ -8,15 +8,16 @@
 #include <map>
 #include <mutex>
 
+#include "backends/ort/log_capture.h"
 #include "edgert/error.h"
 #include "text.h"
 
 namespace edgert::ort {
 namespace {
 
-// A slot from a later release must be optional, with an error that names the release it needs.
+// Any later slot is guarded by one of these two constants.
 #define EDGERT_CHECK_SINCE(index, since, name, Result, parameters) \
-  static_assert((since) <= kOldestApi);
+  static_assert((since) <= kOldestApi || (since) == kPluginApi || (since) == kPlacementApi);
 EDGERT_ORT_SLOTS(EDGERT_CHECK_SINCE)
 #undef EDGERT_CHECK_SINCE
 
@@ -69,13 +70,25 @@ void* find_library(const std::filesystem::path& option) {
              "EDGERT_ORT_LIBRARY to the path of libonnxruntime.so"));
 }
 
-// Every failure also comes back as a status, and the library must not print.
-void discard_log(void* /*user*/, int /*level*/, const char* /*category*/, const char* /*id*/,
-                 const char* /*location*/, const char* /*message*/) {}
+// ONNX Runtime's messages begin with the place in its source, and the signature of the function.
+std::string without_source_places(const std::string& message) {
+  std::string plain;
+  for (std::string_view line : split(message, '\n')) {
+    const std::size_t start = line.find("/onnxruntime_src/");
+    const std::size_t end = line.find("[ONNXRuntimeError]", start);
+    if (!plain.empty()) plain += '\n';
+    if (end != std::string_view::npos) {
+      plain += line.substr(0, start);
+      line.remove_prefix(end);
+    }
+    plain += line;
+  }
+  return std::string(trimmed(plain));
+}
 
 }  // namespace
 
-Runtime::Runtime(void* handle) {
+Runtime::Runtime(void* library) : handle(library) {
   link_map* map = nullptr;
   if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0) path = map->l_name;
   const auto get_base = reinterpret_cast<const ApiBase* (*)()>(dlsym(handle, "OrtGetApiBase"));
@@ -87,21 +100,62 @@ Runtime::Runtime(void* handle) {
   // Asking for an API that the library lacks makes it print, so the version is checked first.
   const long minor =
       version.rfind("1.", 0) == 0 ? std::strtol(version.c_str() + 2, nullptr, 10) : kNewestApi;
-  void* const* table =
-      minor < kOldestApi ? nullptr : base.get_api(std::min<long>(minor, kNewestApi));
+  api = static_cast<int>(std::min<long>(minor, kNewestApi));
+  void* const* table = api < kOldestApi ? nullptr : base.get_api(api);
   if (table == nullptr) {
     throw DeviceUnavailable(concat(path, " is ONNX Runtime ", version, ", but edgert needs 1.",
                                    kOldestApi, " or later"));
   }
 #define EDGERT_READ_SLOT(index, since, name, Result, parameters) \
-  name = reinterpret_cast<decltype(name)>(table[index]);
+  if ((since) <= api) name = reinterpret_cast<decltype(name)>(table[index]);
   EDGERT_ORT_SLOTS(EDGERT_READ_SLOT)
 #undef EDGERT_READ_SLOT
 
-  check(CreateEnvWithCustomLogger(discard_log, nullptr, kLogError, "edgert", &env));
+  check(CreateEnvWithCustomLogger(receive_log, nullptr, kLogError, "edgert", &env));
   check(DisableTelemetryEvents(env));
   check(GetAllocatorWithDefaultOptions(&allocator));
   check(CreateCpuMemoryInfo(kDeviceAllocator, kDefaultMemory, &cpu_memory));
+  char** providers = nullptr;
+  int count = 0;
+  check(GetAvailableProviders(&providers, &count));
+  built_in.insert(providers, providers + count);
+  check(ReleaseAvailableProviders(providers, count));
+}
+
+std::vector<const OrtEpDevice*> Runtime::all_devices() const {
+  const OrtEpDevice* const* devices = nullptr;
+  std::size_t count = 0;
+  check(GetEpDevices(env, &devices, &count));
+  return {devices, devices + count};
+}
+
+std::vector<const OrtEpDevice*> Runtime::load_plugin(const std::string& name,
+                                                     const std::filesystem::path& library) const {
+  if (api < kPluginApi) {
+    throw DeviceUnavailable(concat("ONNX Runtime ", version, " cannot load the plugin ",
+                                   library.string(), ", as 1.", kPluginApi, " and later can"));
+  }
+  // ONNX Runtime would look for a relative path beside its own library.
+  std::error_code failure;
+  const std::filesystem::path file = std::filesystem::canonical(library, failure);
+  const std::string cannot_load = concat("cannot load the plugin ", library.string(), ": ");
+  if (failure) throw DeviceUnavailable(cannot_load + failure.message());
+
+  const std::lock_guard lock(plugins_mutex_);
+  if (const auto loaded = plugins_.find(name); loaded != plugins_.end()) {
+    if (loaded->second.library == file) return loaded->second.devices;
+    throw DeviceUnavailable(concat(cannot_load, "this process already uses ",
+                                   loaded->second.library.string(), " for that device"));
+  }
+  const std::vector<const OrtEpDevice*> before = all_devices();
+  if (OrtStatus* status = RegisterExecutionProviderLibrary(env, name.c_str(), file.c_str()))
+    throw DeviceUnavailable(cannot_load + take(status).message);
+  Plugin& plugin = plugins_[name] = {file, {}};
+  for (const OrtEpDevice* device : all_devices()) {
+    if (std::find(before.begin(), before.end(), device) == before.end())
+      plugin.devices.push_back(device);
+  }
+  return plugin.devices;
 }
 
 const Runtime& Runtime::load(const std::filesystem::path& library) {
@@ -117,9 +171,7 @@ const Runtime& Runtime::load(const std::filesystem::path& library) {
 
 Failure Runtime::take(OrtStatus* status) const {
   const Owned<OrtStatus> owned(status, ReleaseStatus);
-  std::string message = GetErrorMessage(status);
-  message.erase(message.find_last_not_of(" \n") + 1);
-  return {GetErrorCode(status), message};
+  return {GetErrorCode(status), without_source_places(GetErrorMessage(status))};
 }
 
 void Runtime::check(OrtStatus* status) const {

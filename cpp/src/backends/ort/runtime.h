@@ -1,9 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "backends/ort/slots.h"
 
@@ -24,6 +27,7 @@ class Runtime {
   // `library` may be empty. Throws DeviceUnavailable, saying what was tried.
   static const Runtime& load(const std::filesystem::path& library);
 
+// A slot is null in releases before its own; check `api` first.
 // NOLINTBEGIN(bugprone-macro-parentheses): these are parts of a declaration.
 #define EDGERT_DECLARE_SLOT(index, since, name, Result, parameters) \
   Result(*name) parameters = nullptr;
@@ -38,6 +42,13 @@ class Runtime {
   // Copies and frees a string from the default allocator.
   std::string take(char* text) const;
 
+  // The devices of a provider library, which is loaded the first time. Throws DeviceUnavailable.
+  std::vector<const OrtEpDevice*> load_plugin(const std::string& name,
+                                              const std::filesystem::path& library) const;
+
+  void* handle;
+  int api = 0;                     // The release's minor number, up to kNewestApi.
+  std::set<std::string> built_in;  // Providers that were compiled in, and may or may not work.
   std::string version;
   std::string path;
   OrtEnv* env = nullptr;
@@ -45,7 +56,16 @@ class Runtime {
   OrtMemoryInfo* cpu_memory = nullptr;
 
  private:
-  explicit Runtime(void* handle);
+  struct Plugin {
+    std::filesystem::path library;
+    std::vector<const OrtEpDevice*> devices;
+  };
+
+  explicit Runtime(void* library);
+  std::vector<const OrtEpDevice*> all_devices() const;
+
+  mutable std::mutex plugins_mutex_;
+  mutable std::map<std::string, Plugin> plugins_;
 };
 
 }  // namespace edgert::ort

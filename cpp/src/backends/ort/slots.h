@@ -7,13 +7,20 @@
 
 // ONNX Runtime's own tag names, so that the check can compare function types directly.
 struct OrtAllocator;
+struct OrtCANNProviderOptions;
+struct OrtCUDAProviderOptionsV2;
 struct OrtEnv;
+struct OrtEpAssignedNode;
+struct OrtEpAssignedSubgraph;
+struct OrtEpDevice;
+struct OrtHardwareDevice;
 struct OrtMemoryInfo;
 struct OrtModelMetadata;
 struct OrtRunOptions;
 struct OrtSession;
 struct OrtSessionOptions;
 struct OrtStatus;
+struct OrtTensorRTProviderOptionsV2;
 struct OrtTensorTypeAndShapeInfo;
 struct OrtTypeInfo;
 struct OrtValue;
@@ -21,18 +28,25 @@ struct OrtValue;
 namespace edgert::ort {
 
 inline constexpr int kOldestApi = 17;
+inline constexpr int kPluginApi = 22;
+inline constexpr int kPlacementApi = 24;
 inline constexpr int kNewestApi = 24;
 
 // The API's enums are all 32-bit ints.
+inline constexpr int kLogWarning = 2;
 inline constexpr int kLogError = 3;
 inline constexpr int kParallelExecution = 1;
 inline constexpr int kDeviceAllocator = 0;
 inline constexpr int kDefaultMemory = 0;
 inline constexpr int kInvalidArgument = 2;
+inline constexpr int kEngineError = 5;
 inline constexpr int kInvalidProtobuf = 7;
+inline constexpr int kNotImplemented = 9;
 
 using LogFunction = void (*)(void* user, int level, const char* category, const char* id,
                              const char* location, const char* message);
+
+using Texts = const char* const*;
 
 // X(index in the table, first API version, name, result, parameters)
 // clang-format off
@@ -42,9 +56,12 @@ using LogFunction = void (*)(void* user, int level, const char* category, const 
   X(4, 1, CreateEnvWithCustomLogger, OrtStatus*, (edgert::ort::LogFunction, void*, int, const char*, OrtEnv**)) \
   X(6, 1, DisableTelemetryEvents, OrtStatus*, (const OrtEnv*)) \
   X(7, 1, CreateSession, OrtStatus*, (const OrtEnv*, const char*, const OrtSessionOptions*, OrtSession**)) \
+  X(8, 1, CreateSessionFromArray, OrtStatus*, (const OrtEnv*, const void*, std::size_t, const OrtSessionOptions*, OrtSession**)) \
   X(9, 1, Run, OrtStatus*, (OrtSession*, const OrtRunOptions*, const char* const*, const OrtValue* const*, std::size_t, const char* const*, std::size_t, OrtValue**)) \
   X(10, 1, CreateSessionOptions, OrtStatus*, (OrtSessionOptions**)) \
   X(13, 1, SetSessionExecutionMode, OrtStatus*, (OrtSessionOptions*, int)) \
+  X(17, 1, DisableMemPattern, OrtStatus*, (OrtSessionOptions*)) \
+  X(22, 1, SetSessionLogSeverityLevel, OrtStatus*, (OrtSessionOptions*, int)) \
   X(23, 1, SetSessionGraphOptimizationLevel, OrtStatus*, (OrtSessionOptions*, int)) \
   X(24, 1, SetIntraOpNumThreads, OrtStatus*, (OrtSessionOptions*, int)) \
   X(25, 1, SetInterOpNumThreads, OrtStatus*, (OrtSessionOptions*, int)) \
@@ -75,7 +92,32 @@ using LogFunction = void (*)(void* user, int level, const char* category, const 
   X(116, 2, ModelMetadataLookupCustomMetadataMap, OrtStatus*, (const OrtModelMetadata*, OrtAllocator*, const char*, char**)) \
   X(118, 2, ReleaseModelMetadata, void, (OrtModelMetadata*)) \
   X(123, 3, ModelMetadataGetCustomMetadataMapKeys, OrtStatus*, (const OrtModelMetadata*, OrtAllocator*, char***, std::int64_t*)) \
-  X(130, 5, AddSessionConfigEntry, OrtStatus*, (OrtSessionOptions*, const char*, const char*))
+  X(125, 4, GetAvailableProviders, OrtStatus*, (char***, int*)) \
+  X(126, 4, ReleaseAvailableProviders, OrtStatus*, (char**, int)) \
+  X(130, 5, AddSessionConfigEntry, OrtStatus*, (OrtSessionOptions*, const char*, const char*)) \
+  X(170, 9, SessionOptionsAppendExecutionProvider_TensorRT_V2, OrtStatus*, (OrtSessionOptions*, const OrtTensorRTProviderOptionsV2*)) \
+  X(171, 9, CreateTensorRTProviderOptions, OrtStatus*, (OrtTensorRTProviderOptionsV2**)) \
+  X(172, 9, UpdateTensorRTProviderOptions, OrtStatus*, (OrtTensorRTProviderOptionsV2*, edgert::ort::Texts, edgert::ort::Texts, std::size_t)) \
+  X(174, 9, ReleaseTensorRTProviderOptions, void, (OrtTensorRTProviderOptionsV2*)) \
+  X(204, 11, SessionOptionsAppendExecutionProvider_CUDA_V2, OrtStatus*, (OrtSessionOptions*, const OrtCUDAProviderOptionsV2*)) \
+  X(205, 11, CreateCUDAProviderOptions, OrtStatus*, (OrtCUDAProviderOptionsV2**)) \
+  X(206, 11, UpdateCUDAProviderOptions, OrtStatus*, (OrtCUDAProviderOptionsV2*, edgert::ort::Texts, edgert::ort::Texts, std::size_t)) \
+  X(208, 11, ReleaseCUDAProviderOptions, void, (OrtCUDAProviderOptionsV2*)) \
+  X(216, 12, SessionOptionsAppendExecutionProvider, OrtStatus*, (OrtSessionOptions*, const char*, edgert::ort::Texts, edgert::ort::Texts, std::size_t)) \
+  X(220, 13, SessionOptionsAppendExecutionProvider_CANN, OrtStatus*, (OrtSessionOptions*, const OrtCANNProviderOptions*)) \
+  X(221, 13, CreateCANNProviderOptions, OrtStatus*, (OrtCANNProviderOptions**)) \
+  X(222, 13, UpdateCANNProviderOptions, OrtStatus*, (OrtCANNProviderOptions*, edgert::ort::Texts, edgert::ort::Texts, std::size_t)) \
+  X(224, 13, ReleaseCANNProviderOptions, void, (OrtCANNProviderOptions*)) \
+  X(301, 22, RegisterExecutionProviderLibrary, OrtStatus*, (OrtEnv*, const char*, const char*)) \
+  X(303, 22, GetEpDevices, OrtStatus*, (const OrtEnv*, const OrtEpDevice* const**, std::size_t*)) \
+  X(304, 22, SessionOptionsAppendExecutionProvider_V2, OrtStatus*, (OrtSessionOptions*, OrtEnv*, const OrtEpDevice* const*, std::size_t, edgert::ort::Texts, edgert::ort::Texts, std::size_t)) \
+  X(307, 22, HardwareDevice_Type, int, (const OrtHardwareDevice*)) \
+  X(316, 22, EpDevice_Device, const OrtHardwareDevice*, (const OrtEpDevice*)) \
+  X(407, 24, Session_GetEpGraphAssignmentInfo, OrtStatus*, (const OrtSession*, const OrtEpAssignedSubgraph* const**, std::size_t*)) \
+  X(408, 24, EpAssignedSubgraph_GetEpName, OrtStatus*, (const OrtEpAssignedSubgraph*, const char**)) \
+  X(409, 24, EpAssignedSubgraph_GetNodes, OrtStatus*, (const OrtEpAssignedSubgraph*, const OrtEpAssignedNode* const**, std::size_t*)) \
+  X(410, 24, EpAssignedNode_GetName, OrtStatus*, (const OrtEpAssignedNode*, const char**)) \
+  X(412, 24, EpAssignedNode_GetOperatorType, OrtStatus*, (const OrtEpAssignedNode*, const char**))
 // clang-format on
 
 }  // namespace edgert::ort

@@ -1,0 +1,54 @@
+#include "backends/ort/engine_cache.h"
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+#include "edgert/error.h"
+#include "sha256.h"
+#include "text.h"
+
+namespace edgert::ort {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path user_cache() {
+  const auto folder = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return fs::path(value == nullptr ? "" : value);
+  };
+  if (const fs::path cache = folder("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
+  if (const fs::path home = folder("HOME"); !home.empty()) return home / ".cache";
+  throw InvalidInput("session: TensorRT's engines need cache_dir, since HOME is not set");
+}
+
+std::string digest(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return "";  // ONNX Runtime reports it.
+  std::ifstream file(path, std::ios::binary);
+  return sha256(file);
+}
+
+}  // namespace
+
+fs::path engine_folder(const fs::path& root, const fs::path& model, const FileOutline& outline,
+                       const std::string& ort_version,
+                       const std::map<std::string, std::string>& provider_options) {
+  constexpr std::size_t kKeyLength = 32;
+  std::stringstream identity;
+  identity << ort_version << '\n' << digest(model) << '\n';
+  for (const std::string& weights : outline.weight_files)
+    identity << digest(model.parent_path() / weights) << '\n';
+  for (const auto& [key, value] : provider_options) identity << key << '=' << value << '\n';
+
+  const fs::path parent = root.empty() ? user_cache() / "edgert" / "tensorrt" : root;
+  const fs::path folder = parent / sha256(identity).substr(0, kKeyLength);
+  std::error_code failure;
+  fs::create_directories(folder, failure);
+  if (!failure) return fs::absolute(folder);
+  throw InvalidInput(concat("session: cannot keep TensorRT's engines in ", parent.string(), ": ",
+                            failure.message(), "; choose another cache_dir"));
+}
+
+}  // namespace edgert::ort
