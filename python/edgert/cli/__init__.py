@@ -3,13 +3,12 @@
 import os
 import signal
 import sys
-import warnings
 from typing import Any
 
 import click
 
 import edgert
-from edgert.cli import bench, compare, convert, dms, info, run
+from edgert.cli import bench, compare, console, convert, dms, estimate, infer, info, run
 
 
 class _Commands(click.Group):
@@ -30,20 +29,24 @@ class _Commands(click.Group):
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
 )
 @click.version_option(edgert.__version__, prog_name="edgert")
-def commands() -> None:
+@click.option("-v", "--verbose", count=True, help="Show the log; twice adds the vendors' own.")
+def commands(verbose: int) -> None:
     """An inference runtime for edge cameras."""
+    console.set_verbosity(verbose)
 
 
 for _command in (
     *dms.COMMANDS,
     *convert.COMMANDS,
     *(run.run, bench.bench, info.inspect, info.devices, compare.compare),
+    *(estimate.estimate, infer.infer),
 ):
     commands.add_command(_command)
 
 
 def main() -> None:
-    warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
+    arguments = console.reserve_stdout(sys.argv[1:])
+    console.show_log_and_warnings()
     # Unwinding is what removes a half-written output file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    commands(prog_name="edgert")
+    commands(arguments, prog_name="edgert")

@@ -6,36 +6,62 @@ from typing import Any
 import click
 
 import edgert
+from edgert._extras import require
 from edgert.cli import checks, options
 from edgert.toolkit.shapes import parse_shapes
+
+# These say what runs and where. The other session flags serve both models.
+_CANDIDATE_ONLY = ("device", "strict", "provider_options", "config", "model_id")
 
 
 @click.command()
 @click.argument("reference", type=options.PATH)
 @click.argument("candidate", type=options.PATH)
 @click.option("--data", type=options.PATH, help="Images, a video, or a .npy or .npz file.")
-@click.option("--reference-device", help="Where to run REFERENCE. [default: by its format]")
-@click.option("--device", help="Where to run CANDIDATE. [default: by its format]")
 @checks.max_batches
 @checks.min_agreement
 @checks.min_sqnr
 @click.option("--max-error", type=float, help="The largest difference allowed in any value.")
 @checks.preprocess("The recipe of a model that carries none.")
 @checks.shapes("The shape of the random input that stands in when there is no data.")
+@click.option("--reference-device", help="Where to run REFERENCE. [default: by the model]")
+@click.option("--reference-model-id", type=click.IntRange(0), help="REFERENCE's model in a .nef.")
+@options.session
 @options.as_json
 def compare(
     reference: Path,
     candidate: Path,
-    reference_device: str | None,
-    device: str | None,
+    data: Path | None,
+    max_batches: int | None,
+    min_agreement: float | None,
+    min_sqnr: float | None,
+    max_error: float | None,
+    preprocess: str | None,
     shapes: tuple[str, ...],
+    reference_device: str | None,
+    reference_model_id: int | None,
     as_json: bool,
-    **settings: Any,
+    **session_options: Any,
 ) -> None:
-    """Run two models on the same data. Exits 1 if an output collapses or misses a limit."""
-    first = edgert.Session(reference, device=reference_device)
-    second = edgert.Session(candidate, device=device)
-    report = edgert.compare(first, second, shapes=parse_shapes(shapes, first.inputs), **settings)
+    """Run two models on the same data. Exits 1 if an output collapses or misses a limit.
+
+    --device, --strict, --provider-option, --session-config and --model-id are CANDIDATE's.
+    """
+    shared = {key: value for key, value in session_options.items() if key not in _CANDIDATE_ONLY}
+    first = require("edgert.toolkit.comparing", "toolkit").open_reference(
+        reference, device=reference_device, model_id=reference_model_id, **shared
+    )
+    report = edgert.compare(
+        first,
+        edgert.Session(candidate, **session_options),
+        data,
+        preprocess=preprocess,
+        shapes=parse_shapes(shapes, first.inputs),
+        max_batches=max_batches,
+        min_agreement=min_agreement,
+        min_sqnr=min_sqnr,
+        max_error=max_error,
+    )
     checks.show(report, as_json)
     if not report.passed:
         raise click.ClickException("; ".join(report.failures))

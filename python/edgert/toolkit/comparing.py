@@ -2,15 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from edgert._core import Preprocess, Session, recipes_from_metadata
+import numpy as np
+from numpy.typing import NDArray
+
+from edgert._core import Frame, Model, Preprocess, Session, recipes_from_metadata
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
-from edgert.toolkit.datasets import Data, Dataset, Feeder, fixed_batch
+from edgert.toolkit.datasets import Data, Dataset, Feeder, Item, Picture, fixed_batch
 from edgert.toolkit.fidelity import Fidelity, Limits, Tensors, measure
 from edgert.toolkit.reports import Report, Row
 from edgert.toolkit.shapes import check_shapes, random_inputs
 from edgert.toolkit.timing import Timing, time_pair
+
+# Where no limit is given. A sound 8-bit model is above it, and a wrong recipe below.
+DEFAULT_MIN_SQNR = 15.0
+# What a recipe does to a picture. Its type and layout differ between devices by design.
+_RECIPE_FIELDS = (
+    "width", "height", "color", "resize", "fit", "short_side", "pad", "scale", "mean", "std",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,20 +30,31 @@ class CompareReport(Report):
     reference: str
     candidate: str
     devices: tuple[str, str]
+    emulated: tuple[bool, bool]
     batches: int
     skipped: list[str]
     outputs: list[Fidelity]
-    time: Timing
+    time: Timing | None  # None if a device is emulated.
+    limits: Limits
     failures: list[str]
     passed: bool
 
     def rows(self) -> Iterable[Row]:
-        yield "reference", f"{self.reference} on {self.devices[0]}"
-        yield "candidate", f"{self.candidate} on {self.devices[1]}"
+        for index, label in enumerate(("reference", "candidate")):
+            emulated = ", emulated" if self.emulated[index] else ""
+            yield label, f"{getattr(self, label)} on {self.devices[index]}{emulated}"
         yield "data", f"{self.batches} batches, {len(self.skipped)} files skipped"
         yield from (output.row() for output in self.outputs)
-        yield self.time.row()
+        yield self.time.row() if self.time else ("time", "not measured on an emulator")
+        limits = (f"{name} {n:g}" for name, n in vars(self.limits).items() if n is not None)
+        yield "limits", ", ".join(limits)
         yield "result", "passed" if self.passed else "failed"
+
+
+def open_reference(path: PathLike, **options: Any) -> Session:
+    """A session whose 8-bit sums cannot saturate, as they do on x86 processors without VNNI."""
+    is_onnx = Path(path).suffix.lower() == ".onnx"
+    return Session(path, config={"session.x64quantprecision": "1"} if is_onnx else {}, **options)
 
 
 def compare(
@@ -48,51 +71,122 @@ def compare(
 ) -> CompareReport:
     """Runs both models on `data`, each through its own recipe. Pass Sessions to choose devices.
 
-    `preprocess` serves a model that carries no recipe. Without `data`, the input is random, in
-    `shapes`. The report has `passed` false if an output has collapsed or misses a limit.
+    `preprocess` serves a model that carries no recipe. Without `data`, the input is random: a
+    picture, or tensors in `shapes`. The report has `passed` false if an output has collapsed or
+    misses a limit. If no limit is given, `min_sqnr` is 15 dB.
     """
     limits = Limits(min_agreement, min_sqnr, max_error)
-    first, second = (m if isinstance(m, Session) else Session(m) for m in (reference, candidate))
-    partners = _pair_outputs(first, second)
-    batch = _common_batch(first, second)
-    feeders = [
-        Feeder(each, None if recipes_from_metadata(each.metadata) else preprocess, batch)
-        for each in (first, second)
-    ]
+    if limits == Limits():
+        limits = Limits(min_sqnr=DEFAULT_MIN_SQNR)
+    if data is not None and shapes:
+        raise InvalidInput("the data sets the shapes, so those that were given would be ignored")
+    first = reference if isinstance(reference, Session) else open_reference(reference)
+    second = candidate if isinstance(candidate, Session) else Session(candidate)
+    pair = _Pair(first, second, preprocess)
     notes = []
-    if preprocess is not None and all(recipes_from_metadata(s.metadata) for s in (first, second)):
-        raise InvalidInput("both models carry a recipe, so preprocess would be ignored")
     if data is None:
-        recipes = recipes_from_metadata(first.metadata)
-        noise = random_inputs(first, check_shapes(shapes, first.inputs), recipes)
-        data = [list(noise.values())]
-        notes.append("the input is random, so the recipes are not compared; give real data")
+        if pair.takes_pictures() and not shapes:
+            data = _random_picture()
+            notes.append("the input is one random picture, which proves little; give real data")
+        else:
+            recipes = recipes_from_metadata(first.metadata)
+            data = [random_inputs(first, check_shapes(shapes, first.inputs), recipes)]
+            notes.append("the input is random, so the recipes are not compared; give real data")
     dataset = Dataset(data, max_batches)
-    last: list[Tensors] = []
-    batches = 0
-
-    def run_both() -> Iterator[tuple[Tensors, Tensors]]:
-        nonlocal batches
-        for item in dataset:
-            for last[:] in zip(*(feeder.feed(item) for feeder in feeders), strict=True):
-                batches += 1
-                expected, actual = first.run(last[0]), second.run(last[1])
-                yield expected, {name: actual[partner] for name, partner in partners.items()}
-
-    outputs = measure(run_both())
+    outputs = measure(both for item in dataset for both in pair.run(item))
     failures = limits.missed_by(outputs)
+    emulated = (first.emulated, second.emulated)
     return CompareReport(
         reference=str(first.path),
         candidate=str(second.path),
         devices=(first.device, second.device),
-        batches=batches,
+        emulated=emulated,
+        batches=pair.batches,
         skipped=dataset.skipped,
         outputs=outputs,
-        time=time_pair((first, last[0]), (second, last[1])),
+        time=None if any(emulated) else pair.time(dataset.first),
+        limits=limits,
         failures=failures,
         passed=not failures,
-        notes=notes,
+        notes=notes + pair.recipe_notes(),
     )
+
+
+class _Pair:
+    """The reference and the candidate, which answers under the reference's names."""
+
+    def __init__(self, first: Session, second: Session, preprocess: Preprocess | str | None):
+        self._sessions = (first, second)
+        carried = [bool(recipes_from_metadata(each.metadata)) for each in self._sessions]
+        if preprocess is not None and all(carried):
+            raise InvalidInput("both models carry a recipe, so preprocess would be ignored")
+        self._have_recipes = preprocess is not None or all(carried)
+        self._recipes = [None if carries else preprocess for carries in carried]
+        self._partners = _pair_outputs(first, second)
+        self._models: list[Model] = []
+        self._batch = fixed_batch(first) or fixed_batch(second)
+        self.batches = 0
+
+    def takes_pictures(self) -> bool:
+        return self._have_recipes and all(len(each.inputs) == 1 for each in self._sessions)
+
+    def run(self, item: Item) -> Iterator[tuple[Tensors, Tensors]]:
+        for expected, actual in self._run_both(item):
+            self.batches += 1
+            yield (
+                expected,
+                {
+                    name: _shaped_like(actual[partner], expected[name])
+                    for name, partner in self._partners.items()
+                },
+            )
+
+    def time(self, item: Item) -> Timing:
+        first, second = (
+            (each, Feeder(each, recipe, fixed_batch(each) or self._batch).feed(renamed)[0])
+            for each, recipe, renamed in self._sides(item)
+        )
+        return time_pair(first, second)
+
+    def recipe_notes(self) -> list[str]:
+        if not self._models:
+            return []
+        ours, theirs = (model.preprocess for model in self._models)
+        changes = [
+            f"{field} {getattr(ours, field)} -> {getattr(theirs, field)}"
+            for field in _RECIPE_FIELDS
+            if getattr(ours, field) != getattr(theirs, field)
+        ]
+        return [f"the recipes differ: {'; '.join(changes)}"] if changes else []
+
+    def _run_both(self, item: Item) -> Iterator[tuple[Tensors, Tensors]]:
+        first, second = self._sessions
+        if isinstance(item, Picture) and len(first.inputs) == len(second.inputs) == 1:
+            # As in deployment, where a frame is written straight into the device's own format.
+            self._models = self._models or [
+                Model(each, preprocess=recipe) for each, recipe, _ in self._sides(item)
+            ]
+            expected, actual = (model(item.frame, region=item.region) for model in self._models)
+            yield expected, actual
+            return
+        if fixed_batch(second) not in (None, self._batch):
+            raise ModelError(
+                f"the models have fixed batches of {self._batch} and {fixed_batch(second)}, "
+                "which must match unless the data is pictures"
+            )
+        feeds = (
+            Feeder(each, None, self._batch).feed(renamed) for each, _, renamed in self._sides(item)
+        )
+        for ours, theirs in zip(*feeds, strict=True):
+            yield first.run(ours), second.run(theirs)
+
+    def _sides(self, item: Item) -> Iterator[tuple[Session, Preprocess | str | None, Item]]:
+        """Inputs pair by position where their names differ, since compilers rename them."""
+        ours, theirs = ([info.name for info in each.inputs] for each in self._sessions)
+        yield self._sessions[0], self._recipes[0], item
+        if isinstance(item, Mapping) and set(ours) <= set(item) and not set(theirs) <= set(item):
+            item = [item[name] for name in ours]
+        yield self._sessions[1], self._recipes[1], item
 
 
 def _pair_outputs(first: Session, second: Session) -> dict[str, str]:
@@ -108,8 +202,13 @@ def _pair_outputs(first: Session, second: Session) -> dict[str, str]:
     return dict(zip(ours, theirs, strict=True))
 
 
-def _common_batch(first: Session, second: Session) -> int | None:
-    ours, theirs = fixed_batch(first), fixed_batch(second)
-    if ours and theirs and ours != theirs:
-        raise ModelError(f"the models have fixed batches of {ours} and {theirs}, which must match")
-    return ours or theirs
+def _shaped_like(actual: NDArray[Any], expected: NDArray[Any]) -> NDArray[Any]:
+    """An NPU pads an output's shape with ones, as in (1, 1000, 1, 1)."""
+    same = actual.squeeze().shape == expected.squeeze().shape
+    return actual.reshape(expected.shape) if same else actual
+
+
+def _random_picture() -> Frame:
+    """Large blocks, which survive resizing where noise would turn grey."""
+    blocks = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
+    return Frame(blocks.repeat(80, 0).repeat(80, 1), "rgb")

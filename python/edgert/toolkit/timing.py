@@ -15,7 +15,7 @@ _ENOUGH_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Timing:
-    """Medians for one batch. On the CPU this is CPU time on one thread; elsewhere, wall time."""
+    """Medians for one batch. On one CPU thread this is CPU time; elsewhere, wall time."""
 
     before_ms: float
     after_ms: float
@@ -26,7 +26,10 @@ class Timing:
 
 
 def time_pair(before: tuple[Session, Tensors], after: tuple[Session, Tensors]) -> Timing:
-    on_cpu = before[0].device == after[0].device == "cpu"
+    on_cpu = all(
+        each.device == "cpu" and each.options["threads"] == each.options["inter_threads"] == 1
+        for each in (before[0], after[0])
+    )
     clock = time.thread_time_ns if on_cpu else time.perf_counter_ns
 
     def run(session: Session, inputs: Tensors) -> float:

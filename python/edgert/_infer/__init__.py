@@ -1,0 +1,1 @@
+"""Batch inference on tensor files, behind `edgert infer`."""

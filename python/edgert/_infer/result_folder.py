@@ -1,0 +1,85 @@
+"""The output folder, in which a run replaces the last run's files and nothing else.
+
+Scripts that score the results list the folder, so it holds no manifest. Instead, one run's files
+all get the same modification time as its infer_time.txt.
+"""
+
+import os
+import re
+import shutil
+import tempfile
+import time
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgert._errors import InvalidInput
+
+TIMES_FILE = "infer_time.txt"
+_RESULT_NAME = re.compile(r".+\.[0-9]+\.(bin|npy)", re.DOTALL)
+
+
+@contextmanager
+def replacing_results(folder: Path, names: Sequence[str], inputs: Iterable[Path]) -> Iterator[Path]:
+    """Yields a private folder to write `names` into. They move to `folder` if the block succeeds.
+
+    `inputs` are the files that the run reads, which are never replaced or removed.
+    """
+    target = folder.resolve()
+    nearest = next(each for each in (target, *target.parents) if each.exists())
+    if not nearest.is_dir():
+        raise InvalidInput(f"cannot write results to {folder}: {nearest} is not a folder")
+    read = {path.name for path in map(Path.resolve, inputs) if path.parent == target}
+    _refuse_clashes(folder, [*names, TIMES_FILE], read)
+    try:
+        draft = Path(tempfile.mkdtemp(prefix=".partial-", dir=nearest))
+    except OSError as error:
+        raise InvalidInput(f"cannot write results to {folder}: {error.strerror}") from error
+    try:
+        yield draft
+        target.mkdir(parents=True, exist_ok=True)
+        _remove_earlier(target, kept={*names, *read})
+        stamp = time.time_ns()
+        # The times go first: should this be cut short, the next run still knows what is its own.
+        for name in (TIMES_FILE, *names):
+            os.utime(draft / name, ns=(stamp, stamp))
+            (draft / name).replace(target / name)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _refuse_clashes(folder: Path, names: Sequence[str], read: set[str]) -> None:
+    # The files of pyacl_infer.py, and copied ones, have no common time to tell them by.
+    holds_results = (folder / TIMES_FILE).is_file()
+    present = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
+    for name in names:
+        if name not in present:
+            continue
+        if name in read:
+            why = "is one of this run's inputs"
+        elif not holds_results or (folder / name).is_symlink() or not (folder / name).is_file():
+            why = "is not the result of an earlier run"
+        else:
+            continue
+        raise InvalidInput(f"{folder / name} {why}, and would be replaced; choose another folder")
+
+
+def _remove_earlier(folder: Path, kept: set[str]) -> None:
+    if not (folder / TIMES_FILE).is_file():
+        return
+    stamp = (folder / TIMES_FILE).stat().st_mtime_ns
+    others = []
+    for path in list(folder.iterdir()):
+        if path.name in kept or not _RESULT_NAME.fullmatch(path.name):
+            continue
+        if path.is_file() and path.lstat().st_mtime_ns == stamp:
+            path.unlink()
+        else:
+            others.append(path.name)
+    if others:
+        warnings.warn(
+            f"{folder} still holds {len(others)} file(s) named like results, such as "
+            f"{min(others)}, that the last run did not write",
+            stacklevel=1,
+        )

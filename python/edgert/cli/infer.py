@@ -1,0 +1,91 @@
+"""`edgert infer`, with the flags of pyacl_infer.py."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import edgert
+from edgert._infer import run
+from edgert._infer.samples import check_dtypes
+from edgert.cli import options, output
+
+_DEVICES_BY_SUFFIX = {".om": "ascend", ".nef": "kneron"}
+
+
+def _flag(name: str, **settings: Any) -> Callable[[options.Command], options.Command]:
+    """With underscores as the script has it, and with hyphens as the other commands do."""
+    return click.option(*dict.fromkeys((f"--{name}", f"--{name.replace('_', '-')}")), **settings)
+
+
+@click.command()
+@_flag("model_path", type=options.PATH, required=True, help="An .om, .nef or ONNX model.")
+@_flag(
+    "input_info_file_path",
+    type=options.PATH,
+    required=True,
+    help="Lines of `key path shape`; a key has one line for each input.",
+)
+@_flag(
+    "infer_res_save_path",
+    type=options.PATH,
+    required=True,
+    help="The folder for <key>.<output>.bin and infer_time.txt.",
+)
+@_flag("device_id", type=click.IntRange(0), help="The device's number. [default: the first]")
+@_flag("cpu_run", type=bool, default=True, expose_value=False, help="Accepted, and has no effect.")
+@_flag("sync_infer", type=bool, default=True, help="On Ascend: block, or queue and then wait.")
+@_flag("workspace", type=click.IntRange(0), default=0, help="Samples left out of the last average.")
+@_flag("input_dtypes", metavar="TYPE,...", help="The files' types. [default: the model's]")
+@_flag("res_save_type", type=click.Choice(["bin", "npy"]), default="bin", help="Raw, or NumPy's.")
+@options.session
+@options.as_json
+def infer(
+    model_path: Path,
+    input_info_file_path: Path,
+    infer_res_save_path: Path,
+    device_id: int | None,
+    sync_infer: bool,
+    workspace: int,
+    input_dtypes: str | None,
+    res_save_type: str,
+    device: str | None,
+    as_json: bool,
+    **session_options: Any,
+) -> None:
+    """Run a model on the tensor files that an info file lists."""
+    device = _numbered(device, device_id, model_path)
+    session = edgert.Session(model_path, device=device, blocking=sync_infer, **session_options)
+    if input_dtypes is not None:
+        check_dtypes(input_dtypes.lower().replace(",", " ").split(), session.inputs)
+    times = run.infer(
+        session,
+        input_info_file_path,
+        infer_res_save_path,
+        file_type=res_save_type,
+        workspace=workspace,
+        progress=lambda samples: output.progress(samples, len(samples), "sample"),
+    )
+    if workspace >= times.samples:
+        output.note(f"--workspace leaves none of the {times.samples} samples for the last average")
+    if as_json:
+        where = {"model": str(model_path), "device": session.device, "emulated": session.emulated}
+        output.print_json(where | dataclasses.asdict(times))
+    else:
+        click.echo(f"[INFO] Infer time:\n{times}")
+
+
+def _numbered(device: str | None, number: int | None, model: Path) -> str | None:
+    if number is None:
+        return device
+    name, colon, given = (device or "").partition(":")
+    if colon and given != str(number):
+        raise click.UsageError(f"--device_id {number} contradicts --device {device}")
+    if colon or number == 0:  # Without a number, each device means its first.
+        return device
+    name = name or _DEVICES_BY_SUFFIX.get(model.suffix.lower(), "")
+    if not name or "," in name:
+        raise click.UsageError(f"--device_id {number} needs one --device, such as cuda")
+    return f"{name}:{number}"
