@@ -18,6 +18,7 @@ import numpy as np
 import torch
 
 import edgert
+from cpu_torchvision import import_torchvision
 from edgert.dms._assets import _MEDIAPIPE, _MODELS
 from edgert.toolkit import onnx_files
 from edgert.toolkit.exporting.zoo import Loaded, load_model
@@ -123,12 +124,7 @@ def main() -> None:
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")
     torch.set_num_threads(1)
-    library = torch.library.Library("torchvision", "FRAGMENT")  # type: ignore[no-untyped-call]
-    try:
-        import_module("torchvision")
-    except RuntimeError:  # A CUDA build beside a CPU torch lacks two operators, unused here.
-        for name in ("nms", "qnms"):
-            library.define(f"{name}(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")  # type: ignore[no-untyped-call]
+    import_torchvision()
     print(conditions())
     for name in arguments.cases or CASES:
         with tempfile.TemporaryDirectory() as folder:

@@ -35,16 +35,9 @@ def isa(request):
 
 @pytest.fixture(scope="session")
 def torchvision():
-    """Its usual wheel is built for CUDA. Beside a CPU torch it imports once these two exist."""
-    import torch
+    from cpu_torchvision import import_torchvision
 
-    try:
-        import torchvision
-    except RuntimeError:
-        for name in ("nms", "qnms"):
-            torch.library.define(f"torchvision::{name}", "(Tensor a, Tensor b, float c) -> Tensor")
-        import torchvision
-    return torchvision
+    return import_torchvision()
 
 
 @pytest.fixture(scope="session")

@@ -43,8 +43,10 @@ def fix_shapes(model: onnx.ModelProto, shapes: Shapes) -> None:
 
 def rename_tensors(model: onnx.ModelProto, names: Mapping[str, str]) -> None:
     for graph in all_graphs(model.graph):
-        for value in (*graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        for value in (*graph.input, *graph.output, *graph.value_info):
             value.name = names.get(value.name, value.name)
+        for tensor in graph.initializer:
+            tensor.name = names.get(tensor.name, tensor.name)
         for node in graph.node:
             for listed in (node.input, node.output):
                 listed[:] = [names.get(name, name) for name in listed]

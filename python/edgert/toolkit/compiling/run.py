@@ -9,7 +9,9 @@ from typing import Any
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
 from edgert.toolkit.attaching import Recipes
+from edgert.toolkit.chips import CHIP_NAMES
 from edgert.toolkit.compiling.ascend import SOC_VERSIONS, compile_ascend
+from edgert.toolkit.compiling.hexagon import compile_hexagon
 from edgert.toolkit.compiling.kneron import compile_kneron
 from edgert.toolkit.compiling.kneron_operators import OPERATORS
 from edgert.toolkit.compiling.report import CompileReport
@@ -42,7 +44,17 @@ _KNERON = _Family(
     (*_QUANTIZING, "toolchain", "image", "model_id", "model_version", "allow_operators"),
     compile_kneron,
 )
-_FAMILIES = (_ASCEND, _KNERON)
+_HEXAGON = _Family(
+    "Hexagon",
+    ".onnx",
+    CHIP_NAMES,
+    (
+        *(*_QUANTIZING, "soc_model", "htp_arch", "validation", "method", "percentile", "clamp"),
+        *("min_agreement", "min_sqnr", "hub"),
+    ),
+    compile_hexagon,
+)
+_FAMILIES = (_ASCEND, _KNERON, _HEXAGON)
 
 
 def compile(
@@ -133,6 +145,8 @@ def compile(
 
 
 def _family_of(request: Request) -> _Family:
+    if not request.target and (request.soc_model, request.htp_arch) != (None, None):
+        return _HEXAGON
     for family in _FAMILIES:
         if request.target in family.targets:
             return family

@@ -137,12 +137,15 @@ class Source:
 
     def refuse(self, target: str, problems: Iterable[str], advice: str = "") -> None:
         """Raises if there is any problem, with all of them at once."""
-        lines = list(problems)
-        if len(lines) > _MOST_LISTED:
-            lines[_MOST_LISTED:] = [f"and {len(lines) - _MOST_LISTED} more"]
-        if lines:
-            listed = "".join(f"\n  {line}" for line in lines)
-            raise ModelError(f"cannot compile {self.path} for {target}:{listed}\n{advice}".strip())
+        if lines := list(problems):
+            raise self.refusal(target, lines, advice)
+
+    def refusal(self, target: str, problems: list[str], advice: str) -> ModelError:
+        lines = problems[:_MOST_LISTED]
+        if len(problems) > _MOST_LISTED:
+            lines.append(f"and {len(problems) - _MOST_LISTED} more")
+        listed = "".join(f"\n  {line}" for line in lines)
+        return ModelError(f"cannot compile {self.path} for {target}:{listed}\n{advice}".strip())
 
 
 def shape_of(value: onnx.ValueInfoProto) -> tuple[int, ...]:

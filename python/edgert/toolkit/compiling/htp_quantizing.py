@@ -1,0 +1,160 @@
+"""QDQ models in the form that Hexagon's tensor processor (HTP) takes.
+
+It has no float path beside the integer one, so every tensor is quantized. ONNX Runtime's quantizer
+knows each operator's rules and writes the graph. The ranges come from our calibration.
+"""
+
+import contextlib
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnxruntime import quantization
+from onnxruntime.quantization.calibrate import TensorData, TensorsData
+from onnxruntime.quantization.execution_providers import qnn
+
+from edgert._errors import ModelError
+from edgert.toolkit import onnx_files
+from edgert.toolkit.fidelity import Tensors
+from edgert.toolkit.graphs import infer_values, name_nodes, readers_of, real_inputs
+from edgert.toolkit.quantizing import weights as arithmetic
+from edgert.toolkit.quantizing.calibration import Calibration, Method, calibrate
+from edgert.toolkit.quantizing.layers import find_layers
+
+_FUSIBLE = ("Erf", "ReduceL2", "Sqrt")  # The marks of a GELU or a norm that is spelt out.
+# A value that is clamped before one of these is clamped after it.
+_MOVERS = ("Concat", "Reshape", "Transpose", "Flatten", "Squeeze", "Unsqueeze", "Slice", "Identity")
+
+
+class HtpQuantizer:
+    """Calibrates once, and then writes the model for either width of activations."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self._model = _fused(model)
+        self._calibration = Calibration({}, {}, 0)
+        graph = self._model.graph
+        values = infer_values(self._model)
+        boundary = {value.name for value in (*graph.input, *graph.output)}
+        made = [name for node in graph.node for name in node.output if name in values]
+        del graph.value_info[:]
+        graph.value_info.extend(values[name] for name in made if name not in boundary)
+        self._floats = [
+            name
+            for name in (*(value.name for value in real_inputs(graph)), *made)
+            if values[name].type.tensor_type.elem_type == onnx.TensorProto.FLOAT
+        ]
+
+    @property
+    def output_ranges(self) -> dict[str, tuple[float, float]]:
+        ranges = self._calibration.ranges
+        return {v.name: ranges[v.name] for v in self._model.graph.output if v.name in ranges}
+
+    def calibrate(self, batches: Iterable[Tensors], method: Method) -> None:
+        layers = find_layers(self._model.graph)
+        axes = {layer.node.input[0]: 1 for layer in layers if layer.is_conv}
+        self._calibration = calibrate(self._model, batches, self._floats, method, axes)
+        self._narrow_before_clips()
+
+    def write(self, bits: int) -> onnx.ModelProto:
+        model = onnx.ModelProto()
+        model.CopyFrom(self._model)
+        self._correct_biases(model)
+        ranges = {
+            name: TensorData(lowest=np.float32(low), highest=np.float32(high))
+            for name, (low, high) in self._calibration.ranges.items()
+        }
+        kinds = quantization.QuantType
+        weights = {tensor.name for tensor in model.graph.initializer}
+        # The HTP refuses a norm whose gains are signed or have a scale for each channel.
+        gains = {
+            node.input[1]: [{"quant_type": kinds.QUInt8, "symmetric": False}]
+            for node in model.graph.node
+            if node.op_type.endswith("Normalization")
+            and weights.issuperset(node.input[1:2] or [""])
+        }
+        with _errors_named("quantize the model for the HTP"):
+            config = qnn.get_qnn_qdq_config(
+                model,
+                None,
+                activation_type=kinds.QUInt8 if bits == 8 else kinds.QUInt16,
+                weight_type=kinds.QInt8,
+                per_channel=True,
+                init_overrides=gains,
+                add_qtype_converts=False,
+            )
+            written: onnx.ModelProto = quantization.QDQQuantizer(
+                model,
+                per_channel=True,
+                reduce_range=False,
+                weight_qType=config.weight_type,
+                activation_qType=config.activation_type,
+                tensors_range=TensorsData(quantization.CalibrationMethod.MinMax, ranges),
+                nodes_to_quantize=[],
+                nodes_to_exclude=[],
+                op_types_to_quantize=config.op_types_to_quantize,
+                extra_options=config.extra_options,
+            ).quantize_model()
+        return written
+
+    def _narrow_before_clips(self) -> None:
+        """No steps are spent on values that a Clip drops, back to the layers that compute them."""
+        graph, ranges = self._model.graph, self._calibration.ranges
+        readers, outputs = readers_of(graph), {value.name for value in graph.output}
+        narrowed = set()
+        for node in reversed(graph.node):
+            result = node.output[0]
+            if node.op_type != "Clip" and not (node.op_type in _MOVERS and result in narrowed):
+                continue
+            for name in node.input:
+                private = len(readers[name]) == 1 and name not in outputs
+                if private and name in ranges and result in ranges:
+                    lows, highs = zip(ranges[name], ranges[result], strict=True)
+                    ranges[name] = (max(lows), min(highs))
+                    narrowed.add(name)
+
+    def _correct_biases(self, model: onnx.ModelProto) -> None:
+        """Takes back what rounding the weights will add, which 16-bit activations do not mend."""
+        readers = readers_of(model.graph)
+        for layer in find_layers(model.graph):
+            stored = layer.stored_bias
+            if not layer.is_conv or stored is None or len(readers[stored.name]) > 1:
+                continue
+            weights = layer.weights()
+            scales = arithmetic.weight_scales(weights, paired=False)
+            means = self._calibration.channel_means.get(layer.node.input[0])
+            bias = layer.bias() - arithmetic.mean_shift(weights, scales, means)
+            stored.CopyFrom(numpy_helper.from_array(bias.astype(np.float32), stored.name))
+
+
+def _fused(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The HTP has GELU and the norms as single operators, but not all of their parts."""
+    if not any(node.op_type in _FUSIBLE for node in model.graph.node):
+        return model
+    bare = onnx.ModelProto()
+    bare.CopyFrom(model)
+    del bare.metadata_props[:]  # Some releases fail on any.
+    with tempfile.TemporaryDirectory() as folder, _errors_named("fuse operators for the HTP"):
+        path = Path(folder, "fused.onnx")
+        if not qnn.qnn_preprocess_model(bare, path, fuse_layernorm=True):
+            return model
+        fused = onnx_files.load(path)
+    onnx.helper.set_model_props(fused, onnx_files.metadata(model))
+    name_nodes(fused.graph)
+    return fused
+
+
+@contextlib.contextmanager
+def _errors_named(doing: str) -> Iterator[None]:
+    """The quantizer logs through the root logger, which would print, and raises plain errors."""
+    silent = logging.NullHandler()
+    logging.root.addHandler(silent)
+    try:
+        yield
+    except (ValueError, RuntimeError, AssertionError, KeyError, TypeError) as error:
+        raise ModelError(f"ONNX Runtime cannot {doing}: {error}") from error
+    finally:
+        logging.root.removeHandler(silent)
