@@ -12,10 +12,11 @@ Preprocess to_preprocess(const py::object& given) {
 }
 
 std::shared_ptr<Model> open(const py::object& model, const py::object& preprocess,
-                            const std::optional<std::string>& input,
+                            const std::optional<std::string>& input, bool on_device,
                             const py::kwargs& session_options) {
   ModelOptions options;
   options.input = input.value_or("");
+  options.on_device = on_device;
   if (!preprocess.is_none()) {
     const Preprocess given = to_preprocess(preprocess);
     options.recipe = given.recipe();
@@ -53,6 +54,7 @@ py::tuple reduce(const Model& model) {
   py::dict keywords = to_keywords(model.session().options());
   keywords["preprocess"] = model.preprocess();
   keywords["input"] = to_str(model.input().name);
+  keywords["on_device"] = model.on_device();
   const py::object partial = py::module_::import("functools").attr("partial");
   return py::make_tuple(partial(py::type::of<Model>(), **keywords),
                         py::make_tuple(std::filesystem::absolute(model.session().path())));
@@ -64,7 +66,7 @@ void bind_model(py::module_& module) {
   py::class_<Model, Task, std::shared_ptr<Model>>(
       module, "Model", py::is_final(), "A recipe and a session. Further keywords are Session's.")
       .def(py::init(&open), "model"_a, py::kw_only(), "preprocess"_a = py::none(),
-           "input"_a = py::none())
+           "input"_a = py::none(), "on_device"_a = false)
       .def_property_readonly("session", [](const Model& model) { return model.session(); })
       .def_property_readonly("preprocess", [](const Model& model) { return model.preprocess(); })
       .def_property_readonly("input", [](const Model& model) { return model.input(); })

@@ -41,6 +41,9 @@ PYBIND11_MODULE(_core, module) {
   module.def("supported_isas", edgert::supported_isas,
              "The instruction sets that this machine can run.");
   bind_log();  // First, so that it is the last to end at exit.
+  // Before the streams' handler is registered, so that it runs once they have stopped.
+  py::module_::import("atexit").attr("register")(
+      py::cpp_function(edgert::shutdown_devices, py::call_guard<py::gil_scoped_release>()));
   bind_geometry(module);
   bind_frame(module);
   bind_preprocess(module);

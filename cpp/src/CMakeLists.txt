@@ -15,10 +15,12 @@ add_library(edgert STATIC
   preprocess/copier.cpp
   preprocess/isa.cpp
   preprocess/kernels/scalar.cpp
+  preprocess/npu_layout.cpp
   preprocess/placement.cpp
   preprocess/plan.cpp
   preprocess/preprocess.cpp
   preprocess/resizer.cpp
+  preprocess/runner.cpp
   preprocess/tables.cpp
   preprocess/taps.cpp
   preprocess/warper.cpp

@@ -4,8 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/frame_writer.h"
 #include "edgert/error.h"
-#include "request_pool.h"
+#include "session_impl.h"
 #include "text.h"
 
 namespace edgert {
@@ -81,35 +82,60 @@ NamedTensors no_items(const std::vector<TensorInfo>& outputs, std::int64_t batch
 
 class Model::Impl {
  public:
-  using Loan = RequestPool<Request>::Loan;
+  // A request, with its buffer for frames.
+  struct Slot {
+    std::unique_ptr<backends::DeviceRequest> request;
+    Session::Impl::Buffers buffers;
+    std::int64_t batch = 0;
+  };
+  using Loan = RequestPool<Slot>::Loan;
 
   Impl(Session opened, const ModelOptions& options, const Recipes& stored)
       : session(std::move(opened)),
         input(choose_input(session, options.input, stored)),
         preprocess(fit_recipe(choose_recipe(session, input, stored, options), input),
-                   options.preprocess) {}
+                   options.preprocess),
+        on_device(options.on_device),
+        index_(&input - session.inputs().data()),
+        writer_(session.impl_->device->frame_writer(index_, preprocess, on_device)) {
+    if (on_device && !starts_with(session.device(), "kneron"))
+      throw InvalidInput(concat("on_device is for Kneron dongles, but this is ", session.device()));
+    if (!writer_) writer_ = std::make_shared<backends::FrameWriter>(index_, preprocess);
+  }
 
   // The batch of one run, when there are `items` to do.
   std::int64_t batch_for(std::int64_t items) const {
-    return input.shape[0] > 0 ? input.shape[0] : items;
+    return input.shape[0] > 0 ? input.shape[0] : writer_->batch_for(items);
   }
 
-  // write(buffer) fills a borrowed request's input.
-  template <typename Write>
-  Loan load(std::int64_t items, const Write& write) {
-    Loan request = requests_.borrow([&] { return std::make_unique<Request>(session.request()); });
-    write(request->input(input.name, preprocess.shape(batch_for(items))));
-    return request;
+  Loan borrow(std::int64_t batch) {
+    Loan slot = slots_.borrow([&] {
+      return std::make_unique<Slot>(
+          Slot{session.impl_->device->request(), Session::Impl::Buffers(session.inputs().size())});
+    });
+    if (slot->batch != batch) {
+      slot->batch = 0;
+      const Tensor& made = slot->buffers[index_].emplace(writer_->allocate(*slot->request, batch));
+      std::memset(made.data(), 0, made.bytes());
+      slot->batch = batch;
+    }
+    return slot;
   }
 
-  NamedTensors infer(Request& request, const NamedTensors& others) const {
+  void write(const Frame& frame, const std::optional<Region>& region, const Slot& slot,
+             std::int64_t place = 0) const {
+    writer_->write(frame, region, slot.buffers[index_].value(), place);
+  }
+
+  NamedTensors infer(const Slot& slot, const NamedTensors& others) const {
     for (const NamedTensor& other : others) {
       if (other.name != input.name) continue;
       throw InvalidInput(
           concat("input ", in_quotes(input.name), " takes the frame, so it cannot be given too"));
     }
-    request.start(others);
-    return request.wait();
+    const std::vector<Tensor> tensors = session.impl_->arrange(others, slot.buffers);
+    slot.request->start(tensors);
+    return session.impl_->with_names(slot.request->wait());
   }
 
   NamedTensors join(std::vector<NamedTensors> runs, std::int64_t items, bool as_list) const {
@@ -123,20 +149,19 @@ class Model::Impl {
     return joined;
   }
 
-  // write(item, buffer, place) preprocesses one item into its place in a batch.
+  // write_item(item, slot, place) preprocesses one item into its place in a batch.
   template <typename Write>
-  NamedTensors run(std::size_t count, const Write& write, const NamedTensors& others,
+  NamedTensors run(std::size_t count, const Write& write_item, const NamedTensors& others,
                    bool as_list = true) {
     if (count == 0) return no_items(session.outputs(), input.shape[0]);
     const auto items = static_cast<std::int64_t>(count);
     const std::int64_t batch = batch_for(items);
     std::vector<NamedTensors> runs;
     for (std::int64_t first = 0; first < items; first += batch) {
-      const Loan request = load(items, [&](const Tensor& buffer) {
-        for (std::int64_t i = first; i < std::min(first + batch, items); ++i)
-          write(i, buffer, i - first);
-      });
-      runs.push_back(infer(*request, others));
+      const Loan slot = borrow(batch);
+      for (std::int64_t i = first; i < std::min(first + batch, items); ++i)
+        write_item(i, *slot, i - first);
+      runs.push_back(infer(*slot, others));
     }
     return join(std::move(runs), items, as_list);
   }
@@ -144,9 +169,12 @@ class Model::Impl {
   const Session session;
   const TensorInfo& input;
   const Preprocess preprocess;
+  const bool on_device;
 
  private:
-  RequestPool<Request> requests_;
+  const std::size_t index_;
+  std::shared_ptr<const backends::FrameWriter> writer_;
+  RequestPool<Slot> slots_;
 };
 
 Model::Model(const std::filesystem::path& path, const ModelOptions& options,
@@ -162,27 +190,28 @@ const TensorInfo& Model::input() const { return impl_->input; }
 
 NamedTensors Model::operator()(const Frame& frame, const std::optional<Region>& region,
                                const NamedTensors& inputs) const {
-  const auto write = [&](std::int64_t /*item*/, const Tensor& buffer, std::int64_t place) {
-    preprocess().run(frame, buffer, region, place);
+  const auto write = [&](std::int64_t /*item*/, const Impl::Slot& slot, std::int64_t place) {
+    impl_->write(frame, region, slot, place);
   };
   return impl_->run(1, write, inputs, false);
 }
 
 NamedTensors Model::run_regions(const Frame& frame, const std::vector<Region>& regions,
                                 const NamedTensors& inputs) const {
-  const auto write = [&](std::int64_t item, const Tensor& buffer, std::int64_t place) {
-    preprocess().run(frame, buffer, regions[item], place);
+  const auto write = [&](std::int64_t item, const Impl::Slot& slot, std::int64_t place) {
+    impl_->write(frame, regions[item], slot, place);
   };
   return impl_->run(regions.size(), write, inputs);
 }
 
 NamedTensors Model::run_frames(const std::vector<Frame>& frames, const NamedTensors& inputs) const {
-  const auto write = [&](std::int64_t item, const Tensor& buffer, std::int64_t place) {
-    preprocess().run(frames[item], buffer, std::nullopt, place);
+  const auto write = [&](std::int64_t item, const Impl::Slot& slot, std::int64_t place) {
+    impl_->write(frames[item], std::nullopt, slot, place);
   };
   return impl_->run(frames.size(), write, inputs);
 }
 
+bool Model::on_device() const { return impl_->on_device; }
 int Model::overlap() const { return session().overlap(); }
 
 std::any Model::process(const Frame& frame, TaskContext& context) {
@@ -193,16 +222,17 @@ Task::Remainder Model::prepare(const Frame& frame, TaskContext& context) {
   // The model comes first, so that it outlives the loan from its pool.
   struct Loaded {
     std::shared_ptr<Impl> model;
-    Impl::Loan request;
+    Impl::Loan slot;
   };
   context.transform = preprocess().transform(frame);
   auto loaded = context.timed("preprocess", [&] {
-    const auto write = [&](const Tensor& buffer) { preprocess().run(frame, buffer); };
-    return std::make_shared<Loaded>(Loaded{impl_, impl_->load(1, write)});
+    Impl::Loan slot = impl_->borrow(impl_->batch_for(1));
+    impl_->write(frame, std::nullopt, *slot);
+    return std::make_shared<Loaded>(Loaded{impl_, std::move(slot)});
   });
   return [loaded = std::move(loaded)](TaskContext& later) -> std::any {
     return later.timed("inference", [&] {
-      return loaded->model->join({loaded->model->infer(*loaded->request, {})}, 1, false);
+      return loaded->model->join({loaded->model->infer(*loaded->slot, {})}, 1, false);
     });
   };
 }

@@ -6,11 +6,10 @@
 #include <optional>
 #include <utility>
 
-#include "backends/backend.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
 #include "enum_names.h"
-#include "request_pool.h"
+#include "session_impl.h"
 #include "text.h"
 
 namespace edgert {
@@ -18,8 +17,6 @@ namespace edgert {
 EDGERT_ENUM_NAMES(Optimization, "optimization", "off", "basic", "extended", "all")
 
 namespace {
-
-using Buffers = std::vector<std::optional<Tensor>>;  // One for each of the model's inputs.
 
 std::string list_inputs(const std::vector<TensorInfo>& inputs) {
   return join(inputs, ", ", [](const TensorInfo& input) {
@@ -47,9 +44,19 @@ void check_input(const TensorInfo& info, DType dtype, const Shape& shape) {
                             to_string(shape), ", but the model needs ", info.describe()));
 }
 
-// The tensors for one run, in the model's order: those given, and `buffers` for the rest.
-std::vector<Tensor> arrange(const std::vector<TensorInfo>& infos, const NamedTensors& given,
-                            const Buffers& buffers) {
+}  // namespace
+
+Session::Impl::Impl(std::filesystem::path file, SessionOptions wanted)
+    : path(std::move(file)),
+      options(std::move(wanted)),
+      device(backends::open_session(path, options)),
+      info(device->info()) {
+  for (const std::string& warning : info.warnings) write_log(LogLevel::kWarning, warning);
+}
+
+std::vector<Tensor> Session::Impl::arrange(const NamedTensors& given,
+                                           const Buffers& buffers) const {
+  const std::vector<TensorInfo>& infos = info.inputs;
   std::vector<const Tensor*> chosen(infos.size());
   for (const auto& [name, tensor] : given) {
     const std::size_t index = input_index(infos, name);
@@ -70,15 +77,13 @@ std::vector<Tensor> arrange(const std::vector<TensorInfo>& infos, const NamedTen
   return tensors;
 }
 
-NamedTensors with_names(const std::vector<TensorInfo>& infos, std::vector<Tensor> tensors) {
+NamedTensors Session::Impl::with_names(std::vector<Tensor> outputs) const {
   NamedTensors named;
-  named.reserve(infos.size());
-  for (std::size_t i = 0; i < infos.size(); ++i)
-    named.push_back({infos[i].name, std::move(tensors[i])});
+  named.reserve(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    named.push_back({info.outputs[i].name, std::move(outputs[i])});
   return named;
 }
-
-}  // namespace
 
 bool TensorInfo::is_static() const {
   return std::all_of(shape.begin(), shape.end(), [](std::int64_t side) { return side >= 0; });
@@ -93,23 +98,6 @@ std::string TensorInfo::describe() const {
   }
   return concat(name_of(dtype), " (", sides, ")");
 }
-
-class Session::Impl {
- public:
-  Impl(std::filesystem::path file, SessionOptions wanted)
-      : path(std::move(file)),
-        options(std::move(wanted)),
-        device(backends::open_session(path, options)),
-        info(device->info()) {
-    for (const std::string& warning : info.warnings) write_log(LogLevel::kWarning, warning);
-  }
-
-  const std::filesystem::path path;
-  const SessionOptions options;
-  const std::unique_ptr<backends::DeviceSession> device;
-  const backends::ModelInfo& info;
-  RequestPool<backends::DeviceRequest> requests;
-};
 
 class Request::Impl {
  public:
@@ -130,7 +118,7 @@ class Request::Impl {
   const std::shared_ptr<Session::Impl> session;
   const std::unique_ptr<backends::DeviceRequest> device;
   std::mutex mutex;
-  Buffers buffers;
+  Session::Impl::Buffers buffers;
   std::optional<std::vector<Tensor>> running;  // The inputs, from start() until wait().
   NamedTensors outputs;
 };
@@ -160,7 +148,7 @@ Tensor Request::input(std::string_view name, const Shape& shape) {
 void Request::start(const NamedTensors& inputs) {
   const std::lock_guard lock(impl_->mutex);
   if (impl_->running) throw InvalidInput("this request has been started; call wait() first");
-  std::vector<Tensor> tensors = arrange(impl_->session->info.inputs, inputs, impl_->buffers);
+  std::vector<Tensor> tensors = impl_->session->arrange(inputs, impl_->buffers);
   impl_->outputs.clear();
   impl_->device->start(tensors);
   impl_->running = std::move(tensors);
@@ -170,7 +158,7 @@ NamedTensors Request::wait() {
   const std::lock_guard lock(impl_->mutex);
   const auto inputs = std::exchange(impl_->running, std::nullopt);
   if (!inputs) throw InvalidInput("this request is not running; call start() first");
-  impl_->outputs = with_names(impl_->session->info.outputs, impl_->device->wait());
+  impl_->outputs = impl_->session->with_names(impl_->device->wait());
   return impl_->outputs;
 }
 
@@ -197,10 +185,10 @@ const std::vector<std::string>& Session::warnings() const { return impl_->info.w
 int Session::overlap() const { return impl_->info.overlap; }
 
 NamedTensors Session::run(const NamedTensors& inputs) const {
-  const std::vector<Tensor> tensors = arrange(impl_->info.inputs, inputs, {});
+  const std::vector<Tensor> tensors = impl_->arrange(inputs, {});
   const auto request = impl_->requests.borrow([&] { return impl_->device->request(); });
   request->start(tensors);
-  return with_names(impl_->info.outputs, request->wait());
+  return impl_->with_names(request->wait());
 }
 
 Request Session::request() const { return Request(std::make_unique<Request::Impl>(impl_)); }

@@ -25,6 +25,7 @@ edgert_test(preprocess_test allocation_test.cpp kernels_test.cpp recipe_test.cpp
 if(EDGERT_TEST_MODELS)
   edgert_test(runtime_test session_test.cpp)
   target_compile_definitions(runtime_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
+  add_subdirectory(devices)
   edgert_test(stream_test
     streams/hooks_test.cpp streams/model_test.cpp streams/stream_test.cpp streams/workers_test.cpp)
   target_compile_definitions(stream_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")

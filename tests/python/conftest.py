@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import edgert
+from stand_ins import acl, plus, stand_in_folder  # noqa: F401
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
 

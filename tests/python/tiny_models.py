@@ -7,6 +7,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from compiled_models import write_contract_models
+
 
 def tensor(name, shape, dtype="float32"):
     return helper.make_tensor_value_info(
@@ -69,6 +71,13 @@ def sum_and_product(path, shape=("n", 2), **keywords):
     )
 
 
+def echo(path, shape=(1, 3, 8, 13), **keywords):
+    """Gives its input back, and each channel's mean, as compiled_models' echoes do."""
+    mean = ("ReduceMean", ["input"], ["mean"], {"axes": [2, 3], "keepdims": 0})
+    ends = [tensor("input", shape)], [tensor("echo", shape), tensor("mean", shape[:2])]
+    return build(path, [("Identity", ["input"], ["echo"]), mean], *ends, **keywords)
+
+
 def constant(path, value, name="output", recipe="color=rgb fit=letterbox"):
     """Takes a 64x64 image and always gives `value`."""
     ends = [tensor("input", (1, 3, 64, 64))], [tensor(name, value.shape, value.dtype)]
@@ -82,3 +91,5 @@ if __name__ == "__main__":
     classifier(folder / "classifier.onnx")
     identity(folder / "any_batch.onnx", ("n", 3, 8, 12), recipe="color=rgb")
     sum_and_product(folder / "sum_and_product.onnx")
+    echo(folder / "echo.onnx")
+    write_contract_models(folder)

@@ -30,6 +30,9 @@ struct ModelOptions {
   std::optional<Recipe> recipe;  // Overrides the one in the model.
   std::string input;             // The input that frames go to. Needed if there are several.
   PreprocessOptions preprocess;
+  // Leaves normalisation and the NPU's layout to a Kneron dongle. Refused where that would differ
+  // from the recipe, and on other devices.
+  bool on_device = false;
 };
 
 // A recipe and a session: frames in, outputs out. The frame is written straight into the session's
@@ -44,6 +47,7 @@ class EDGERT_API Model : public Task {
   const Session& session() const;
   const Preprocess& preprocess() const;  // With nothing left unset.
   const TensorInfo& input() const;
+  bool on_device() const;
 
   // `inputs` holds the model's other inputs, if it has any.
   NamedTensors operator()(const Frame& frame, const std::optional<Region>& region = {},

@@ -117,6 +117,7 @@ class EDGERT_API Session {
   Request request() const;
 
  private:
+  friend class Model;
   friend class Request;
   class Impl;
   std::shared_ptr<Impl> impl_;
@@ -130,5 +131,10 @@ struct DeviceInfo {
 
 // Tries each backend with the libraries that `options` names.
 EDGERT_API std::vector<DeviceInfo> devices(const SessionOptions& options = {});
+
+// Closes every Ascend session and, unless another library started ACL, finalises it. Call it before
+// main() returns, since ACL cannot be shut down safely from a static destructor. Those sessions
+// then throw DeviceError, and their requests' input buffers are gone.
+EDGERT_API void shutdown_devices() noexcept;
 
 }  // namespace edgert

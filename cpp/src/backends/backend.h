@@ -11,7 +11,13 @@
 
 #include "edgert/session.h"
 
+namespace edgert {
+class Preprocess;
+}
+
 namespace edgert::backends {
+
+class FrameWriter;
 
 class DeviceRequest {
  public:
@@ -43,6 +49,12 @@ class DeviceSession {
 
   virtual const ModelInfo& info() const = 0;
   virtual std::unique_ptr<DeviceRequest> request() = 0;
+  // Null if a tensor of the input's own type is best. `on_device` is ModelOptions's.
+  virtual std::shared_ptr<const FrameWriter> frame_writer(std::size_t /*input*/,
+                                                          const Preprocess& /*preprocess*/,
+                                                          bool /*on_device*/) {
+    return nullptr;
+  }
 };
 
 class Backend {
@@ -59,6 +71,11 @@ class Backend {
 std::unique_ptr<DeviceSession> open_session(const std::filesystem::path& path,
                                             const SessionOptions& options);
 
+// The 1 of "ascend:1". Throws InvalidInput if anything else follows a colon.
+std::optional<std::uint32_t> device_number(std::string_view device);
+
 const Backend& ort_backend();
+const Backend& ascend_backend();
+const Backend& kneron_backend();
 
 }  // namespace edgert::backends

@@ -2,77 +2,29 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <list>
-#include <mutex>
 #include <utility>
 
 #include "edgert/error.h"
-#include "preprocess/plan.h"
+#include "preprocess/runner.h"
 #include "text.h"
+#include "thread_count.h"
 
 namespace edgert {
 
-using preprocess::Plan;
-
-class Preprocess::Impl {
+class Preprocess::Impl : public preprocess::Runner {
  public:
-  Impl(Recipe wanted, const PreprocessOptions& how)
-      : recipe(std::move(wanted)),
-        options{how.threads, how.isa ? *how.isa : active_isa()},
-        kernels_(preprocess::kernels_for(*options.isa)),
-        pool_(how.threads - 1) {
-    if (recipe.width && recipe.height) writer_.emplace(recipe, kernels_);
-  }
+  using Runner::Runner;
 
   void require_size() const {
-    if (writer_) return;
+    if (recipe.width && recipe.height) return;
     throw InvalidInput(concat("preprocess: the recipe '", recipe.text(),
                               "' needs a width and a height, unless a Model supplies them"));
   }
-
-  void run(const Frame& frame, const std::optional<Region>& region, void* tensor) {
-    std::list<Plan> mine = take_plan(Plan::kind_of(frame));
-    mine.front().run(frame, region, tensor, pool_, options.threads);
-    const std::lock_guard lock(mutex_);
-    idle_.splice(idle_.begin(), mine);
-  }
-
-  const Recipe recipe;
-  const PreprocessOptions options;
-
- private:
-  // Enough for a few cameras of different kinds to share one recipe without replanning.
-  static constexpr std::size_t kPlansKept = 8;
-
-  // A list of one, because moving a node between lists does not allocate.
-  std::list<Plan> take_plan(const Plan::FrameKind& kind) {
-    std::list<Plan> taken;
-    const std::lock_guard lock(mutex_);
-    auto found = std::find_if(idle_.begin(), idle_.end(),
-                              [&](const Plan& plan) { return plan.suits(kind); });
-    if (found == idle_.end() && idle_.size() >= kPlansKept) --found;
-    if (found == idle_.end()) {
-      taken.emplace_back(recipe, kernels_, writer_.value());
-    } else {
-      taken.splice(taken.begin(), idle_, found);
-    }
-    return taken;
-  }
-
-  const preprocess::Kernels& kernels_;
-  preprocess::WorkerPool pool_;
-  std::optional<preprocess::Writer> writer_;
-  std::mutex mutex_;
-  std::list<Plan> idle_;  // Most recently used first.
 };
 
 Preprocess::Preprocess(Recipe recipe, const PreprocessOptions& options) {
-  constexpr int kMostThreads = 256;
   recipe.validate();
-  if (options.threads < 1 || options.threads > kMostThreads) {
-    throw InvalidInput(
-        concat("preprocess: threads is ", options.threads, ", but it must be 1 to ", kMostThreads));
-  }
+  check_thread_count("preprocess: threads", options.threads);
   impl_ = std::make_shared<Impl>(std::move(recipe), options);
 }
 

@@ -22,29 +22,31 @@ double of_channel(const std::vector<double>& values, int channel) {
 
 }  // namespace
 
-Writer::Writer(const Recipe& recipe, const Kernels& kernels)
+Writer::Writer(const Recipe& recipe, const Kernels& kernels, const std::optional<NpuLayout>& npu)
     : kernels_(kernels),
+      npu_(npu),
       width_(recipe.width.value()),
       height_(recipe.height.value()),
       channels_(recipe.channels()),
       planes_(recipe.layout == Layout::kNhwc ? 1 : channels_),
       element_(element_of(recipe.dtype.value_or(DType::kFloat32))),
       pixel_bytes_(element_size(recipe.dtype.value_or(DType::kFloat32)) * channels_ / planes_),
-      holds_levels_(element_ == Element::kUint8 && planes_ == 1),
+      holds_levels_(!npu && element_ == Element::kUint8 && planes_ == 1),
+      holds_float_planes_(!npu && element_ == Element::kFloat32 && planes_ == channels_),
       pad_rows_(pixel_bytes_ * width_ * planes_) {
-  FloatRows rows;
-  rows.reserve(channels_, width_);
+  pad_values_.reserve(channels_, width_);
   for (int c = 0; c < channels_; ++c) {
-    const double divisor = of_channel(recipe.std, c) * recipe.quant_scale.value_or(1);
+    const double divisor =
+        of_channel(recipe.std, c) * recipe.quant_scale.value_or(1) / (npu ? npu->factor[c] : 1);
     const double gain = recipe.scale / divisor;
     const double bias = recipe.zero_point.value_or(0) - of_channel(recipe.mean, c) / divisor;
     normalisation_.gain[c] = static_cast<float>(gain);
     normalisation_.bias[c] = static_cast<float>(bias);
     holds_levels_ = holds_levels_ && gain == 1 && bias == 0;
     pad_[c] = static_cast<float>(of_channel(recipe.pad, c) * gain + bias);
-    std::fill_n(rows.row(c), width_, pad_[c]);
+    std::fill_n(pad_values_.row(c), width_, pad_[c]);
   }
-  const Sink values = rows.sink(0, channels_);
+  const Sink values = pad_values_.sink(0, channels_);
   for (int plane = 0; plane < planes_; ++plane) {
     kernels_.pack(element_, values.row + plane, channels_ / planes_, width_,
                   pad_rows_.data() + pixel_bytes_ * width_ * plane);
@@ -56,11 +58,13 @@ void Writer::write(const Sampler& sampler, const Frame& frame, const Placement& 
   sampler.begin(scratch);
   if (sampler.sideways())
     return write_sideways(sampler, frame, placement, begin, end, tensor, scratch);
-  std::uint8_t* first = address(tensor, 0, placement.x.begin, placement.y.begin + begin);
-  const auto pitch = static_cast<std::ptrdiff_t>(pixel_bytes_ * width_);
-  if (holds_levels_ && sampler.copy_rows(frame, begin, end, first, pitch)) return;
+  if (holds_levels_) {
+    std::uint8_t* first = address(tensor, 0, placement.x.begin, placement.y.begin + begin);
+    const auto pitch = static_cast<std::ptrdiff_t>(pixel_bytes_ * width_);
+    if (sampler.copy_rows(frame, begin, end, first, pitch)) return;
+  }
   const int size = placement.x.size();
-  const bool in_place = element_ == Element::kFloat32 && planes_ == channels_ && size >= kBlock;
+  const bool in_place = holds_float_planes_ && size >= kBlock;
   scratch.values.reserve(channels_, width_);
   Sink sink = normalising(scratch.values.sink(0, channels_));
   for (int row = begin; row < end; ++row) {
@@ -76,7 +80,7 @@ void Writer::write(const Sampler& sampler, const Frame& frame, const Placement& 
 void Writer::write_sideways(const Sampler& sampler, const Frame& frame, const Placement& placement,
                             int begin, int end, void* tensor, Scratch& scratch) const {
   const int size = placement.y.size();
-  const bool in_place = element_ == Element::kFloat32 && planes_ == channels_;
+  const bool in_place = holds_float_planes_;
   scratch.band.reserve(channels_ * kBand, height_);
   scratch.values.reserve(channels_ * kBlock, kBand);
   const FloatRows& band = scratch.band;
@@ -105,17 +109,18 @@ void Writer::write_sideways(const Sampler& sampler, const Frame& frame, const Pl
 
 void Writer::write_padding(const Placement& placement, void* tensor) const {
   if (placement.x.size() == width_ && placement.y.size() == height_) return;
-  for (int plane = 0; plane < planes_; ++plane) {
-    const std::uint8_t* padding = pad_rows_.data() + pixel_bytes_ * width_ * plane;
-    const auto fill = [&](int y, int begin, int end) {
-      if (begin < end)
-        std::memcpy(address(tensor, plane, begin, y), padding, pixel_bytes_ * (end - begin));
-    };
-    for (int y = 0; y < height_; ++y) {
-      const bool has_picture = y >= placement.y.begin && y < placement.y.end;
-      fill(y, 0, has_picture ? placement.x.begin : width_);
-      if (has_picture) fill(y, placement.x.end, width_);
+  const auto fill = [&](int y, int begin, int end) {
+    if (begin >= end) return;
+    if (npu_) return pack(pad_values_.sink(0, channels_), end - begin, tensor, begin, y);
+    for (int plane = 0; plane < planes_; ++plane) {
+      std::memcpy(address(tensor, plane, begin, y),
+                  pad_rows_.data() + pixel_bytes_ * width_ * plane, pixel_bytes_ * (end - begin));
     }
+  };
+  for (int y = 0; y < height_; ++y) {
+    const bool has_picture = y >= placement.y.begin && y < placement.y.end;
+    fill(y, 0, has_picture ? placement.x.begin : width_);
+    if (has_picture) fill(y, placement.x.end, width_);
   }
 }
 
@@ -131,6 +136,7 @@ std::uint8_t* Writer::address(void* tensor, int plane, int x, int y) const {
 }
 
 void Writer::pack(const Sink& values, int size, void* tensor, int x, int y) const {
+  if (npu_) return npu_->store_row(kernels_, values.row, channels_, size, x, y, tensor);
   for (int plane = 0; plane < planes_; ++plane) {
     kernels_.pack(element_, values.row + plane, channels_ / planes_, size,
                   address(tensor, plane, x, y));

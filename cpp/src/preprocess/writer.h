@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "edgert/recipe.h"
+#include "preprocess/npu_layout.h"
 #include "preprocess/placement.h"
 #include "preprocess/sampler.h"
 
@@ -13,7 +15,7 @@ namespace edgert::preprocess {
 // Knows the tensor: its normalisation, layout, type and padding. Fixed by the recipe alone.
 class Writer {
  public:
-  Writer(const Recipe& recipe, const Kernels& kernels);
+  Writer(const Recipe& recipe, const Kernels& kernels, const std::optional<NpuLayout>& npu = {});
 
   // True if the tensor is a plain 8-bit image.
   bool holds_levels() const { return holds_levels_; }
@@ -32,6 +34,7 @@ class Writer {
   void pack(const Sink& values, int size, void* tensor, int x, int y) const;
 
   const Kernels& kernels_;
+  std::optional<NpuLayout> npu_;
   int width_;
   int height_;
   int channels_;
@@ -39,8 +42,10 @@ class Writer {
   Element element_;
   std::size_t pixel_bytes_;  // Within a plane.
   bool holds_levels_;
+  bool holds_float_planes_;  // Then samplers write into the tensor itself.
   Sink normalisation_{};
   PadValues pad_{};
+  FloatRows pad_values_;
   std::vector<std::uint8_t> pad_rows_;  // One finished row of padding for each plane.
 };
 

@@ -88,6 +88,7 @@ class Model(Task):
         *,
         preprocess: Preprocess | str | None = None,
         input: str | None = None,
+        on_device: bool = False,
         **kwargs: Any,
     ) -> None: ...
     @property

@@ -173,6 +173,10 @@ struct Kernels {
   // Converts 1 row, or interleaves 3, rounding to nearest even and saturating. Writes no more than
   // `size` pixels.
   void (*pack)(Element element, const float* const* in, int channels, int size, void* out);
+  // The same for bytes, as four for each pixel, of which those past `channels` are zero. Pixels are
+  // `step` bytes apart.
+  void (*pack_quads)(Element element, const float* const* in, int channels, int size,
+                     std::uint8_t* out, std::ptrdiff_t step);
   // out[x * out_pitch + y] = in[y * in_pitch + x]
   void (*transpose)(const float* in, int in_pitch, int rows, int columns, float* out,
                     std::ptrdiff_t out_pitch);

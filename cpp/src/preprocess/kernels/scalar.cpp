@@ -163,6 +163,16 @@ void pack(Element element, const float* const* in, int channels, int size, void*
   }
 }
 
+void pack_quads(Element element, const float* const* in, int channels, int size, std::uint8_t* out,
+                std::ptrdiff_t step) {
+  for (int x = 0; x < size; ++x, out += step) {
+    const float* pixel[3] = {};
+    for (int c = 0; c < channels; ++c) pixel[c] = in[c] + x;
+    std::fill_n(out, 4, 0);
+    pack(element, pixel, channels, 1, out);
+  }
+}
+
 void transpose(const float* in, int in_pitch, int rows, int columns, float* out,
                std::ptrdiff_t out_pitch) {
   for (int x = 0; x < columns; ++x) {
@@ -204,8 +214,8 @@ void decode_yuv(const YuvRow& row, int size, std::uint8_t* const* out) {
 
 const Kernels& scalar_kernels() {
   static constexpr Kernels kKernels{sample_pairs, filter_row, blend_bytes, blend_floats, unpack,
-                                    warp,         mix,        pack,        transpose,    widen,
-                                    halve,        reorder,    decode_yuv};
+                                    warp,         mix,        pack,        pack_quads,   transpose,
+                                    widen,        halve,      reorder,     decode_yuv};
   return kKernels;
 }
 

@@ -80,6 +80,31 @@ void pack(Element element, const float* const* in, int channels, int size, void*
   kVariants[static_cast<int>(element)](in, channels, size, out);
 }
 
+template <int kChannels>
+void pack_quads_of(float lowest, const float* const* in, int size, std::uint8_t* out,
+                   std::ptrdiff_t step) {
+  const float* rows[kChannels];
+  unrolled<kChannels>([&](int c) EDGERT_LAMBDA { rows[c] = in[c]; });
+  for_each_block(size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
+    Ints quads = splat32(0);
+    unrolled<kChannels>([&](int c) EDGERT_LAMBDA {
+      const Floats held = min(max(load_floats(rows[c] + x), splat(lowest)), splat(lowest + 255));
+      quads = bit_or(quads, shift_left32(bit_and(round(held), splat32(0xff)), splat32(8 * c)));
+    });
+    if (step == 4) return store(out + 4 * x, quads);
+    std::uint32_t each[kBlock];
+    store(each, quads);
+    unrolled<kBlock>([&](int i) EDGERT_LAMBDA { std::memcpy(out + (x + i) * step, each + i, 4); });
+  });
+}
+
+void pack_quads(Element element, const float* const* in, int channels, int size, std::uint8_t* out,
+                std::ptrdiff_t step) {
+  if (size < kBlock) return scalar_kernels().pack_quads(element, in, channels, size, out, step);
+  const float lowest = element == Element::kInt8 ? -128 : 0;
+  (channels == 1 ? pack_quads_of<1> : pack_quads_of<3>)(lowest, in, size, out, step);
+}
+
 void transpose(const float* in, int in_pitch, int rows, int columns, float* out,
                std::ptrdiff_t out_pitch) {
   if (rows < kBlock || columns < 4) {
@@ -106,8 +131,8 @@ namespace edgert::preprocess {
 const Kernels& simd_kernels() {
   using namespace simd;
   static constexpr Kernels kKernels{sample_pairs, filter_row, blend_bytes, blend_floats, unpack,
-                                    warp,         mix,        pack,        transpose,    widen,
-                                    halve,        reorder,    decode_yuv};
+                                    warp,         mix,        pack,        pack_quads,   transpose,
+                                    widen,        halve,      reorder,     decode_yuv};
   return kKernels;
 }
 

@@ -1,0 +1,22 @@
+// A NEF is a FlatBuffer with no magic bytes, followed by its CRC-32.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "backends/kneron/chips.h"
+
+namespace edgert::kneron {
+
+struct NefFile {
+  // Both throw ModelError. PLUS reads a damaged file out of bounds, so it gets only checked ones.
+  static NefFile read(const std::filesystem::path& path);
+  static NefFile parse(std::string bytes);
+
+  std::string bytes;
+  std::uint64_t identity = 0;  // The same for copies of one file.
+  const Chip* chip = nullptr;
+};
+
+}  // namespace edgert::kneron
