@@ -14,22 +14,22 @@ endif()
 function(edgert_test name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE edgert GTest::gtest_main)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   target_compile_options(${name} PRIVATE -O0)  # Quicker to build; the library does the work.
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
 # Needs nothing but the processor, so it also runs under an emulator.
-edgert_test(preprocess_test allocation_test.cpp kernels_test.cpp recipe_test.cpp)
+edgert_test(preprocess_test allocation_test.cpp kernels_test.cpp npu_layout_test.cpp recipe_test.cpp)
 
 if(EDGERT_TEST_MODELS)
-  edgert_test(runtime_test session_test.cpp)
+  edgert_test(runtime_test fuzz/parsers.cpp fuzz/parsers_test.cpp session_test.cpp)
   target_compile_definitions(runtime_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
   add_subdirectory(devices)
   edgert_test(stream_test
     streams/hooks_test.cpp streams/model_test.cpp streams/stream_test.cpp streams/workers_test.cpp)
   target_compile_definitions(stream_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
-  target_include_directories(stream_test PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   if(EDGERT_BUILD_BENCHMARKS)
     add_test(NAME benchmark_runs COMMAND edgert_benchmark ${EDGERT_TEST_MODELS}/classifier.onnx 2)
   endif()

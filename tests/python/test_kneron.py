@@ -89,11 +89,16 @@ def test_missing_firmware_is_named(plus, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("chip", ["KL520", "KL720"])
-def test_an_old_nef_counts_its_targets_from_zero(plus, tmp_path, caplog, chip):
-    plus.reset(f"dongles={chip}:flash slow_link")
+def test_an_old_nef_counts_its_targets_from_zero(plus, tmp_path, chip):
+    plus.reset(f"dongles={chip}:flash")
     path = write_nef(tmp_path / "m.nef", chip, echo_model(), schema=(0, 9, 1))
     assert edgert.Session(path).device == "kneron:11"
-    assert ("needs USB 3" in caplog.text) == (chip == "KL720")
+
+
+def test_a_kl720_on_a_slow_link_warns(plus, tmp_path):
+    plus.reset("dongles=KL720:flash slow_link")
+    with pytest.warns(UserWarning, match="needs USB 3"):
+        edgert.Session(echo_nef(tmp_path / "m.nef", "KL720"))
 
 
 @pytest.mark.parametrize(

@@ -92,10 +92,15 @@ NefFile NefFile::parse(std::string bytes) {
   const std::uint32_t crc = crc32(body);
   if (backends::little_endian<std::uint32_t>(bytes, body.size()) != crc)
     throw ModelError("its checksum is wrong, so it is cut off, damaged or not a NEF");
-  const std::uint32_t target = target_of(body);
+  const Chip& chip = chip_of(body);
   const std::uint64_t identity = std::uint64_t{body.size()} << 32 | crc;
+  return {std::move(bytes), identity, &chip};
+}
+
+const Chip& chip_of(std::string_view nef) {
+  const std::uint32_t target = target_of(nef);
   for (const Chip* chip : kChips) {
-    if (chip->target == target) return {std::move(bytes), identity, chip};
+    if (chip->target == target) return *chip;
   }
   throw ModelError(concat("it was compiled for Kneron's target ", target, ", which is none of ",
                           join(kChips, ", ", [](const Chip* chip) { return chip->name; })));

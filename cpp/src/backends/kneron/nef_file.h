@@ -19,4 +19,7 @@ struct NefFile {
   const Chip* chip = nullptr;
 };
 
+// From the header alone. Throws ModelError.
+const Chip& chip_of(std::string_view nef);
+
 }  // namespace edgert::kneron

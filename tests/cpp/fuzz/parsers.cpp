@@ -1,0 +1,48 @@
+// The parsers of stored files, as a libFuzzer target. A parser may refuse its input with an Error;
+// any other exception, or a sanitizer's report, is a finding.
+#include "parsers.h"
+
+#include <stdexcept>
+
+#include "backends/ascend/om_header.h"
+#include "backends/kneron/nef_file.h"
+#include "edgert/error.h"
+#include "sidecar_text.h"
+
+namespace edgert::testing {
+namespace {
+
+// What has been accepted must be written so that it reads back the same.
+template <typename Stored>
+void check_round_trip(const Stored& stored) {
+  try {
+    if (Stored::parse(stored.text()).text() == stored.text()) return;
+  } catch (const Error& error) {
+    throw std::logic_error(std::string("it cannot be read back: ") + error.what());
+  }
+  throw std::logic_error("it reads back changed: " + stored.text());
+}
+
+}  // namespace
+
+bool parse_as(Parser parser, std::string_view bytes) {
+  try {
+    if (parser == Parser::kRecipe) check_round_trip(Recipe::parse(bytes));
+    if (parser == Parser::kSidecar) check_round_trip(Sidecar::parse(bytes));
+    if (parser == Parser::kNefHeader) kneron::chip_of(bytes);
+    if (parser == Parser::kNef) kneron::NefFile::parse(std::string(bytes));
+    return parser != Parser::kOmHeader || ascend::om_header_fault(bytes, bytes.size()).empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace edgert::testing
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using edgert::testing::Parser;
+  for (const Parser parser :
+       {Parser::kRecipe, Parser::kSidecar, Parser::kNefHeader, Parser::kNef, Parser::kOmHeader})
+    edgert::testing::parse_as(parser, {data, size});
+  return 0;
+}
