@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv and build/. See docs/development.md.
+# Every target sets up what it needs in .venv and build/. See CONTRIBUTING.md.
 PYTHON ?= python3
 SANITIZE ?=
 ORT_INCLUDE ?=
@@ -16,7 +16,7 @@ CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BU
 skip = { echo "SKIPPED: $(1)"; test -z "$$CI"; }
 has_gtest = echo '\#include <gtest/gtest.h>' | $(CXX) -std=c++17 -E -x c++ - >/dev/null 2>&1
 
-.PHONY: demo test test-python test-cpp test-tsan test-package test-arm lint format bench clean
+.PHONY: demo test test-python test-cpp test-tsan test-package test-arm test-installs lint format bench clean
 .NOTPARALLEL:
 
 demo: .venv/edgert
@@ -60,6 +60,9 @@ test-arm: .venv/tools
 	  cmake --build build/arm -- --quiet; \
 	  ctest --test-dir build/arm --output-on-failure; \
 	else $(call skip,the NEON tests need Debian's g++-aarch64-linux-gnu and qemu-user and googletest); fi
+
+test-installs:
+	tests/installs/check sdist wheel git
 
 # clang-tidy reads the compile commands that test-cpp and the package's build have written.
 lint: .venv/lint test-cpp
