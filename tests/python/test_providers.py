@@ -6,11 +6,13 @@ import logging
 import os
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 import edgert
 import tiny_models
@@ -111,8 +113,8 @@ def test_the_cpu_has_a_placement_too(model):
 def test_qnn_runs_the_whole_graph(model, device):
     session = Session(model, device=device)
     assert (session.device, list(session.placement), session.emulated) == ("qnn", ["qnn"], True)
-    error = np.abs(session.run(IMAGE)["logits"] - Session(model).run(IMAGE)["logits"]).max()
-    assert 0 < error < 0.1  # The Hexagon computes in 16 bits.
+    expected = Session(model).run(IMAGE)["logits"]
+    np.testing.assert_allclose(session.run(IMAGE)["logits"], expected, atol=0.05)
 
 
 def test_a_compiled_model_chooses_its_device_and_keeps_its_recipe(model, compiled):
@@ -172,14 +174,24 @@ def test_a_device_session_does_not_survive_fork(compiled):
         import os, sys
         session = edgert.Session(sys.argv[1])
         if os.fork() == 0:
-            try:
-                session.run(np.ones((1, 3, 32, 32), np.float32))
-            except edgert.DeviceError as error:
-                del session
-                os._exit(7 if "fork" in str(error) else 1)
+            image = np.ones((1, 3, 32, 32), np.float32)
+            for call in (lambda: session.run(image), lambda: edgert.Session(sys.argv[1])):
+                try:
+                    call()
+                except edgert.Error as error:
+                    print("spawn" in str(error), file=sys.stderr)
+            sys.exit(7)
         sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
     """
-    run_python(script, compiled, status=7)
+    assert run_python(script, compiled, status=7).stderr.endswith("True\nTrue\n")
+
+
+def test_emulated_sessions_do_not_disturb_each_other(model, compiled):
+    sessions = [Session(compiled), Session(model, device="qnn")]
+    edgert.devices()
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(lambda session: session.run(IMAGE)["logits"], sessions * 3))
+    np.testing.assert_array_equal(results, results[:1] * 6)
 
 
 def test_devices_lists_what_works_and_why_the_rest_does_not():
@@ -280,8 +292,6 @@ def test_an_old_release_relies_on_strict_mode(stand_in, model, partial):
 
 
 def test_a_path_that_names_stdout_gets_results_and_no_chatter(stand_in, model, tmp_path):
-    from PIL import Image
-
     Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
     done = stand_in("run", model, tmp_path / "a.png", "--device=cuda", "--jsonl=/dev/stdout")
     assert json.loads(done.stdout.splitlines()[0])["index"] == 0 and "CUDA" not in done.stdout

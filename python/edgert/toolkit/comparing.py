@@ -1,5 +1,7 @@
 """`edgert.compare`: two models, or one on two devices, on the same data."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +19,10 @@ from edgert.toolkit.reports import Report, Row
 from edgert.toolkit.shapes import check_shapes, random_inputs
 from edgert.toolkit.timing import Timing, time_pair
 
-# Where no limit is given. A sound 8-bit model is above it, and a wrong recipe below.
-DEFAULT_MIN_SQNR = 15.0
+# Where no limit is given, an output's error must lie this far below its variation about its mean.
+# Plain SQNR would flatter logits that share a large offset, as ResNet-18's do by 12 dB.
+_DEFAULT_MARGIN_DB = 15
+_MOST_OFFSET_DB = 15  # An output that hardly varies cannot be held to its variation.
 # What a recipe does to a picture. Its type and layout differ between devices by design.
 _RECIPE_FIELDS = (
     "width", "height", "color", "resize", "fit", "short_side", "pad", "scale", "mean", "std",
@@ -36,6 +40,7 @@ class CompareReport(Report):
     outputs: list[Fidelity]
     time: Timing | None  # None if a device is emulated.
     limits: Limits
+    default_min_sqnr: dict[str, float]  # By output, if no limit was given.
     failures: list[str]
     passed: bool
 
@@ -47,7 +52,8 @@ class CompareReport(Report):
         yield from (output.row() for output in self.outputs)
         yield self.time.row() if self.time else ("time", "not measured on an emulator")
         limits = (f"{name} {n:g}" for name, n in vars(self.limits).items() if n is not None)
-        yield "limits", ", ".join(limits)
+        defaults = (f"{name} {n:g} dB by default" for name, n in self.default_min_sqnr.items())
+        yield "limits", ", ".join((*limits, *defaults))
         yield "result", "passed" if self.passed else "failed"
 
 
@@ -73,11 +79,9 @@ def compare(
 
     `preprocess` serves a model that carries no recipe. Without `data`, the input is random: a
     picture, or tensors in `shapes`. The report has `passed` false if an output has collapsed or
-    misses a limit. If no limit is given, `min_sqnr` is 15 dB.
+    misses a limit. If none is given, each output's error must be 15 dB below its variation.
     """
     limits = Limits(min_agreement, min_sqnr, max_error)
-    if limits == Limits():
-        limits = Limits(min_sqnr=DEFAULT_MIN_SQNR)
     if data is not None and shapes:
         raise InvalidInput("the data sets the shapes, so those that were given would be ignored")
     first = reference if isinstance(reference, Session) else open_reference(reference)
@@ -94,7 +98,12 @@ def compare(
             notes.append("the input is random, so the recipes are not compared; give real data")
     dataset = Dataset(data, max_batches)
     outputs = measure(both for item in dataset for both in pair.run(item))
-    failures = limits.missed_by(outputs)
+    defaults = pair.default_min_sqnr() if limits == Limits() else {}
+    failures = (
+        [miss for o in outputs for miss in Limits(min_sqnr=defaults[o.name]).missed_by([o])]
+        if defaults
+        else limits.missed_by(outputs)
+    )
     emulated = (first.emulated, second.emulated)
     return CompareReport(
         reference=str(first.path),
@@ -106,6 +115,7 @@ def compare(
         outputs=outputs,
         time=None if any(emulated) else pair.time(dataset.first),
         limits=limits,
+        default_min_sqnr=defaults,
         failures=failures,
         passed=not failures,
         notes=notes + pair.recipe_notes(),
@@ -125,6 +135,8 @@ class _Pair:
         self._partners = _pair_outputs(first, second)
         self._models: list[Model] = []
         self._batch = fixed_batch(first) or fixed_batch(second)
+        # The count, sum and sum of squares of each of the reference's outputs.
+        self._moments: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(3))
         self.batches = 0
 
     def takes_pictures(self) -> bool:
@@ -133,6 +145,10 @@ class _Pair:
     def run(self, item: Item) -> Iterator[tuple[Tensors, Tensors]]:
         for expected, actual in self._run_both(item):
             self.batches += 1
+            for name, output in expected.items():
+                values = output.astype(np.float64)
+                values = values[np.isfinite(values)]
+                self._moments[name] += values.size, values.sum(), np.vdot(values, values)
             yield (
                 expected,
                 {
@@ -140,6 +156,16 @@ class _Pair:
                     for name, partner in self._partners.items()
                 },
             )
+
+    def default_min_sqnr(self) -> dict[str, float]:
+        def offset_db(count: float, total: float, energy: float) -> float:
+            variation = energy - total**2 / max(count, 1)
+            return 10 * math.log10(energy / variation) if variation > 0 else math.inf
+
+        return {
+            name: round(_DEFAULT_MARGIN_DB + min(offset_db(*moments), _MOST_OFFSET_DB), 1)
+            for name, moments in self._moments.items()
+        }
 
     def time(self, item: Item) -> Timing:
         first, second = (

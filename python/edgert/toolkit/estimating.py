@@ -66,10 +66,10 @@ class EstimateReport(Report):
     chips: list[ChipEstimate]
 
     def rows(self) -> Iterable[Row]:
-        shares = (f"{name} {n / self.macs:.1%}" for name, n in self.macs_by_operator.items())
+        shares = (f"{name} {_scaled(n, 'MAC')}" for name, n in self.macs_by_operator.items())
         yield "model", f"{self.model} ({_scaled(self.file_bytes, 'B')})"
         yield from (("input", f"{name} {shape}") for name, shape in self.shapes.items())
-        yield "work", f"{_scaled(self.macs, 'MAC')}: {', '.join(shares)}"
+        yield "work", f"{_scaled(self.macs, 'MAC')} ({', '.join(shares)})"
         yield "weights", f"{_scaled(self.weight_bytes, 'B')} at 8 bits"
         total, peak = (_scaled(n, "B") for n in (self.activation_bytes, self.peak_activation_bytes))
         yield "activations", f"{total} at 8 bits, of which {peak} at once"

@@ -6,6 +6,7 @@ from toolkit_models import RECIPE, convnet, normal
 
 import edgert
 from edgert.toolkit.fidelity import measure
+from tiny_models import build, identity, tensor
 
 
 def fidelity(reference, candidate):
@@ -66,3 +67,51 @@ def test_preprocess_serves_the_model_without_a_recipe(tmp_path, float_model, pic
     with pytest.raises(edgert.ModelError, match="carries no recipe"):
         edgert.compare(float_model, bare, pictures)
     assert edgert.compare(float_model, bare, pictures, preprocess=RECIPE, max_error=0).passed
+
+
+def test_a_wrong_recipe_fails_with_no_limit_given_and_is_named(tmp_path, pictures):
+    right, wrong = (
+        identity(tmp_path / f"{color}.onnx", recipe=f"color={color}") for color in ("rgb", "bgr")
+    )
+    for data in (pictures, None):
+        report = edgert.compare(right, wrong, data)
+        assert "dB, below" in report.failures[-1] and not report.passed
+        assert report.notes[-1] == "the recipes differ: color rgb -> bgr"
+
+
+def test_an_offset_does_not_flatter_the_default_limit(tmp_path):
+    def model(error):
+        constants = {"shift": np.float32([4 + error, 4 - error])}
+        ends = [tensor("x", (1, 2))], [tensor("y", (1, 2))]
+        return build(tmp_path / f"{error}.onnx", [("Add", ["x", "shift"], ["y"])], *ends, constants)
+
+    data = np.float32([[1, -1], [-1, 1]])  # A variation of 1 in an energy of 17: 12.3 dB.
+    good, bad = (edgert.compare(model(0), model(error), data) for error in (0.17, 0.18))
+    assert (good.default_min_sqnr, good.passed, bad.passed) == ({"y": 27.3}, True, False)
+    assert edgert.compare(model(0), model(0.18), data, min_sqnr=20).passed
+
+
+def test_names_and_axes_of_one_that_a_compiler_changed(tmp_path):
+    def model(name, nodes, output_shape):
+        ends = [tensor(name, (1, 4))], [tensor(f"{name}_out", output_shape)]
+        return build(tmp_path / f"{name}.onnx", nodes, *ends, {"axes": np.int64([2, 3])})
+
+    source = model("x", [("Identity", ["x"], ["x_out"])], (1, 4))
+    compiled = model("z", [("Unsqueeze", ["z", "axes"], ["z_out"])], (1, 4, 1, 1))
+    report = edgert.compare(source, compiled, {"x": normal(5, 4)}, max_error=0)
+    assert (report.passed, report.batches) == (True, 5)
+
+
+def test_pictures_suit_models_of_different_batches(tmp_path, float_model, pictures):
+    other = convnet(tmp_path / "four.onnx", RECIPE, batch=4)
+    assert edgert.compare(float_model, other, pictures, min_sqnr=100).passed
+
+
+def test_one_model_on_the_cpu_and_the_hexagon_emulator(float_model, pictures, command):
+    words = ("compare", float_model, float_model, "--data", pictures, "--max-batches", 3)
+    words += ("--device=qnn",)
+    report = json.loads(command(*words, "--strict", "--json").stdout)
+    assert (report["devices"], report["emulated"]) == (["cpu", "qnn"], [False, True])
+    assert report["time"] is None and 40 < report["outputs"][0]["sqnr_db"] < 100
+    assert "off by" in command(*words, "--max-error=0", status=1).stderr
+    assert "'cuda' is not available" in command(*words, "--reference-device=cuda", status=1).stderr

@@ -58,9 +58,9 @@ class OrtDeviceSession final : public DeviceSession {
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) const {
     if (lost_threads()) {
-      throw DeviceError(
-          concat("this session's threads were left behind by fork(); open it in the child process",
-                 on_cpu() ? ", or use threads=1" : ""));
+      throw DeviceError(concat("this session's threads were left behind by fork(); ",
+                               on_cpu() ? "open it in the child process, or use threads=1"
+                                        : "spawn the process instead"));
     }
     std::vector<Owned<OrtValue>> owned;
     std::vector<const OrtValue*> given;

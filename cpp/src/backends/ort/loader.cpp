@@ -1,7 +1,10 @@
 #include "backends/ort/loader.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <utility>
 
 #include "backends/ort/engine_cache.h"
@@ -44,6 +47,18 @@ struct Attempt {
   std::string log_note() const { return log.empty() ? "" : concat(" (ONNX Runtime: ", log, ")"); }
 };
 
+// A provider's own threads stay in the process that started it, and a child would wait for them.
+void refuse_after_fork(const Choice& choice) {
+  if (choice.is_cpu() || choice.device == "xnnpack") return;  // Their threads are each session's.
+  static std::mutex mutex;
+  static auto& starters = *new std::map<std::string, pid_t>();
+  const std::lock_guard lock(mutex);
+  if (starters.emplace(choice.device, getpid()).first->second == getpid()) return;
+  throw DeviceUnavailable(concat("the device '", choice.label(),
+                                 "' was started before fork(), and "
+                                 "cannot be used in the child; spawn the process instead"));
+}
+
 class Loader {
  public:
   Loader(const Runtime& ort, const Source& source, const SessionOptions& options, Choice choice)
@@ -56,7 +71,9 @@ class Loader {
                                      "', and cannot run on '", choice_.label(), "'"));
     }
     require_provider(ort_, choice_, options_);
+    refuse_after_fork(choice_);
     if (choice_.device == "tensorrt") cache_engines();
+    if (is_emulated(choice_) && compiled_for.empty()) name_emulated_chip();
 
     // Where nothing records the placement, only strict mode shows that the CPU is unused.
     const bool tries_strict = !choice_.is_cpu() && (is_strict() || ort_.api < kPlacementApi);
@@ -82,6 +99,15 @@ class Loader {
   bool is_strict() const {
     const auto entry = options_.config.find(kNoCpuFallback);
     return options_.strict || (entry != options_.config.end() && entry->second == "1");
+  }
+
+  // Left to choose, the emulator computes floats in 32 bits, as no chip does, and breaks the
+  // sessions that are already open.
+  void name_emulated_chip() {
+    auto& entries = choice_.provider_options;
+    if (entries.count("soc_model") != 0) return;
+    const std::string& architecture = entries.emplace("htp_arch", "73").first->second;
+    if (architecture == "73") entries.emplace("soc_model", "52");
   }
 
   void cache_engines() {

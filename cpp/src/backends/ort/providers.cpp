@@ -18,7 +18,8 @@ constexpr std::array<Provider, 10> kProviders{{
      "It needs onnxruntime-gpu (edgert's `gpu` extra) in place of onnxruntime, with NVIDIA's "
      "driver, CUDA, cuDNN and TensorRT"},
     {"qnn", "QNN", "QNNExecutionProvider", false,
-     "It needs onnxruntime-qnn (edgert's `qnn` extra), or its provider library as a plugin"},
+     "It needs onnxruntime-qnn (edgert's `qnn` extra), or its provider library as a plugin, with "
+     "ONNX Runtime 1.24.2 or later"},
     {"coreml", "CoreML", "CoreMLExecutionProvider", false,
      "It needs ONNX Runtime's build for macOS or iOS"},
     {"nnapi", "Nnapi", "NnapiExecutionProvider", false,
