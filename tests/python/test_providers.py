@@ -180,7 +180,8 @@ def test_a_device_session_does_not_survive_fork(compiled):
                     call()
                 except edgert.Error as error:
                     print("spawn" in str(error), file=sys.stderr)
-            sys.exit(7)
+            del session
+            os._exit(7)
         sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
     """
     assert run_python(script, compiled, status=7).stderr.endswith("True\nTrue\n")
