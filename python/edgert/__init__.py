@@ -41,12 +41,14 @@ from edgert._errors import (
     InvalidInput,
     MissingExtra,
     ModelError,
+    SourceError,
     Timeout,
 )
 from edgert._extras import require as _require
 from edgert._images import read_image
 from edgert._ort import disable_telemetry
-from edgert._sources import Source, open_source
+from edgert._reading import Gap, Health, Source
+from edgert._sources import open_source
 from edgert._streaming import Results, stream
 
 disable_telemetry()
@@ -92,6 +94,8 @@ __all__ = [
     "Error",
     "FileNotFound",
     "Frame",
+    "Gap",
+    "Health",
     "InvalidInput",
     "MissingExtra",
     "Model",
@@ -103,6 +107,7 @@ __all__ = [
     "Results",
     "Session",
     "Source",
+    "SourceError",
     "StageStats",
     "Stream",
     "StreamStats",

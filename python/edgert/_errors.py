@@ -25,6 +25,10 @@ class DeviceError(Error):
     """A device that was open has been lost. It ends a stream."""
 
 
+class SourceError(Error, ConnectionError):
+    """A live source that cannot be reached, or that was lost and did not come back."""
+
+
 class Timeout(Error, TimeoutError):
     """A wait ran out. The call had no effect and can be repeated."""
 

@@ -1,78 +1,105 @@
-"""Where frames come from: a video, an image, a folder of images, or the caller's iterable."""
+"""Where frames come from: tells the kinds of source apart, and opens each."""
 
 from __future__ import annotations
 
+import math
+import operator
 import os
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator, Sized
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterable, Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from edgert._core import Frame
+from edgert._address import Address
+from edgert._core import MAX_SIDE, Frame
 from edgert._errors import InvalidInput
 from edgert._extras import require
 from edgert._files import existing_file
 from edgert._images import frame_from_pillow, read_image
+from edgert._reading import Source, stamped
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-SourceLike: TypeAlias = "str | os.PathLike[str] | Source | Frame | Iterable[Frame | Image]"
+SourceLike: TypeAlias = (
+    "str | os.PathLike[str] | Address | Source | Frame | Iterable[Frame | Image]"
+)
+
+STDIN = "-"
+OPEN_TIMEOUT, READ_TIMEOUT = 10.0, 5.0  # Seconds.
 
 IMAGE_SUFFIXES = frozenset(
     (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm", ".avif")
 )
+_VIDEO_KINDS = (
+    "264 265 3gp asf avi dav flv gif h264 h265 hevc m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts "
+    "mxf nut ogv ts webm wmv y4m"
+)
+VIDEO_SUFFIXES = frozenset(f".{kind}" for kind in _VIDEO_KINDS.split())
+_VIDEO_DEVICE_MAJOR = 81
 
 
-@dataclass
-class Source:
-    """An opened source, to be iterated once.
+def open_source(
+    source: SourceLike,
+    *,
+    size: tuple[int, int] | None = None,
+    format: str | None = None,
+    fps: float | None = None,
+    transport: str | None = None,
+    open_timeout: float = OPEN_TIMEOUT,
+    read_timeout: float = READ_TIMEOUT,
+    reconnect: float = math.inf,
+    wait: bool = False,
+) -> Source:
+    """Opens a video, an image, a folder of images, a camera, a URL, "-" or an iterable of frames.
 
-    A damaged file or folder gives every frame that can be read, and then raises InvalidInput.
+    `size` (width, height), `format` and `fps` choose a V4L2 camera's mode, or describe raw frames.
+    For a recording, `fps` stamps each frame with its index over that rate, in place of its own
+    time. `transport` is "tcp" or "udp", for RTSP.
+
+    A live source has `open_timeout` seconds for the first frame of a connection, and `read_timeout`
+    for each later one. Once lost, it is tried again for `reconnect` seconds. This call waits for
+    the first frame and raises if none comes; with `wait` it returns at once, and iterating waits
+    as it does for a lost source.
     """
-
-    frames: Iterator[Frame]
-    count: int | None = None  # As the source declares it.
-    fps: float | None = None
-    files: list[Path] = field(default_factory=list)  # For images: the file of each frame so far.
-    reuses_buffers: bool = False
-    release: Callable[[], None] = lambda: None
-
-    def __iter__(self) -> Iterator[Frame]:
-        try:
-            yield from self.frames
-        finally:
-            self.close()
-
-    def close(self) -> None:
-        if isinstance(self.frames, Generator):
-            self.frames.close()
-        self.release()
-
-
-def open_source(source: SourceLike, *, fps: float | None = None) -> Source:
-    """Opens a video, an image, a folder of images or an iterable of frames.
-
-    With `fps`, each frame is stamped with its index over that rate, in place of its own time.
-    """
-    if fps is not None and not 1e-3 <= fps <= 1e4:
-        raise InvalidInput(f"fps is {fps}, but it must be 0.001 to 10000")
-    if isinstance(source, Source):
-        return source
-    if isinstance(source, (str, os.PathLike)):
-        return _open_path(source, fps)
-    if isinstance(source, Frame) or hasattr(source, "getbands"):
-        return Source(_frames_of([source], fps), count=1, fps=fps, reuses_buffers=True)
-    if not isinstance(source, Iterable) or isinstance(source, (np.ndarray, bytes)):
+    source = Address.find(source) or source
+    _check_numbers(size, fps, open_timeout, read_timeout, reconnect)
+    if transport is not None:
+        if not (isinstance(source, Address) and source.scheme.startswith("rtsp")):
+            raise InvalidInput("a transport can be chosen only for an rtsp:// source")
+        if transport not in ("tcp", "udp"):
+            raise InvalidInput(f"the transport is {transport!r}, but it must be tcp or udp")
+    path = Path(source) if isinstance(source, (str, os.PathLike)) else None
+    is_stdin = isinstance(source, str) and source == STDIN
+    is_camera = path is not None and _is_camera(path)
+    is_raw = path is not None and (is_stdin or path.is_fifo() or _holds_raw(path, size, format))
+    if (size or format) and not (is_camera or is_raw):
         raise InvalidInput(
-            f"the source is {type(source).__name__}, but a path or an iterable of edgert.Frame is "
-            "needed; for a camera, yield its frames from a generator"
+            "a size and a pixel format are for a V4L2 camera, or together for raw frames; "
+            "other sources have their own"
         )
-    count = len(source) if isinstance(source, Sized) else None
-    return Source(_frames_of(source, fps), count, fps, reuses_buffers=True)
+    if not (isinstance(source, Address) or is_camera or is_raw):
+        return _open_recorded(source, fps)
+
+    from edgert._live import opening
+    from edgert._live.link import Patience
+
+    patience = Patience(open_timeout, read_timeout, reconnect)
+    if isinstance(source, Address):
+        source.check()
+        if fps:
+            raise InvalidInput(f"{source} has its own rate and clock; leave out fps")
+        return opening.open_network(source, transport or "tcp", patience, wait)
+    if path and is_camera:
+        return opening.open_camera(path, size, fps, format, patience, wait)
+    if not size or not format:
+        raise InvalidInput(
+            f"{'standard input' if is_stdin else path} is read as raw frames, so it needs their "
+            "size and pixel format (--size 1280x720 --pixel-format i420, or size= and format=)"
+        )
+    return opening.open_raw(None if is_stdin else path, size, fps, format, patience)
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -96,32 +123,93 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(found, key=natural)
 
 
+def _check_numbers(
+    size: tuple[int, int] | None,
+    fps: float | None,
+    open_timeout: float,
+    read_timeout: float,
+    reconnect: float,
+) -> None:
+    if fps is not None and not 1e-3 <= fps <= 1e4:
+        raise InvalidInput(f"fps is {fps}, but it must be 0.001 to 10000")
+    for name, seconds in (("open", open_timeout), ("read", read_timeout)):
+        if not seconds > 0:
+            raise InvalidInput(f"the {name} time-out is {seconds}, but it must be above 0 seconds")
+    if isinstance(reconnect, bool) and reconnect:
+        raise InvalidInput("reconnect is a number of seconds; leave it out to try for ever")
+    if not reconnect >= 0:
+        raise InvalidInput(f"reconnect is {reconnect}, but it must be 0 or more seconds")
+    try:
+        sides = [1, 1] if size is None else [operator.index(side) for side in size]
+    except TypeError:
+        sides = []
+    if len(sides) != 2 or not all(1 <= side <= MAX_SIDE for side in sides):
+        raise InvalidInput(
+            f"the size is {size!r}, but it must be a width and a height of 1 to {MAX_SIDE} pixels"
+        )
+
+
+def _is_camera(path: Path) -> bool:
+    """By its name too, since a camera that is unplugged has no file."""
+    if str(path).startswith(("/dev/video", "/dev/v4l/")):
+        return True
+    return path.is_char_device() and os.major(path.stat().st_rdev) == _VIDEO_DEVICE_MAJOR
+
+
+def _holds_raw(path: Path, size: object, format: object) -> bool:
+    """A slip of the flags must not turn the bytes of a video or a photo into pixels."""
+    known = path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES
+    return bool(size and format) and not known and not path.is_dir()
+
+
+def _open_recorded(source: SourceLike, fps: float | None) -> Source:
+    if isinstance(source, Source):
+        if fps and fps != source.fps:
+            raise InvalidInput(f"{source.name} is already open; give fps to open_source")
+        return source
+    if isinstance(source, (str, os.PathLike)):
+        return _open_path(source, fps)
+    if isinstance(source, Frame) or hasattr(source, "getbands"):
+        items: Iterable[object] = [source]
+    elif isinstance(source, Iterable) and not isinstance(source, (np.ndarray, bytes)):
+        items = source
+    else:
+        raise InvalidInput(
+            f"the source is {type(source).__name__}, but a path, a URL or an iterable of "
+            'edgert.Frame is needed; a camera is a path such as "/dev/video0"'
+        )
+    count = len(items) if isinstance(items, Sized) else None
+    frames = stamped(_frames_of(items), fps)
+    return Source("frames", frames, count=count, fps=fps, reuses_buffers=True)
+
+
 def _open_path(given: str | os.PathLike[str], fps: float | None) -> Source:
     path = Path(given)
-    scheme = re.match(r"(\w+)://", os.fspath(given))
-    if scheme and not path.exists():
-        # The rest of a URL may hold a password, so it is not repeated.
-        raise InvalidInput(
-            f"{scheme[1]}:// sources are not supported; give a file, or an iterable of edgert.Frame"
-        )
     if not os.fspath(given):
         raise InvalidInput("the source is an empty path")
+    if re.search(r":[^/]*@|:/.*[@?]", str(path)) and not path.exists():
+        # It may hold a password, so it is not repeated.
+        raise InvalidInput(
+            "the source is no file, and looks like a URL with a slip in it; "
+            "give a string that starts with rtsp://, rtsps://, http:// or https://"
+        )
     if path.is_dir():
-        return _open_images(list_images(path), fps)
+        return _open_images(path, fps)
     if path.suffix.lower() in IMAGE_SUFFIXES:
         frame = read_image(path, timestamp=0.0 if fps else None)
-        return Source(iter([frame]), count=1, fps=fps, files=[path])
+        return Source(str(path), iter([frame]), count=1, fps=fps, files=[path])
     existing_file(path, "video")
     require("av", "video")
     from edgert._video import VideoFile
 
-    video = VideoFile(path)
+    video = VideoFile(path, fps)
     return Source(
-        _frames_of(video.frames(), fps), video.count, fps or video.fps, release=video.close
+        str(path), video.frames(), count=video.count, fps=fps or video.fps, release=video.close
     )
 
 
-def _open_images(paths: list[Path], fps: float | None) -> Source:
+def _open_images(folder: Path, fps: float | None) -> Source:
+    paths = list_images(folder)
     files: list[Path] = []
 
     def frames() -> Generator[Frame, None, None]:
@@ -140,14 +228,13 @@ def _open_images(paths: list[Path], fps: float | None) -> Source:
                 f"{len(faults)} of {len(paths)} images were left out: {'; '.join(faults[:3])}{more}"
             )
 
-    return Source(frames(), len(paths), fps, files)
+    return Source(str(folder), frames(), count=len(paths), fps=fps, files=files)
 
 
-def _frames_of(items: Iterable[object], fps: float | None) -> Generator[Frame, None, None]:
+def _frames_of(items: Iterable[object]) -> Generator[Frame, None, None]:
     iterator = iter(items)
     try:
-        for index, frame in enumerate(map(_as_frame, iterator)):
-            yield frame.with_tags(timestamp=index / fps) if fps else frame
+        yield from map(_as_frame, iterator)
     finally:
         if isinstance(iterator, Generator):  # Its own `finally` is what releases a camera.
             iterator.close()

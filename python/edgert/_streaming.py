@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import math
+import os
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from edgert._core import Frame, Result, Stream, StreamStats, Task
+from edgert._address import Address
+from edgert._core import Frame, Result, Stream, StreamStats, Task, Trace, Workers
 from edgert._errors import DeviceError
-from edgert._sources import Source, SourceLike, open_source
+from edgert._reading import CLOSE_SECONDS, Gap, Source
+from edgert._sources import SourceLike, open_source
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 _DEFAULT_FPS = 30.0
 _LONGEST_GAP = 10.0  # Seconds.
-# A caller's iterable may block for ever; closing does not wait for it longer than this.
-_CLOSE_SECONDS = 1.0
+# How long an exception, a deletion or the end of the process waits for the frames in progress.
+_HASTY_SECONDS = 0.5
 
 
 def stream(
@@ -30,16 +34,33 @@ def stream(
     realtime: bool = False,
     fps: float | None = None,
     keep_frames: bool = False,
+    workers: Workers | None = None,
+    trace: Trace | None = None,
+    name: str | None = None,
 ) -> Results:
-    """Runs `task` over a video, an image, a folder of images or an iterable of frames.
+    """Runs `task` over whatever `open_source` takes or returns.
 
-    Decoding overlaps the task. `realtime` delivers each frame at its timestamp, as a camera would.
-    The policy defaults to "all", or to "latest" with `realtime`.
+    Decoding overlaps the task. `realtime` delivers each frame of a recording at its timestamp, as
+    a camera would. The policy defaults to "all", or to "latest" for a live source or `realtime`.
+    `workers`, `trace` and `name` are Stream's.
     """
-    policy = policy or ("latest" if realtime else "all")
-    # The source can wait, so there is no reason to pile up results that may hold whole frames.
-    live = Stream(task, policy=policy, keep_frames=keep_frames, max_results=8)
-    return Results(live, open_source(source, fps=fps), realtime)
+    source = Address.find(source) or source
+    opened = open_source(source, fps=fps)
+    try:
+        live = Stream(
+            task,
+            policy=policy or ("latest" if realtime or opened.live else "all"),
+            keep_frames=keep_frames,
+            max_results=8,  # There is no reason to pile up results that may hold whole frames.
+            workers=workers,
+            trace=trace,
+            name=name or (opened.name if opened.live else None),
+        )
+    except BaseException:
+        if opened is not source:
+            opened.close()
+        raise
+    return Results(live, opened, realtime and not opened.live)
 
 
 class Results(Iterator[Result]):
@@ -49,35 +70,87 @@ class Results(Iterator[Result]):
         self.source = source
         self._stream = live
         self._feeder = _Feeder(live, source, realtime)
-        self._stop = weakref.finalize(self, self._feeder.stop)
+        self._stop_hastily = weakref.finalize(self, self._feeder.stop, _HASTY_SECONDS)
+        self._before = self._latest = -math.inf  # The timestamps of the last two results.
 
     @property
     def stats(self) -> StreamStats:
         return self._stream.stats
 
-    def close(self) -> None:
-        self._stop()
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        """Those of a live source between the latest result and the one before it."""
+        newest_first = reversed(self.source.gaps)
+        recent = list(takewhile(lambda gap: gap.end > self._before, newest_first))
+        return tuple(gap for gap in reversed(recent) if gap.end <= self._latest)
 
-    def __next__(self) -> Result:
+    @property
+    def done(self) -> bool:
+        return self._stream.done
+
+    def poll(self, timeout: float | None = 0.0) -> Result | None:
+        """The next result, or None if none came in `timeout` seconds or the stream is done."""
         # Starting late keeps a paced source from running ahead of the loop that reads it.
         self._feeder.start_once()
         try:
-            result = self._stream.poll(None)
+            result = self._stream.poll(timeout)
         except DeviceError:
-            self.close()
-            self._feeder.error = None  # The same error, as submit() saw it.
+            self._end_with_device()
             raise
-        if result is not None:
-            return result
-        self.close()
-        error, self._feeder.error = self._feeder.error, None
-        raise error or StopIteration
+        self._note(result)
+        return result
+
+    def close(self) -> None:
+        self._stop_hastily.detach()
+        self._feeder.stop(None)
+
+    def __next__(self) -> Result:
+        result = self.poll(None)
+        if result is None:
+            raise StopIteration
+        return result
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Result:
+        from edgert._awaiting import next_result
+
+        self._feeder.start_once()
+        try:
+            result = await next_result(self._stream)
+        except StopAsyncIteration:
+            result = None
+        except DeviceError:
+            self._end_with_device()
+            raise
+        self._note(result)
+        if result is None:
+            raise StopAsyncIteration
+        return result
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._stop_hastily()
+
+    def _note(self, result: Result | None) -> None:
+        """After the last result, raises what ended the source."""
+        if result is not None:
+            self._before, self._latest = self._latest, result.timestamp
+        elif self._stream.done:
+            self.close()
+            error, self._feeder.error = self._feeder.error, None
+            if error is not None:
+                raise error
+
+    def _end_with_device(self) -> None:
         self.close()
+        self._feeder.error = None  # The same error, as submit() saw it.
 
 
 class _Feeder:
@@ -88,41 +161,49 @@ class _Feeder:
         self._pacer = _Pacer(source.fps or _DEFAULT_FPS) if realtime else None
         self._stopping = threading.Event()
         self._unstarted = threading.Lock()  # Taken by whichever of start and stop comes first.
+        self._process = os.getpid()
         self._thread = threading.Thread(target=self._run, name="edgert-source", daemon=True)
 
     def start_once(self) -> None:
         if self._unstarted.acquire(blocking=False):
             self._thread.start()
 
-    def stop(self) -> None:
+    def stop(self, timeout: float | None) -> None:
+        """`timeout` is for the frames in progress."""
+        if os.getpid() != self._process:
+            return
         self._stopping.set()
-        self._stream.close()
-        if self._unstarted.acquire(blocking=False):
-            self._source.close()
-        elif self._thread.is_alive() and self._thread is not threading.current_thread():
-            self._thread.join(_CLOSE_SECONDS)
+        self._unstarted.acquire(blocking=False)
+        self._stream.close(0)
+        deadline = time.monotonic() + CLOSE_SECONDS
+        self._source.close()
+        if self._thread.is_alive() and self._thread is not threading.current_thread():
+            self._thread.join(deadline - time.monotonic())
+        self._stream.close(timeout)
 
     def _run(self) -> None:
         try:
-            self._feed()
+            with self._source:
+                self._feed()
         except BaseException as error:
             # Closing makes submit() raise, which is no fault of the source's.
             if not self._stopping.is_set():
                 self.error = error
         finally:
             self._stream.finish()
-            self._source.close()
 
     def _feed(self) -> None:
+        source = self._source
         asked = time.monotonic()
-        for frame in self._source.frames:
-            self._stream.add_time("decode", time.monotonic() - asked)
-            captured = self._pacer.due(frame) if self._pacer else None
+        for frame in source:
+            # Waiting for a camera is not decoding.
+            self._stream.add_time("decode", time.monotonic() - max(asked, source.captured or 0))
+            captured = self._pacer.due(frame) if self._pacer else source.captured
             if self._stopping.wait(captured - time.monotonic() if captured else 0):
                 return
             # The reader is known to exist, however long it takes to come back.
             self._stream.submit(
-                frame, borrow=not self._source.reuses_buffers, captured=captured, timeout=math.inf
+                frame, borrow=not source.reuses_buffers, captured=captured, timeout=math.inf
             )
             asked = time.monotonic()
 

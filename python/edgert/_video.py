@@ -12,28 +12,8 @@ import av
 
 from edgert._core import MAX_SIDE, Frame
 from edgert._errors import InvalidInput
+from edgert._pixels import FFMPEG_FORMATS
 
-# FFmpeg's pixel formats that have a kernel: edgert's name, and the bits of deep grey.
-_FORMATS: dict[str, tuple[str, int | None]] = {
-    "yuv420p": ("i420", None),
-    "yuvj420p": ("i420", None),
-    "yuv422p": ("i422", None),
-    "yuvj422p": ("i422", None),
-    "yuv444p": ("i444", None),
-    "yuvj444p": ("i444", None),
-    "nv12": ("nv12", None),
-    "nv21": ("nv21", None),
-    "yuyv422": ("yuyv", None),
-    "uyvy422": ("uyvy", None),
-    "rgb24": ("rgb", None),
-    "bgr24": ("bgr", None),
-    "rgba": ("rgba", None),
-    "rgb0": ("rgba", None),
-    "bgra": ("bgra", None),
-    "bgr0": ("bgra", None),
-    "gray": ("gray", None),
-    **{f"gray{bits}le": ("gray16", bits) for bits in (9, 10, 12, 14, 16)},
-}
 # By H.273 code. Untagged video (2) is BT.601, as FFmpeg and OpenCV take it.
 _MATRICES = {1: "bt709", 2: "bt601", 5: "bt601", 6: "bt601", 9: "bt2020"}
 _FULL_RANGE = 2
@@ -52,12 +32,12 @@ def frame_from_decoder(decoded: av.VideoFrame, timestamp: float | None, mirrored
     name = decoded.format.name
     is_yuv = not decoded.format.is_rgb and not name.startswith("gray")
     if (
-        name not in _FORMATS
+        name not in FFMPEG_FORMATS
         or (is_yuv and decoded.colorspace not in _MATRICES)
         or decoded.planes[0].line_size < 0
     ):
         return Frame(_to_rgb(decoded), "rgb", rotation=rotation, timestamp=timestamp)
-    format, bits = _FORMATS[name]
+    format, bits = FFMPEG_FORMATS[name]
     # FFmpeg's converter takes grey as full range, whatever its tag says.
     full = not is_yuv or decoded.color_range == _FULL_RANGE or name.startswith("yuvj")
     return Frame.from_planes(
@@ -89,8 +69,9 @@ def _to_rgb(decoded: av.VideoFrame) -> Any:
 class VideoFile:
     """An open video. Iterating gives every decodable frame, then raises if any were lost."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, stamp_rate: float | None = None) -> None:
         self._path = path
+        self._stamp_rate = stamp_rate
         try:
             # Whatever its name or contents say, only local files are read.
             self._container = av.open(
@@ -123,7 +104,7 @@ class VideoFile:
         self._container.close()
 
     def frames(self) -> Generator[Frame, None, None]:
-        decoded_count = packets = 0
+        decoded_count = undecodable = packets = 0
         reached = 0.0  # Seconds, in any stream.
         damage = None
         ends_in_mid_packet = False
@@ -144,14 +125,16 @@ class VideoFile:
                     pictures = self._stream.decode(packet)
                 except av.FFmpegError as error:
                     damage, pictures = error.strerror, []
+                    undecodable += 1
+                    if self._slots:
+                        self._slots.pop()
                 for picture in pictures:
                     if picture.is_corrupt:
                         damage = "a frame had errors"
                     if decoded_count == 0:
                         self._mirrored = _is_mirrored(picture)
-                    yield frame_from_decoder(
-                        picture, self._time_of(picture, decoded_count), self._mirrored
-                    )
+                    time = self._time_of(picture, decoded_count + undecodable)
+                    yield frame_from_decoder(picture, time, self._mirrored)
                     decoded_count += 1
         except av.FFmpegError as error:
             damage = error.strerror
@@ -182,6 +165,9 @@ class VideoFile:
         return streams[0]
 
     def _time_of(self, picture: av.VideoFrame, index: int) -> float | None:
+        """`index` counts lost frames too, so that they do not make the later ones early."""
+        if self._stamp_rate:
+            return index / self._stamp_rate
         if self._slots:
             return self._slots.popleft()
         if picture.pts is not None:

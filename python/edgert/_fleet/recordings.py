@@ -5,12 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edgert._errors import FileNotFound, InvalidInput
-
-_VIDEO_KINDS = (
-    "264 265 3gp asf avi dav flv gif h264 h265 hevc m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts "
-    "mxf nut ogv ts webm wmv y4m"
-)
-VIDEO_SUFFIXES = frozenset(f".{kind}" for kind in _VIDEO_KINDS.split())
+from edgert._sources import VIDEO_SUFFIXES
 
 
 @dataclass

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import edgert
+from edgert._address import hide_urls
 from edgert.cli import bench, compare, console, convert, dms, estimate, infer, info, run
 
 
@@ -22,7 +23,10 @@ class _Commands(click.Group):
         except MemoryError as error:
             raise click.ClickException("out of memory") from error
         except (edgert.Error, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(hide_urls(str(error), sys.argv)) from error
+        except click.ClickException as error:
+            error.message = hide_urls(error.message, sys.argv)
+            raise
 
 
 @click.group(

@@ -51,18 +51,3 @@ def recipe(command: Command) -> Command:
         click.option("--preprocess", metavar="TEXT", help="A recipe, in place of the model's own."),
         click.option("--input", "input_name", metavar="NAME", help="The input that takes frames."),
     )(command)
-
-
-def streaming(command: Command) -> Command:
-    return _together(
-        click.option("--jsonl", type=PATH, help="Write a JSON line for each frame; - is stdout."),
-        click.option("--realtime", is_flag=True, help="Pace the source like a camera."),
-        click.option(
-            "--policy",
-            type=click.Choice(["all", "latest"]),
-            help="Wait for the model, or drop frames. [default: all; latest with --realtime]",
-        ),
-        click.option(
-            "--fps", type=float, help="Stamp frames at this rate, in place of their own times."
-        ),
-    )(command)

@@ -48,7 +48,11 @@ def stage_table(stages: Record) -> str:
 
 def stream_summary(stats: Record) -> str:
     counts = "{submitted} frames: {processed} processed, {dropped} dropped, {failed} failed"
-    return f"{counts.format(**stats)}\n{stage_table(stats['stages'])}"
+    lines = [counts.format(**stats), stage_table(stats["stages"])]
+    if "source" in stats:
+        health = "{name}: {gaps} gaps of {gap_seconds:.1f} s in all, {lost_frames} frames lost"
+        lines.insert(1, health.format(**stats["source"]))
+    return "\n".join(lines)
 
 
 def print_json(report: object) -> None:
@@ -77,7 +81,7 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
     def same(a: Path, b: Path) -> bool:
         return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 
-    taken = [path for path in inputs if path is not None]
+    taken = [path for path in inputs if path and path != STDOUT]  # There, - is stdin.
     for output in outputs:
         if output is None:
             continue

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 import edgert
-from edgert.cli import options, output
-from edgert.cli.frames import FrameLoop, check_stdout
+from edgert.cli import frames, options, output
+from edgert.cli.frames import Feed, FrameLoop, check_stdout
 from edgert.cli.heads import Heads
 from edgert.cli.labels import read_labels
 from edgert.cli.output import Record
@@ -35,7 +35,7 @@ from edgert.cli.output import Record
     "--iou", type=click.FloatRange(0, 1), default=0.45, help="The overlap at which boxes merge."
 )
 @options.recipe
-@options.streaming
+@frames.options
 @options.session
 @options.as_json
 def run(
@@ -52,15 +52,13 @@ def run(
     preprocess: str | None,
     input_name: str | None,
     jsonl: Path | None,
-    realtime: bool,
-    policy: str | None,
-    fps: float | None,
+    feed: Feed,
     as_json: bool,
     **session: Any,
 ) -> None:
-    """Run an image model over a video, an image or a folder of images."""
+    """Run an image model over a video, an image, a folder of images, a camera or a URL."""
     check_stdout(jsonl, as_json)
-    output.refuse_overwriting([jsonl, folder], [model_path, Path(source), labels])
+    output.refuse_overwriting([jsonl, folder, feed.trace], [model_path, Path(source), labels])
     model = edgert.Model(model_path, preprocess=preprocess, input=input_name, **session)
     chosen = _choose_output(model.session, output_name)
     head = head or ("topk" if _holds_class_scores(chosen, model.input) and not folder else "raw")
@@ -78,7 +76,7 @@ def run(
     describe = {"topk": heads.topk, "mask": heads.mask, "boxes": heads.boxes, "raw": heads.raw}[
         head
     ]
-    results = edgert.stream(model, source, policy=policy, realtime=realtime, fps=fps)
+    results = feed.stream(model, source)
 
     def fields_of(result: edgert.Result) -> Record:
         fields, text = describe(result)

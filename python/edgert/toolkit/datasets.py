@@ -82,7 +82,9 @@ class Dataset:
         elif path.suffix.lower() in (".npy", ".npz"):
             yield from _rows(_load_arrays(path))
         else:
-            source = open_source(given)
+            source = open_source(given, wait=True)
+            if source.live:
+                raise InvalidInput(f"{source.name} is live and has no end; record it first")
             try:
                 yield from map(Picture, source)
             except InvalidInput as damaged:

@@ -1,0 +1,183 @@
+"""An opened source of frames, and what it tells about itself."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from edgert._core import Frame
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+# A caller's iterable may block for ever; closing does not wait for it longer than this.
+CLOSE_SECONDS = 1.0
+_GAPS_KEPT = 1000
+
+
+class Gap(NamedTuple):
+    """A time without frames, between the timestamps of the frames on either side."""
+
+    start: float
+    end: float
+    reason: str
+
+
+class Health(NamedTuple):
+    """How a live source is doing."""
+
+    connected: bool = False
+    fault: str | None = None  # Why it is not connected.
+    started: float | None = None  # The Unix time of timestamp 0.
+    gaps: int = 0
+    gap_seconds: float = 0.0
+    lost_frames: int = 0  # Those that came damaged, or that the camera says it skipped.
+
+
+class Record:
+    """Written by the thread that reads a live source, and read by any."""
+
+    def __init__(self) -> None:
+        self.health = Health()
+        self.gaps: deque[Gap] = deque(maxlen=_GAPS_KEPT)
+        self.fps: float | None = None
+        self.captured: float | None = None
+
+    def note_frame(self, captured: float, lost_frames: int) -> None:
+        self.captured = captured
+        started = self.health.started or time.time() - (time.monotonic() - captured)
+        self.health = self.health._replace(
+            connected=True, fault=None, started=started, lost_frames=lost_frames
+        )
+
+    def note_fault(self, reason: str) -> None:
+        self.health = self.health._replace(connected=False, fault=reason)
+
+    def note_gap(self, gap: Gap) -> None:
+        self.gaps.append(gap)
+        self.health = self.health._replace(
+            gaps=self.health.gaps + 1, gap_seconds=self.health.gap_seconds + gap.end - gap.start
+        )
+
+
+class Source:
+    """What `open_source` returns, to be iterated once. Any thread may close it at any moment.
+
+    A damaged file or folder gives every frame that can be read, and then raises InvalidInput.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        frames: Iterator[Frame],
+        *,
+        count: int | None = None,
+        fps: float | None = None,
+        files: list[Path] | None = None,
+        reuses_buffers: bool = False,
+        record: Record | None = None,
+        interrupt: Callable[[], None] = lambda: None,
+        release: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.name = name  # Never with a password.
+        self.count = count  # As the source declares it.
+        self.files = [] if files is None else files  # For images: the file of each frame so far.
+        self.reuses_buffers = reuses_buffers
+        self._fps = fps
+        self._record = record
+        self._cursor = _Cursor(frames, interrupt, release)
+        weakref.finalize(self, self._cursor.close)
+
+    @property
+    def live(self) -> bool:
+        return self._record is not None
+
+    @property
+    def fps(self) -> float | None:
+        return self._record.fps if self._record else self._fps
+
+    @property
+    def health(self) -> Health | None:
+        return self._record.health if self._record else None
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        """The latest thousand."""
+        return tuple(self._record.gaps) if self._record else ()
+
+    @property
+    def captured(self) -> float | None:
+        """When the latest frame of a live source was captured, on the monotonic clock."""
+        return self._record.captured if self._record else None
+
+    def close(self) -> None:
+        self._cursor.close()
+
+    def __iter__(self) -> Iterator[Frame]:
+        with self:
+            yield from iter(self._cursor.next, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Source {self.name}>"
+
+
+class _Cursor:
+    """Keeps closing from pulling a decoder or a descriptor from under the thread that reads."""
+
+    def __init__(
+        self, frames: Iterator[Frame], interrupt: Callable[[], None], release: Callable[[], None]
+    ) -> None:
+        self._frames = frames
+        self._interrupt = interrupt
+        self._release = release
+        self._lock = threading.RLock()
+        self._process = os.getpid()
+        self._busy = self._closed = self._released = False
+
+    def next(self) -> Frame | None:
+        with self._lock:
+            self._busy = True
+            try:
+                return None if self._closed else next(self._frames, None)
+            finally:
+                self._busy = False
+
+    def close(self) -> None:
+        if os.getpid() != self._process:  # The end of a forked child must not end the camera.
+            return
+        self._closed = True
+        self._interrupt()
+        # If the reader is still busy, as it is under a signal's handler, it closes again itself.
+        if self._lock.acquire(timeout=CLOSE_SECONDS):
+            try:
+                if not self._busy and not self._released:
+                    self._released = True
+                    if isinstance(self._frames, Generator):
+                        self._frames.close()
+                    self._release()
+            finally:
+                self._lock.release()
+
+
+def stamped(frames: Generator[Frame, None, None], fps: float | None) -> Iterator[Frame]:
+    """With `fps`, each frame's time is its index over that rate."""
+
+    def restamp(rate: float) -> Generator[Frame, None, None]:
+        with closing(frames):
+            for index, frame in enumerate(frames):
+                yield frame.with_tags(timestamp=index / rate)
+
+    return restamp(fps) if fps else frames
