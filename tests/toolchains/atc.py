@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import onnx
-from model_files import om_bytes
-from stand_in import FAULT, check_versions, hang, inputs_of, need, record
+from model_files import write_compiled_om
+from stand_in import FAULT, check_versions, damage_if_asked, hang, inputs_of, need, record
 
 GEAR_FLAGS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 VALUES = {
@@ -133,10 +133,11 @@ def main():
     if FAULT == "hang":
         hang()
     need(FAULT != "fail", "No parser is registered for Op [Mystery]")
-    data = om_bytes(model, flags, shapes, kind, gears, aipp)
     suffix = f"_linux_{flags.get('host_env_cpu', 'x86_64')}" if kind == "range" else ""
     if FAULT != "no file":
-        Path(f"{flags['output']}{suffix}.om").write_bytes(data[:-1] if FAULT == "cut" else data)
+        path = Path(f"{flags['output']}{suffix}.om")
+        write_compiled_om(path, model, flags, shapes, kind, gears, aipp)
+        damage_if_asked(path)
     print("ATC run success, welcome to the next use.")
 
 

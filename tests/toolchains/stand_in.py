@@ -32,6 +32,11 @@ def hang():
     time.sleep(200)
 
 
+def damage_if_asked(path):
+    if FAULT == "cut":
+        path.write_bytes(path.read_bytes()[:-1])
+
+
 def inputs_of(model):
     """Shapes by name, with None for a free dimension."""
     weights = {tensor.name for tensor in model.graph.initializer}

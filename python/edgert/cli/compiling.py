@@ -51,7 +51,7 @@ _SHAPES = "[NAME=]1,3,224,224[;...]"
     "allow_operators",
     multiple=True,
     metavar="TYPE",
-    help="Kneron: leave this operator for the toolchain to judge.",
+    help="Ascend, Kneron: leave this operator for the compiler to judge.",
 )
 @click.option("--soc-model", type=int, help="Hexagon: with --htp-arch, in place of --target.")
 @click.option("--htp-arch", type=int, help="Hexagon: such as 73.")

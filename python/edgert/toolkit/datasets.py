@@ -18,7 +18,7 @@ from PIL.Image import Image
 from tqdm import tqdm
 
 from edgert._core import Frame, Model, Preprocess, Region, Session, TensorInfo
-from edgert._errors import InvalidInput
+from edgert._errors import FileNotFound, InvalidInput
 from edgert._files import existing_file
 from edgert._images import frame_from_pillow, read_image
 from edgert._sources import list_images, open_source
@@ -81,6 +81,8 @@ class Dataset:
             yield from self._read_images(list_images(path))
         elif path.suffix.lower() in (".npy", ".npz"):
             yield from _rows(_load_arrays(path))
+        elif os.fspath(given) and not (path.suffix or path.exists() or "://" in os.fspath(given)):
+            raise FileNotFound(f"the folder {path} does not exist")
         else:
             source = open_source(given, wait=True)
             if source.live:

@@ -132,6 +132,22 @@ def test_all_problems_are_listed_at_once(tmp_path):
         assert part in str(caught.value)
 
 
+def test_an_operator_outside_onnx_is_named(float_model, tmp_path):
+    def check(source, **settings):
+        return edgert.compile(source, tmp_path / "m.om", target=TARGET, dry_run=True, **settings)
+
+    model = onnx.load(float_model)
+    model.graph.node[1].op_type, model.graph.node[5].op_type = "grid_sampler", "AscendQuant"
+    onnx.save(model, float_model)
+    with pytest.raises(edgert.ModelError, match=r":\n  node 'relu1' \(grid_sampler\)[^\n]*$"):
+        check(float_model)
+    assert check(float_model, allow_operators="grid_sampler").models[0].recipes
+    del model.graph.node[0]
+    onnx.save(model, float_model)
+    with pytest.raises(edgert.ModelError, match="reads 'conv1', which nothing gives"):
+        check(float_model, allow_operators="grid_sampler")
+
+
 def test_a_needlessly_new_ir_version_is_lowered(toolchains, float_model, tmp_path):
     model = onnx.load(float_model)
     model.ir_version = 10

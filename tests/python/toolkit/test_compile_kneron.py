@@ -66,8 +66,14 @@ def test_the_reference_job(toolchains, command, footage, tmp_path):
     optimize = {"duplicate_shared_weights": 1, "skip_check": False, "skip_fuse_qkv": True}
     assert toolchains.calls() == [
         {"call": "optimize", **optimize},
-        {"call": "ModelConfig", "id": 20008, "version": "0001", "platform": "630"},
-        {"call": "evaluate", "id": 20008},
+        {
+            "call": "ModelConfig",
+            "id": 20008,
+            "version": "0001",
+            "platform": "630",
+            "input_fmt": None,
+        },
+        {"call": "evaluate", "id": 20008, "bits": "int8"},
         {"call": "analysis", "id": 20008, "percentage": 0.999, "bits": "int8"},
         {"call": "compile", "ids": [20008]},
     ]
@@ -100,7 +106,7 @@ def test_several_models_each_with_its_own_data(toolchains, to_nef, float_model, 
     arrays = {"b": normal(3, 4, seed=1), "a": normal(3, 4, seed=2)}
     to_nef([float_model, pair], calibration=[pictures, arrays], max_batches=3, activation_bits=16)
     assert [stored["id"] for stored in read_sidecar(tmp_path / "m.nef")] == [32768, 32769]
-    assert {call["bits"] for call in toolchains.calls("analysis")} == {"int16"}
+    assert {call["bits"] for call in toolchains.calls() if "bits" in call} == {"int16"}
     assert np.load(toolchains.record / "32768.npz")["input_kn"].shape == (3, 1, 3, 32, 32)
     given = np.load(toolchains.record / "32769.npz")
     assert all(np.array_equal(given[f"{name}_kn"][:, 0], arrays[name]) for name in arrays)
@@ -114,12 +120,14 @@ def test_several_models_each_with_its_own_data(toolchains, to_nef, float_model, 
 
 
 def test_in_the_container(toolchains, command, float_model, pictures, tmp_path):
-    words = ("compile", float_model, "-o", tmp_path / "m.nef", "--target", "kl720")
-    words += ("--calibration", pictures, "--option", "percentage=1.0", "--image")
+    words = ("compile", float_model, "-o", tmp_path / "m.nef", "--target", "kl730")
+    words += ("--calibration", pictures, "--option", "percentage=1.0")
+    words += ("--option", "input_fmt=4W4C8B", "--image")
     assert "docker pull" in command(*words, "kneron/toolchain:v0.1", status=1).stderr
     command(*words, IMAGE)
     assert "--network=none" in toolchains.calls("docker")[-1]["words"]
     assert toolchains.calls("analysis")[0]["percentage"] == 1.0
+    assert toolchains.calls("ModelConfig")[0]["input_fmt"] == "4W4C8B"
     assert read_sidecar(tmp_path / "m.nef")[0]["id"] == 32768
 
 
@@ -190,6 +198,7 @@ def test_operators_that_a_chip_lacks_are_named(to_nef, tmp_path, target, body, m
         ({"model_id": [1, 2]}, "one model id for each"),
         ({"model_version": "1"}, "four hex digits"),
         ({"target": "kl520", "activation_bits": 16}, "no 16-bit"),
+        ({"options": {"input_fmt": "4W4C8B"}}, "only the KL730"),
         ({"activation_bits": 4}, "8 or 16"),
         ({"image": IMAGE}, "not both"),
         ({"image": "--privileged", "toolchain": None}, "not the name"),

@@ -6,10 +6,10 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from processes import TIMEOUT, edgert_command
+from waiting import is_running, wait_until
 
 STAND_INS = Path(__file__).parents[2] / "toolchains"
 IMAGE = "kneron/toolchain:v0.33.1"
@@ -23,7 +23,7 @@ class Toolchains:
         self.record.mkdir()
         _program(self.bin / "atc", STAND_INS / "atc.py")
         _program(self.bin / "docker", STAND_INS / "docker.py")
-        _program(self.python, imports=f"{STAND_INS / 'kneron'}:{STAND_INS}")
+        _program(self.python, imports=[STAND_INS / "kneron", STAND_INS])
         monkeypatch.setenv("STAND_IN_RECORD", str(self.record))
         monkeypatch.setenv("STAND_IN_PYTHON", str(self.python))
         monkeypatch.setenv("PATH", str(self.bin), prepend=os.pathsep)
@@ -40,30 +40,17 @@ class Toolchains:
         """Presses Ctrl-C on `edgert` once the compiler is at work, and waits for all to end."""
         self.fault("hang")
         with subprocess.Popen(edgert_command(*words), stderr=subprocess.PIPE) as process:
-            _wait_for(lambda: (self.record / "pids").exists() or process.poll() is not None)
+            wait_until(lambda: (self.record / "pids").exists() or process.poll() is not None)
             process.send_signal(signal.SIGINT)
             assert b"Traceback" not in process.communicate(timeout=TIMEOUT)[1]
         assert process.returncode != 0
         pids = (self.record / "pids").read_text().split()
-        _wait_for(lambda: not any(map(_is_running, pids)))
+        wait_until(lambda: not any(map(is_running, pids)))
 
 
-def _program(path, *arguments, imports=""):
+def _program(path, *arguments, imports=()):
     path.parent.mkdir(exist_ok=True)
     command = shlex.join([sys.executable, "-B", *map(str, arguments)])
-    path.write_text(f'#!/bin/sh\nPYTHONPATH={shlex.quote(imports)} exec {command} "$@"\n')
+    folders = shlex.quote(os.pathsep.join(map(str, [*imports, STAND_INS.with_name("python")])))
+    path.write_text(f'#!/bin/sh\nPYTHONPATH={folders} exec {command} "$@"\n')
     path.chmod(0o755)
-
-
-def _is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
-
-
-def _wait_for(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 from kneronnxopt import MARK
-from model_files import nef_bytes
-from stand_in import FAULT, RECORD, hang, inputs_of, need, record
+from model_files import write_compiled_nef
+from stand_in import FAULT, RECORD, damage_if_asked, hang, inputs_of, need, record
 
 print("A notice on stdout, as the real toolchain gives.")
 
@@ -28,8 +28,10 @@ def _write(output_dir, suffix, data):
 
 
 class ModelConfig:
-    def __init__(self, id, version, platform, onnx_model=None, onnx_path=None, bie_path=None):
-        record("ModelConfig", id=id, version=version, platform=platform)
+    def __init__(
+        self, id, version, platform, onnx_model=None, onnx_path=None, bie_path=None, input_fmt=None
+    ):
+        record("ModelConfig", id=id, version=version, platform=platform, input_fmt=input_fmt)
         need(type(id) is int, "the id must be an int")
         need(isinstance(version, str) and re.fullmatch("[0-9a-fA-F]{4}", version), "bad version")
         need(platform in ("520", "530", "630", "720", "730"), "the platform must be a string")
@@ -39,8 +41,8 @@ class ModelConfig:
         self.model = onnx.load(onnx_path, load_external_data=False)
         need(self.model.producer_name == MARK, "the model has not been through kneronnxopt")
 
-    def evaluate(self, output_dir="/data1/kneron_flow"):
-        record("evaluate", id=self.id)
+    def evaluate(self, output_dir="/data1/kneron_flow", datapath_bitwidth_mode="int8"):
+        record("evaluate", id=self.id, bits=datapath_bitwidth_mode)
         page = Path(_write(output_dir, ".html", b"<p>a stand-in's report</p>"))
         page.rename(page.with_name("model_fx_report.html"))
         return f"a stand-in's evaluation of model {self.id}"
@@ -83,6 +85,7 @@ def compile(model_list, output_dir="/data1/kneron_flow"):
     need(len({config.id for config in model_list}) == len(model_list), "an id is repeated")
     need(all(config.bie for config in model_list), "analysis must come first")
     need(all(Path(config.bie).is_file() for config in model_list), "a BIE has been wiped")
-    data = nef_bytes(model_list)
-    path = _write(output_dir, ".nef", data[:-1] if FAULT == "cut" else data)
+    path = _write(output_dir, ".nef", b"")
+    write_compiled_nef(path, model_list)
+    damage_if_asked(Path(path))
     return None if FAULT == "no file" else path

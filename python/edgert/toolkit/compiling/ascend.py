@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import onnx
+
 from edgert._core import Model, Preprocess
 from edgert._errors import DeviceUnavailable, InvalidInput, ModelError
 from edgert._files import PathLike
@@ -40,7 +42,6 @@ _OWN_FLAGS = {
     "insert_op_conf", *_PRECISION_FLAGS.values(),
 }  # fmt: skip
 _OPSETS = range(11, 19)
-_FOREIGN_DOMAINS = ("com.microsoft", "com.ms.", "ai.onnx.ml", "ai.onnx.contrib", "org.pytorch")
 _HOW_TO_GET = (
     "It comes with Huawei's CANN toolkit (hiascend.com), and needs no device. Install that and "
     "source its set_env.sh, or give the program as --toolchain"
@@ -96,8 +97,13 @@ def _problems(source: Source, variation: Variation, request: Request) -> Iterato
         if ";" in name or name != name.strip():
             yield f"atc cannot be told of an input named {name!r}"
     for node in source.nodes():
-        if node.domain.startswith(_FOREIGN_DOMAINS):
-            yield f"{describe(node)} is from {node.domain}, which is not standard ONNX"
+        standard = node.domain in ("", "ai.onnx") and onnx.defs.has(node.op_type)
+        from_amct = node.op_type.startswith("Ascend")
+        if not (standard or from_amct or node.op_type in request.allow_operators):
+            yield (
+                f"{describe(node)} is not standard ONNX; if your CANN has it, "
+                f"give --allow-operator {node.op_type}"
+            )
     if variation.kind == "range" and request.target.startswith("ascend310b"):
         yield "the 310B has no shape ranges; list shapes with --gear"
     if any(node.op_type == "AscendQuant" for node in source.nodes()):

@@ -21,7 +21,6 @@ from edgert.toolkit.quantizing.sources import prepare
 from edgert.toolkit.quantizing.trials import Samples, split
 
 _MOST_HELD_OUT = 20  # The emulator takes seconds for each.
-_ADVICE = "Use --activation-bits 16, or give outputs a narrower range with --clamp NAME=LOW,HIGH"
 
 
 def compile_hexagon(request: Request) -> CompileReport:
@@ -59,8 +58,7 @@ def compile_hexagon(request: Request) -> CompileReport:
         else:
             bits, result = _quantize_and_compile(source, htp, data, method, bits, draft)
         if missed := limits.missed_by(result.outputs):
-            advice = f". {_ADVICE}" if bits == 8 else ""
-            raise ModelError(f"on the {result.where}, {'; '.join(missed)}{advice}")
+            raise ModelError(f"on the {result.where}, {'; '.join(missed)}{_advice(bits)}")
         return replace(
             report,
             files=request.files_beside(draft),
@@ -74,6 +72,11 @@ def compile_hexagon(request: Request) -> CompileReport:
             emulator_ms=result.emulator_ms,
             device_ms=result.device_ms,
         )
+
+
+def _advice(bits: int | None) -> str:
+    first = "Use --activation-bits 16" if bits == 8 else "Calibrate on more data"
+    return f". {first}, or narrow an output's range with --clamp NAME=LOW,HIGH" if bits else ""
 
 
 def _load(request: Request, htp: Htp) -> Source:
@@ -198,6 +201,6 @@ def _quantize_and_compile(
         if not collapsed:
             return 8, result
     if bits == 8:
-        raise ModelError(f"with 8-bit activations, {'; '.join(collapsed)}. {_ADVICE}")
+        raise ModelError(f"with 8-bit activations, {'; '.join(collapsed)}{_advice(8)}")
     source.notes.append(f"activations have 16 bits, because with 8, {collapsed[0]}")
     return attempt(16)

@@ -116,6 +116,8 @@ class Htp:
 
 def _refusals(model: onnx.ModelProto, message: str) -> Iterator[str]:
     """Session's message also lists the nodes that quantize around each one that is refused."""
+    if "INVALID_CONFIG" in message:
+        yield "this release of QNN does not know the soc_model, or refuses an option"
     for node in model.graph.node:
         if f"'{node.name}'" in message and not node.op_type.lower().endswith("quantizelinear"):
             yield f"the HTP refuses {describe(node)}"

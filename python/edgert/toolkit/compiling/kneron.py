@@ -44,9 +44,12 @@ class _Part:
     data: Dataset | None
     feeder: Feeder
 
+    def identity(self, platform: str) -> dict[str, Any]:
+        return {"id": self.id, "version": self.version, "platform": platform}
+
 
 def compile_kneron(request: Request) -> CompileReport:
-    analysis = _analysis_settings(request)
+    steps = _keywords_by_step(request)
     if request.toolchain is not None and request.image is not None:
         raise InvalidInput("give the toolchain's Python or its image, not both")
     if request.image is not None and not re.fullmatch(r"\w[\w./:@-]*", request.image):
@@ -60,8 +63,12 @@ def compile_kneron(request: Request) -> CompileReport:
         models=models,
         plan=[
             f"kneronnxopt.optimize({_keywords(_OPTIMIZE)})",
-            *(f"ktc.ModelConfig({each.id}, {each.version!r}, {platform!r})" for each in parts),
-            f"evaluate(), analysis({_keywords(analysis)}), ktc.compile()",
+            *(
+                f"ktc.ModelConfig({_keywords(each.identity(platform) | steps['config'])})"
+                for each in parts
+            ),
+            *(f"{step}({_keywords(steps[step])})" for step in ("evaluate", "analysis")),
+            "ktc.compile()",
         ],
         activation_bits=request.activation_bits or 8,
         notes=[note for part in parts for note in part.source.notes],
@@ -75,8 +82,7 @@ def compile_kneron(request: Request) -> CompileReport:
     with onnx_files.staged_files(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         entries = [_hand_over(part, folder) for part in parts]
-        job = {"platform": platform, "optimize": _OPTIMIZE, "analysis": analysis, "models": entries}
-        renamed = toolchain.run(folder, job)
+        renamed = toolchain.run(folder, {"platform": platform, "models": entries, **steps})
         if why := compiled_files.damage(folder / "models.nef"):
             raise ModelError(f"Kneron's toolchain wrote a damaged model: {why}")
         shutil.copyfile(folder / "models.nef", draft)
@@ -92,18 +98,23 @@ def compile_kneron(request: Request) -> CompileReport:
         )
 
 
-def _analysis_settings(request: Request) -> dict[str, Any]:
+def _keywords_by_step(request: Request) -> dict[str, dict[str, Any]]:
     """Only what was asked for, because older toolchains lack some keywords."""
     check_option_names(request.options, ("input_mapping", "output_dir"))
-    settings: dict[str, Any] = {}
+    analysis = dict(request.options)
+    config = {key: analysis.pop(key) for key in ("input_fmt",) if key in analysis}
+    if config and request.target != "kl730":
+        raise InvalidInput("only the KL730 has a choice of input_fmt")
     if request.activation_bits == 16:
         if request.target == "kl520":
             raise InvalidInput("the KL520 has no 16-bit activations")
-        settings["datapath_bitwidth_mode"] = "int16"
-    percentage = request.options.get("percentage")
+        analysis.setdefault("datapath_bitwidth_mode", "int16")
+    percentage = analysis.get("percentage")
     if isinstance(percentage, (int, float)) and percentage > 0.999999:
-        settings["percentage_16b"] = percentage  # Its default would be the lower, which is refused.
-    return settings | dict(request.options)
+        analysis.setdefault("percentage_16b", percentage)  # It may not be the lower of the two.
+    # Or the evaluation would be that of an 8-bit model. Only analysis knows the mode "mixbw".
+    widths = {k: v for k, v in analysis.items() if k.endswith("_bitwidth_mode") and v != "mixbw"}
+    return {"optimize": _OPTIMIZE, "config": config, "evaluate": widths, "analysis": analysis}
 
 
 def _parts(request: Request) -> Iterator[_Part]:

@@ -7,6 +7,7 @@ this runs as root, and the user could not empty a folder of root's.
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import shutil
@@ -45,12 +46,14 @@ class Job:
         # Models that are given in memory overwrite each other. The toolchain may write beside it.
         copy = shutil.copy(str(path), self.output_dir())
         config = self.ktc.ModelConfig(
-            number, model["version"], settings["platform"], onnx_path=copy
+            number, model["version"], settings["platform"], onnx_path=copy, **settings["config"]
         )
 
         self.step = f"evaluate of model {number}"
         output = self.output_dir()
-        evaluation = config.evaluate(output_dir=output)
+        known = inspect.signature(config.evaluate).parameters  # Older releases take no bit widths.
+        widths = {key: value for key, value in settings["evaluate"].items() if key in known}
+        evaluation = config.evaluate(output_dir=output, **widths)
         (self.folder / f"{number}.evaluation.txt").write_text(str(evaluation), encoding="utf-8")
         for page in Path(output).glob("model_fx_report.html"):
             self.keep(page, f"{number}.evaluation.html")

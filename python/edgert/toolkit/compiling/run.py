@@ -34,7 +34,7 @@ _ASCEND = _Family(
     "Ascend",
     ".om",
     SOC_VERSIONS,
-    ("toolchain", "gears", "shape_range", "precision", "aipp"),
+    ("toolchain", "gears", "shape_range", "precision", "aipp", "allow_operators"),
     compile_ascend,
 )
 _KNERON = _Family(
@@ -90,16 +90,15 @@ def compile(
 ) -> CompileReport:
     """Compiles a float ONNX model for an NPU, with its recipe. A failure writes nothing.
 
-    What needs no SDK is checked first, and `dry_run` stops there. `options` go to the vendor's
-    compiler, and `toolchain` is that program: atc, or the Python of Kneron's toolchain. A setting
-    that the target does not take is an error.
+    What needs no SDK is checked first, and `dry_run` stops there. `toolchain` is the vendor's
+    compiler: atc, or the Python of Kneron's toolchain. It gets `options`, and is left to judge
+    `allow_operators`. A setting that the target does not take is an error.
 
     Ascend (.om): `gears` lists the shapes to compile for, or `shape_range` the least and the
     greatest. `precision` is one of atc's modes. `aipp` moves normalisation to the chip.
 
     Kneron (.nef): `image` names the toolchain's container. `source` may be several models, with a
     `model_id` each; `model_version` and `calibration` are then one for all, or a list.
-    `allow_operators` are left for the toolchain to judge.
 
     Hexagon (.onnx): `soc_model` and `htp_arch` name a chip that has no `target`. The result is run
     on `validation`, or on held-out calibration data, and refused if an output collapses or misses
@@ -178,4 +177,8 @@ def _check(request: Request, family: _Family) -> None:
         )
     if request.activation_bits not in (None, 8, 16):
         raise InvalidInput(f"activation_bits is {request.activation_bits}, but it must be 8 or 16")
+    if request.percentile is not None and request.method != "percentile":
+        raise InvalidInput('percentile needs the method "percentile"')
+    if request.path.exists() and not request.path.is_file():
+        raise InvalidInput(f"cannot write {request.path}: it is not a regular file")
     request.refuse_overwriting(request.path)

@@ -38,6 +38,7 @@ class Source:
             model = onnx.inliner.inline_local_functions(model)
         if not real_inputs(model.graph):
             raise ModelError(f"{path} takes no input")
+        _check_wiring(path, model.graph)
         surgery.fix_shapes(model, check_shapes(shapes, real_inputs(model.graph)))
         return cls(path, model)
 
@@ -146,6 +147,17 @@ class Source:
             lines.append(f"and {len(problems) - _MOST_LISTED} more")
         listed = "".join(f"\n  {line}" for line in lines)
         return ModelError(f"cannot compile {self.path} for {target}:{listed}\n{advice}".strip())
+
+
+def _check_wiring(path: Path, graph: onnx.GraphProto) -> None:
+    """The ONNX checker would do this, but it refuses a vendor's own operators too."""
+    known = {"", *(value.name for value in graph.input), *(t.name for t in graph.initializer)}
+    known.update(tensor.values.name for tensor in graph.sparse_initializer)
+    known.update(name for node in graph.node for name in node.output)
+    needs = [(describe(node), name) for node in graph.node for name in node.input]
+    for reader, name in (*needs, *(("the output", value.name) for value in graph.output)):
+        if name not in known:
+            raise ModelError(f"{path} is damaged: {reader} reads {name!r}, which nothing gives")
 
 
 def shape_of(value: onnx.ValueInfoProto) -> tuple[int, ...]:
