@@ -66,7 +66,7 @@ class Mapping {
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping() { gst_video_frame_unmap(&frame); }
 
-  GstVideoFrame frame{};
+  GstVideoFrame frame;
 };
 
 // The part of a buffer that is the picture.

@@ -62,6 +62,9 @@ class EDGERT_API Model : public Task {
   std::any process(const Frame& frame, TaskContext& context) override;
   Remainder prepare(const Frame& frame, TaskContext& context) override;
   int overlap() const override;
+  int max_batch() const override;
+  std::vector<std::any> process_batch(const std::vector<Frame>& frames,
+                                      const std::vector<TaskContext*>& contexts) override;
 
  private:
   class Impl;

@@ -72,7 +72,8 @@ class EDGERT_API Task {
   virtual int max_batch() const { return 1; }
 
   // Called instead of process() when Workers with a `batch` find several frames waiting for this
-  // task, from one stream or many. Returns a value for each. An exception fails them all.
+  // task, from one stream or many. Returns a value for each. After InvalidInput each frame is
+  // tried alone; any other exception fails them all.
   virtual std::vector<std::any> process_batch(const std::vector<Frame>& frames,
                                               const std::vector<TaskContext*>& contexts);
 

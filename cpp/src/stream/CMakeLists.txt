@@ -1,6 +1,7 @@
 target_sources(edgert PRIVATE
   job.cpp
   lane.cpp
+  model_batch.cpp
   scheduler.cpp
   stage_times.cpp
   stream.cpp

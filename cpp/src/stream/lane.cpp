@@ -48,10 +48,9 @@ Lane::Lane(std::shared_ptr<Task> given, const StreamOptions& options, int batch,
       label_(make_label(options.name)),
       timeline_(std::move(timeline)) {}
 
-void Lane::trace_work(std::string_view stage, double seconds, std::int64_t frame) const {
-  if (!timeline_) return;
-  const double now = monotonic_seconds();
-  timeline_->add({label_, std::string(stage), Timeline::Kind::kWork, frame, now - seconds, now});
+void Lane::trace_work(Span span, std::int64_t frame) const {
+  timeline_->add(
+      {label_, std::move(span.stage), Timeline::Kind::kWork, frame, span.start, span.end});
 }
 
 void Lane::log_failure(const Job& job) {
@@ -158,7 +157,7 @@ StreamStats Lane::stats() const {
 
 void Lane::add_time(std::string_view stage, double seconds) {
   times_.add(stage, seconds);
-  trace_work(stage, seconds, -1);
+  if (traced()) trace_work(Span::just_ended(stage, seconds), -1);
 }
 
 bool Lane::drained() const {

@@ -14,6 +14,18 @@
 
 namespace edgert::streaming {
 
+// When a stage ran, in monotonic_seconds().
+struct Span {
+  std::string stage;
+  double start = 0;
+  double end = 0;
+
+  static Span just_ended(std::string_view stage, double seconds) {
+    const double now = monotonic_seconds();
+    return {std::string(stage), now - seconds, now};
+  }
+};
+
 // One stream's frames and counts: waiting, then running, then unread. It never blocks, and its
 // scheduler's mutex guards it.
 //
@@ -27,7 +39,7 @@ class Lane {
   // These need no lock.
   std::size_t batch() const { return batch_; }
   bool traced() const { return timeline_ != nullptr; }
-  void trace_work(std::string_view stage, double seconds, std::int64_t frame) const;
+  void trace_work(Span span, std::int64_t frame) const;  // Only if traced().
   void log_failure(const Job& job);
 
   // Submitting. Room is reserved first, because the pixels are read without the lock.

@@ -20,6 +20,7 @@ namespace {
 using streaming::Job;
 using streaming::Jobs;
 using streaming::Lane;
+using streaming::Span;
 
 constexpr double kForever = std::numeric_limits<double>::infinity();
 
@@ -76,19 +77,26 @@ class Stream::Impl {
     }
     job.keep_frame = keep_frames_;
     job.result.timestamp = frame.timestamp().value_or(job.captured);
-    job.result.index = -1;  // Not known until the pixels have been read.
+    // The frame has no index until its pixels have been read, so these stages are traced later.
+    std::vector<Span> early;
     if (lane_->traced()) {
-      job.context.observer = [&lane = *lane_, &job](std::string_view stage, double seconds) {
-        lane.trace_work(stage, seconds, job.result.index);
+      job.context.observer = [&early](std::string_view stage, double seconds) {
+        early.push_back(Span::just_ended(stage, seconds));
       };
     }
     reserve_room(options.timeout);
     job.attempt([&] { take_pixels(frame, job); });
+    if (lane_->traced()) {
+      job.context.observer = [&lane = *lane_, &job](std::string_view stage, double seconds) {
+        lane.trace_work(Span::just_ended(stage, seconds), job.result.index);
+      };
+    }
     job.queued = monotonic_seconds();
 
     const auto lock = scheduler_->lock();
     const std::int64_t index = lane_->submit(jobs);
     scheduler_->offer(*lane_);
+    for (Span& span : early) lane_->trace_work(std::move(span), index);
     return index;
   }
 
