@@ -24,7 +24,7 @@ endfunction()
 edgert_test(preprocess_test allocation_test.cpp kernels_test.cpp npu_layout_test.cpp recipe_test.cpp)
 
 if(EDGERT_TEST_MODELS)
-  edgert_test(runtime_test fuzz/parsers.cpp fuzz/parsers_test.cpp session_test.cpp)
+  edgert_test(runtime_test fuzz/outline_test.cpp fuzz/parsers.cpp fuzz/parsers_test.cpp session_test.cpp)
   target_compile_definitions(runtime_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
   add_subdirectory(devices)
   edgert_test(stream_test

@@ -22,6 +22,7 @@ from edgert.toolkit.shapes import parse_shapes, random_inputs
 @click.option("--runs", type=click.IntRange(1), default=100, help="Timed runs, or frames at most.")
 @checks.shapes("The shape of an input that has free dimensions. [default: a batch of 1]")
 @options.recipe
+@click.option("--on-device", is_flag=True, help="Leave normalisation to a Kneron dongle.")
 @options.session
 @options.as_json
 def bench(
@@ -32,15 +33,18 @@ def bench(
     shapes: tuple[str, ...],
     preprocess: str | None,
     input_name: str | None,
+    on_device: bool,
     as_json: bool,
     **session_options: Any,
 ) -> None:
     """Time a model on random inputs or, with a SOURCE, each stage on real frames."""
     if source is not None and shapes:
         raise click.UsageError("with a SOURCE the recipe sets the shape; use --preprocess")
+    if source is None and on_device:
+        raise click.UsageError("--on-device is about frames, so it needs a SOURCE")
     session = edgert.Session(model_path, **session_options)
     if source is not None:
-        model = edgert.Model(session, preprocess=preprocess, input=input_name)
+        model = edgert.Model(session, preprocess=preprocess, input=input_name, on_device=on_device)
         timings = _time_stages(model, edgert.open_source(source), warmup, runs)
     else:
         recipes = edgert.recipes_from_metadata(session.metadata)

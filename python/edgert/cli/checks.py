@@ -38,8 +38,11 @@ def placement_rows(session: edgert.Session) -> list[Row]:
     """How many nodes each device runs. Where the CPU shares the graph, its operators are named."""
     placement = session.placement
     if placement is None:
-        unknown = "unknown, since the runtime cannot tell; --strict keeps all nodes off the CPU"
-        return [("placement", "all on cpu" if session.device == "cpu" else unknown)]
+        unknown = (
+            "unknown: ONNX Runtime before 1.24 cannot tell, but --strict keeps nodes off the CPU"
+        )
+        is_whole = session.device.partition(":")[0] in ("cpu", "ascend", "kneron")
+        return [("placement", f"all on {session.device}" if is_whole else unknown)]
     rows = []
     for device, operators in placement.items():
         text = f"{sum(operators.values())} node(s) on {device}"

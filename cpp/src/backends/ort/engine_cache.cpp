@@ -1,9 +1,9 @@
 #include "backends/ort/engine_cache.h"
 
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
+#include "backends/shared_library.h"
 #include "edgert/error.h"
 #include "sha256.h"
 #include "text.h"
@@ -14,12 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path user_cache() {
-  const auto folder = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return fs::path(value == nullptr ? "" : value);
-  };
-  if (const fs::path cache = folder("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
-  if (const fs::path home = folder("HOME"); !home.empty()) return home / ".cache";
+  if (fs::path cache = backends::environment("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
+  if (const fs::path home = backends::environment("HOME"); !home.empty()) return home / ".cache";
   throw InvalidInput("session: TensorRT's engines need cache_dir, since HOME is not set");
 }
 

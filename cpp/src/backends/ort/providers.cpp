@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/backend.h"
 #include "edgert/error.h"
 #include "text.h"
 
@@ -60,9 +61,8 @@ Choice parse_choice(std::string_view text, const SessionOptions& options) {
   if (colon == std::string_view::npos) return choice;
   if (choice.provider != nullptr && !choice.provider->numbered)
     throw InvalidInput(concat("the device '", choice.device, "' takes no number"));
-  choice.number = parse_integer<std::uint32_t>(text.substr(colon + 1));
-  if (choice.number) return choice;
-  throw InvalidInput(concat("the device ", in_quotes(text), " needs a number after its colon"));
+  choice.number = backends::device_number(text);
+  return choice;
 }
 
 // "cuda.use_tf32" is for that device. Any other key is for the first in the list.
