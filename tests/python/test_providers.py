@@ -94,6 +94,11 @@ def test_qnn_without_its_wheel(model, compiled, monkeypatch):
         ({"provider_options": {"a": "1"}}, InvalidInput, "'cpu' has no provider options"),
         ({"device": "qnn", "provider_options": {"cuda.a": "1"}}, InvalidInput, "not asked for"),
         ({"device": "qnn", "provider_options": {"soc_model": "SA8295"}}, InvalidInput, "as 0"),
+        (
+            {"device": "qnn", "provider_options": {"device_type": "GPU"}},
+            DeviceUnavailable,
+            "finds 0",
+        ),
         ({"device": "npu", "plugins": {"npu": "absent.so"}}, DeviceUnavailable, r"absent\.so: No"),
         ({"device": "npu", "plugins": {"npu": __file__}}, DeviceUnavailable, "load the plugin"),
     ],

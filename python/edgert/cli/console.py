@@ -19,11 +19,11 @@ def reserve_stdout(arguments: list[str]) -> list[str]:
     Vendor libraries print from C, on any thread and even while the process exits. Returns
     `arguments`, in which a path that names stdout has followed the move.
     """
-    if sys.stdout is None or sys.stderr is None:  # Closed by the shell.
+    if sys.stdout is None:  # Closed by the shell.
         return arguments
     sys.stdout.flush()
     results = fcntl(_STDOUT, F_DUPFD_CLOEXEC, _STDERR + 1)
-    os.dup2(_STDERR, _STDOUT)
+    os.dup2(_STDERR if sys.stderr else os.open(os.devnull, os.O_WRONLY), _STDOUT)
     by_line = sys.stdout.line_buffering or getattr(sys.stdout, "write_through", False)
     sys.stdout = open(  # noqa: SIM115
         results, "w", 1 if by_line else -1, sys.stdout.encoding, sys.stdout.errors, closefd=False

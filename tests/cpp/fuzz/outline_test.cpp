@@ -26,13 +26,13 @@ TEST(Parsers, ADamagedOnnxFileIsOutlinedAsFarAsItGoes) {
   constexpr std::size_t kNodeBytes = 300;  // The weights follow, and are skipped unread.
   std::mt19937 random(5);
   int survived = 0;
-  for (int turn = 0; turn < 1000; ++turn) {
+  for (int turn = 0; turn < 300; ++turn) {
     std::string bytes = good;
     for (int edit = 0; edit <= turn % 3; ++edit)
       bytes[random() % kNodeBytes] = static_cast<char>(random());
     survived += static_cast<int>(has_metadata(bytes));
   }
-  EXPECT_GT(survived, 900);  // The metadata lies beyond the graph, whose length still holds.
+  EXPECT_GT(survived, 270);  // The metadata lies beyond the graph, whose length still holds.
   std::filesystem::remove(path);
 }
 

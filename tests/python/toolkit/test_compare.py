@@ -115,3 +115,8 @@ def test_one_model_on_the_cpu_and_the_hexagon_emulator(float_model, pictures, co
     assert report["time"] is None and 40 < report["outputs"][0]["sqnr_db"] < 100
     assert "off by" in command(*words, "--max-error=0", status=1).stderr
     assert "'cuda' is not available" in command(*words, "--reference-device=cuda", status=1).stderr
+
+
+def test_random_tensors_need_the_same_inputs(tmp_path, float_model):
+    with pytest.raises(edgert.ModelError, match=r"takes float32 \(1, 3, 8, 12\); models with"):
+        edgert.compare(float_model, identity(tmp_path / "other.onnx"))

@@ -109,19 +109,17 @@ class Appender {
   }
 
   // By number, or by `device_type`, or else an NPU before a GPU before a CPU.
-  const OrtEpDevice* pick(std::vector<const OrtEpDevice*> offered, const Entries& entries) const {
+  const OrtEpDevice* pick(const std::vector<const OrtEpDevice*>& offered,
+                          const Entries& entries) const {
     constexpr std::array<std::string_view, 3> kKinds{"CPU", "GPU", "NPU"};  // OrtHardwareDeviceType
-    const auto kind = [&](const OrtEpDevice* device) {
-      return ort_.HardwareDevice_Type(ort_.EpDevice_Device(device));
-    };
-    std::stable_sort(offered.begin(), offered.end(),
-                     [&](const auto* a, const auto* b) { return kind(a) > kind(b); });
     const auto wanted = entries.find("device_type");
     std::uint32_t seen = 0;
-    for (const OrtEpDevice* device : offered) {
-      if (wanted != entries.end() && !starts_with(wanted->second, kKinds.at(kind(device))))
-        continue;
-      if (seen++ == choice_.number.value_or(0)) return device;
+    for (const int kind : {2, 1, 0}) {
+      if (wanted != entries.end() && !starts_with(wanted->second, kKinds.at(kind))) continue;
+      for (const OrtEpDevice* device : offered) {
+        if (ort_.HardwareDevice_Type(ort_.EpDevice_Device(device)) != kind) continue;
+        if (seen++ == choice_.number.value_or(0)) return device;
+      }
     }
     throw DeviceUnavailable(
         unavailable(choice_, concat("its plugin finds ", seen, " of that kind")));

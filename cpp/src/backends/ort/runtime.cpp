@@ -107,7 +107,7 @@ Runtime::Runtime(void* library) : handle(library) {
                                    kOldestApi, " or later"));
   }
 #define EDGERT_READ_SLOT(index, since, name, Result, parameters) \
-  if ((since) <= api) name = reinterpret_cast<decltype(name)>(table[index]);
+  if ((since) <= api) (name) = reinterpret_cast<decltype(name)>(table[index]);
   EDGERT_ORT_SLOTS(EDGERT_READ_SLOT)
 #undef EDGERT_READ_SLOT
 
