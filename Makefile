@@ -43,8 +43,9 @@ test-tsan: .venv/edgert
 	  python tests/python/tiny_models.py build/models; \
 	  $(CONFIGURE) -B build/tsan -DEDGERT_SANITIZE=thread -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1" \
 	    -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"; \
-	  cmake --build build/tsan --target stream_test -- --quiet; \
+	  cmake --build build/tsan --target stream_test contract_test -- --quiet; \
 	  EDGERT_ORT_LIBRARY="$(ORT_LIBRARY)" build/tsan/tests/cpp/stream_test --gtest_brief=1; \
+	  build/tsan/tests/cpp/devices/contract_test --gtest_brief=1 --gtest_filter='Contract*:-*/Onnx*'; \
 	else $(call skip,the stream tests need GoogleTest (Debian: libgtest-dev)); fi
 
 # Installs the library that the Python package was built from, so it is not compiled again.

@@ -93,6 +93,16 @@ void read_entry(const std::string& key, std::istream& line, Sidecar& sidecar) {
   tensors.push_back(std::move(tensor));
 }
 
+// A file that has passed through several editors can mix LF, CRLF and CR.
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (std::string_view part : split(text, '\n')) {
+    if (!part.empty() && part.back() == '\r') part.remove_suffix(1);
+    for (const std::string_view line : split(part, '\r')) lines.push_back(line);
+  }
+  return lines;
+}
+
 void check_format(const std::string& key, const std::string& value) {
   if (key != "format") throw InvalidInput("a `format` line in UTF-8 must come first");
   if (value != kFormat) {
@@ -110,8 +120,7 @@ Sidecar Sidecar::parse(std::string_view text) {
   bool begun = false;
   bool ended = false;
   int number = 0;
-  const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
-  for (const std::string_view each : split(text, line_end)) {
+  for (const std::string_view each : lines_of(text)) {
     ++number;
     std::istringstream line{std::string(each)};
     line.imbue(std::locale::classic());

@@ -1,5 +1,6 @@
 """The file beside a compiled model, and what both NPU backends have in common."""
 
+import ctypes
 import pickle
 
 import numpy as np
@@ -37,6 +38,7 @@ def assert_works(model):
         lambda data: data,
         lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
         lambda data: data.replace(b"\n", b"\r"),
+        lambda data: data.replace(b"\n", b"\r", 3),
         lambda data: b"# note\n\n" + data.replace(b"\n", b" \t\n\n").rstrip(),
     ],
 )
@@ -116,3 +118,22 @@ def test_a_missing_sdk_is_named_and_nothing_runs_on_the_cpu(tmp_path, name, devi
 def test_a_keyword_that_cannot_apply_is_refused(tmp_path, keywords):
     with pytest.raises(edgert.InvalidInput, match=next(iter(keywords))):
         edgert.Model(tiny_models.identity(tmp_path / "m.onnx", recipe="color=rgb"), **keywords)
+
+
+def test_the_stand_ins_notice_broken_rules_and_leaks(acl, plus):
+    address = ctypes.c_void_p()
+    acl.reset("shared")
+    acl.library.aclrtSetDevice(0)
+    acl.library.aclrtMalloc(ctypes.byref(address), ctypes.c_size_t(8), 0)
+    acl.library.aclrtFreeHost(address)
+    assert acl.report().splitlines() == [
+        "aclrtFreeHost was given memory that is not its to free",
+        "left: 1 devices",
+        "left: 1 memory",
+    ]
+    acl.reset()
+    plus.library.kp_connect_devices(
+        1, ctypes.byref(ctypes.c_int(11)), ctypes.byref(ctypes.c_int(0))
+    )
+    assert plus.report() == "left: a handle\n"
+    plus.reset()

@@ -37,6 +37,7 @@ stand_in(acl_old ascendcl OBJECTS ${acl} LACKS
   aclGetRecentErrMsg aclrtGetSocName aclrtSynchronizeStreamWithTimeout aclmdlGetInputDimsRange
   aclmdlSetDatasetTensorDesc aclmdlGetDatasetTensorDesc)
 stand_in(acl_split acl_rt OBJECTS stand_in_common stand_in_acl_runtime)
+set_target_properties(acl_split_acl_rt PROPERTIES NO_SONAME OFF)  # Its other half links to it.
 stand_in(acl_split acl_mdl OBJECTS stand_in_acl_models acl_split_acl_rt)
 stand_in(plus3 kplus OBJECTS stand_in_common stand_in_plus)
 stand_in(plus2 kplus OBJECTS stand_in_common stand_in_plus LACKS kp_release_float_node_output)

@@ -37,6 +37,10 @@ int count_accepted(Parser parser, const std::string& good) {
   return accepted;
 }
 
+TEST(Parsers, WhatFuzzingFoundStaysMended) {
+  EXPECT_FALSE(parse_as(Parser::kSidecar, "format 1\nsha256 0\nmodel 1\ninput \"a\rb\" 1\nend\n"));
+}
+
 TEST(Parsers, DamagedFilesAreRefusedOrReadWhole) {
   const std::string nef = test_model("KL630.nef");
   EXPECT_GT(count_accepted(Parser::kSidecar, kSidecar), 100);
