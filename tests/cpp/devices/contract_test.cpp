@@ -142,6 +142,7 @@ TEST_P(Contract, AStreamGivesEveryFramesResultInOrder) {
   });
   for (int i = 0; i < 20; ++i)
     EXPECT_EQ(difference(stream.next().value().outputs<NamedTensors>(), (*model)(frame_for(i))), 0);
+  camera.get();
 }
 
 INSTANTIATE_TEST_SUITE_P(, Contract, ::testing::ValuesIn(all_benches()),

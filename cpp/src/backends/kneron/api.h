@@ -25,9 +25,9 @@ inline constexpr std::uint32_t kRaw8 = 0x20;
 // 2.x has room for 5 and 3.0 for 50, but the lists come last and only used entries are touched.
 inline constexpr std::size_t kMostInputs = 100;
 
-// NOLINTNEXTLINE(performance-enum-size): any number that the library reports must fit.
 enum class DataLayout : std::uint32_t {
-  k4W4C8B = 1,
+  kUnknown,
+  k4W4C8B,
   k1W16C8B,
   k16W1C8B,
   k8W1C16B,

@@ -54,8 +54,10 @@ Tensor OutputOrder::retrieve(std::uint32_t index, std::uint8_t* raw) const {
   for (std::size_t i = 0; i < ordered.size(); ++i) {
     to[i] = from[std::inner_product(position.begin(), position.end(), strides_.begin(),
                                     std::int64_t{0})];
-    for (std::size_t axis = sides_.size(); axis-- > 0 && ++position[axis] == sides_[axis];)
+    for (std::size_t axis = sides_.size(); axis-- > 0;) {
+      if (++position[axis] < sides_[axis]) break;
       position[axis] = 0;
+    }
   }
   return ordered;
 }
