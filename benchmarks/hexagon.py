@@ -20,14 +20,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 import edgert
-from cpu_torchvision import import_torchvision
 from edgert.toolkit.chips import CHIPS
-from edgert.toolkit.exporting.zoo import load_model
 
 _FRAMES = 4
 
 
 def resnet18(photos: Path, folder: Path) -> None:
+    from cpu_torchvision import import_torchvision
+    from edgert.toolkit.exporting.zoo import load_model
+
     import_torchvision()
     loaded, source = load_model("timm/resnet18.a1_in1k"), folder / "float.onnx"
     edgert.export(loaded.module, None, source, preprocess=loaded.recipe)
@@ -49,8 +50,7 @@ def landmarks(clip: Path, models: Path, device: str) -> NDArray[np.float64]:
     return np.array([json.loads(line)["landmarks"] for line in lines])[..., :2]
 
 
-def faces(clip: Path, calibration: list[Path], folder: Path) -> None:
-    models = edgert.dms.default_models_dir()
+def faces(clip: Path, calibration: list[Path], models: Path, folder: Path) -> None:
     example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "compile_monitor.py"))
     for report in example["compile_monitor"](models, "qcs8255", folder, calibration):
         print(report, end="\n\n", flush=True)
@@ -66,12 +66,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=("resnet18", "faces"))
     parser.add_argument("paths", type=Path, nargs="+")
+    parser.add_argument("--models", type=Path, default=edgert.dms.default_models_dir())
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if given.case == "resnet18":
             resnet18(given.paths[0], Path(folder))
         else:
-            faces(given.paths[0], given.paths[1:], Path(folder))
+            faces(given.paths[0], given.paths[1:], given.models, Path(folder))
 
 
 if __name__ == "__main__":

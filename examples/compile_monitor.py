@@ -20,6 +20,9 @@ from edgert.toolkit.compiling.report import CompileReport
 
 Crops = list[tuple[edgert.Frame, list[edgert.Region]]]
 
+# Where there is no face, its outputs run to many thousands, which would take all the steps.
+DETECTOR_RANGES = {"scores": (-8, 8), "boxes": (-64, 192)}
+
 
 def square(
     points: NDArray[np.float32], scale: float, level: NDArray[np.float32], mirror: bool = False
@@ -54,6 +57,7 @@ def compile_monitor(
             target=target,
             calibration=calibration,
             activation_bits=16,  # With 8, landmarks move by several pixels.
+            clamp=DETECTOR_RANGES if name == "face_detector" else None,
         )
 
 

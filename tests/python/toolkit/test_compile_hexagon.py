@@ -9,8 +9,7 @@ import pytest
 from toolkit_models import RECIPE, convnet, listing, normal, operators, picture, write_model
 
 import edgert
-from compile_monitor import compile_monitor
-from edgert.toolkit import onnx_files
+from compile_monitor import DETECTOR_RANGES, compile_monitor
 from edgert.toolkit.compiling.htp_quantizing import HtpQuantizer
 from edgert.toolkit.fidelity import measure
 from edgert.toolkit.quantizing.calibration import Method
@@ -48,15 +47,17 @@ def test_compile_then_run_with_no_flags(command, float_model, pictures, tmp_path
 @pytest.mark.parametrize(
     ("chip", "numbers"),
     [
-        ({"target": "SA8255P"}, ":73:52:"),
-        ({"target": "qcs8295"}, ":68:39:"),
-        ({"target": "qcs8775", "options": {"vtcm_mb": 8}}, ":73:52:"),
-        ({"target": None, "soc_model": 77, "htp_arch": 73}, ":73:77:"),
+        ({"target": "SA8255P"}, {73, 52}),
+        ({"target": "qcs8295"}, {68, 39}),
+        ({"target": "qcs8775", "options": {"vtcm_mb": 8}}, {73, 52}),
+        ({"target": None, "soc_model": 77, "htp_arch": 73}, {73, 77}),
     ],
 )
 def test_each_chip(to_qnn, float_model, chip, numbers):
-    stored = onnx_files.metadata(onnx.load(to_qnn(float_model, max_batches=3, **chip).path))
-    assert numbers in stored["ep_compatibility_info.QNNExecutionProvider"]
+    """The metadata only echoes the options, so this looks in the binary's own header."""
+    (node,) = onnx.load(to_qnn(float_model, max_batches=3, **chip).path).graph.node
+    binary = next(each.s for each in node.attribute if each.name == "ep_cache_context")
+    assert numbers <= set(np.frombuffer(binary[:4096], "<u4").tolist())
 
 
 def test_16_bits_and_the_method_change_the_result(to_qnn, float_model):
@@ -195,6 +196,17 @@ def test_refusals(to_qnn, float_model, tmp_path, settings, message):
 def test_the_source_is_never_replaced(float_model, pictures):
     with pytest.raises(edgert.InvalidInput, match="is the source"):
         edgert.compile(float_model, float_model, target="qcs8255", calibration=pictures)
+
+
+def test_the_face_detector_at_8_bits_is_refused_or_repaired(to_qnn, face_models, footage):
+    source, clips = face_models / "face_detector.onnx", footage / "video"
+    frames = list(islice(edgert.open_source(clips / "head_turn.mp4"), 0, 100, 20))
+    with pytest.raises(edgert.ModelError, match=r"'scores'.*positive values"):
+        to_qnn(source, calibration=frames, activation_bits=8)
+    repaired = to_qnn(source, calibration=frames, activation_bits=8, clamp=DETECTOR_RANGES).path
+    face = next(iter(edgert.open_source(clips / "blinks_then_sleep.mp4")))
+    expected, found = (edgert.Model(path)(face)["scores"] for path in (source, repaired))
+    assert found.max() > 1 and expected.flat[found.argmax()] > 1
 
 
 def test_the_driver_monitor_follows_the_cpu(face_models, footage, tmp_path):
