@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "dms/detector.h"
+#include "dms/timers.h"
 #include "edgert/error.h"
 
 namespace edgert::dms {
@@ -13,11 +14,21 @@ namespace {
 
 constexpr double kFaceRegionScale = 1.5;
 
-// When the mesh is fitted again: its age, the face's change as a share of its contrast, and the
-// region's movement as a share of its side.
+// Between fits, the mesh is carried along with the face. It is fitted again by its age, by the
+// face's change as a share of its contrast, and by two movements as shares of the region's side:
+// the face's, since a turn looks like one, and the region's in the last fit.
 constexpr double kOldestSeconds = 0.2;
-constexpr double kChanged = 0.3;
+constexpr double kChanged = 0.45;
+constexpr double kFurthestDrift = 0.04;
 constexpr double kUnsettled = 0.03;
+constexpr double kReach = 4;  // In a frame, in pixels of the face's patch.
+
+// A bright window beside the face must not set its levels, nor a passing tree count as change.
+Region middle_of(Region face) {
+  face.width *= 0.7 / kFaceRegionScale;
+  face.height *= 0.85 / kFaceRegionScale;
+  return face;
+}
 
 bool holds(const Box& area, const Region& face) {
   return area.x1 <= face.cx && face.cx <= area.x2 && area.y1 <= face.cy && face.cy <= area.y2;
@@ -90,24 +101,34 @@ void Cascade::measure_picture(const Frame& frame, const Box& area, Signals& sign
   picture_ = picture;
 }
 
-Patch Cascade::sample_face(const Frame& frame, Region region) const {
-  // The middle of the face: a bright window beside it must not set its levels.
-  region.width *= 0.7 / kFaceRegionScale;
-  region.height *= 0.85 / kFaceRegionScale;
-  return face_sampler_(frame, region);
-}
-
 std::optional<Patch> Cascade::follow(const Frame& frame, const Box& area, double now,
                                      TaskContext& context) {
   if (!track_) return std::nullopt;
-  const Patch face = sample_face(frame, track_->region);
-  const double age = now - track_->time;
-  if (!options_.full && track_->settled && age >= 0 && age < kOldestSeconds &&
-      face.local_difference(track_->patch) < kChanged * track_->patch.deviation())
-    return face;
+  const Patch face =
+      options_.full ? face_sampler_(frame, middle_of(track_->region)) : carry_along(frame);
+  if (!options_.full && still_fits(face, now) && holds(area, track_->region)) return face;
   const Region region = std::exchange(track_, std::nullopt)->region;
   fit_mesh(frame, area, region, face.light(), now, context);
   return track_ ? std::optional(track_->patch) : std::nullopt;
+}
+
+Patch Cascade::carry_along(const Frame& frame) {
+  const auto [face, shift] =
+      face_sampler_.find(frame, middle_of(track_->region), track_->patch, kReach);
+  track_->drift = {track_->drift.x + shift.x, track_->drift.y + shift.y};
+  track_->region = shifted(track_->region, shift);
+  for (Landmark& point : track_->mesh) {
+    point.x += static_cast<float>(shift.x);
+    point.y += static_cast<float>(shift.y);
+  }
+  return face;
+}
+
+bool Cascade::still_fits(const Patch& face, double now) const {
+  const double age = now - track_->time;
+  return track_->settled && age >= 0 && !at_least(age, kOldestSeconds) &&
+         std::hypot(track_->drift.x, track_->drift.y) < kFurthestDrift * track_->region.width &&
+         face.local_difference(track_->patch) < kChanged * track_->patch.deviation();
 }
 
 void Cascade::search(const Frame& frame, const Box& area, double now, TaskContext& context) {
@@ -126,7 +147,7 @@ void Cascade::search(const Frame& frame, const Box& area, double now, TaskContex
         "detector", [&] { return find_faces(models_.detector, frame, window, light); });
     for (const Region& face : faces) {
       if (!holds(area, face)) continue;
-      fit_mesh(frame, area, face, sample_face(frame, face).light(), now, context);
+      fit_mesh(frame, area, face, face_sampler_(frame, middle_of(face)).light(), now, context);
       if (!track_) continue;
       failed_searches_ = 0;
       return;
@@ -148,8 +169,12 @@ void Cascade::fit_mesh(const Frame& frame, const Box& area, const Region& region
   if (!holds(area, next)) return;
   const double moved =
       std::hypot(next.cx - region.cx, next.cy - region.cy, next.width - region.width);
-  track_ =
-      Track{std::move(mesh), next, sample_face(frame, next), now, moved < kUnsettled * next.width};
+  track_ = Track{std::move(mesh),
+                 next,
+                 face_sampler_(frame, middle_of(next)),
+                 now,
+                 moved < kUnsettled * next.width,
+                 {}};
 }
 
 }  // namespace edgert::dms

@@ -24,12 +24,14 @@ class Cascade {
     Patch patch;    // The face, when the mesh was fitted.
     double time;
     bool settled;  // Whether the fit was made in nearly that region.
+    Point drift;   // How far the mesh and the region have been carried since.
   };
 
   Box area_in(const Frame& frame) const;
   void measure_picture(const Frame& frame, const Box& area, Signals& signals);
-  Patch sample_face(const Frame& frame, Region region) const;
-  // Each of these three updates track_. The first returns the face as this frame shows it.
+  bool still_fits(const Patch& face, double now) const;
+  // Each of these four updates track_. The first two return the face as this frame shows it.
+  Patch carry_along(const Frame& frame);
   std::optional<Patch> follow(const Frame& frame, const Box& area, double now,
                               TaskContext& context);
   void search(const Frame& frame, const Box& area, double now, TaskContext& context);

@@ -165,6 +165,8 @@ class EventDetector::Impl {
     if (valid > 0) {
       out.perclos = std::min(shut_.seconds() / valid, 1.0);
       out.perclos_valid = std::min(valid / (now_ - from), 1.0);
+    } else if (now_ == from && was_seen_) {
+      out.perclos_valid = 1;
     }
     std::optional<bool> drowsy;
     if (out.perclos && at_least(valid, limits.perclos_valid_seconds))

@@ -26,9 +26,14 @@ constexpr double kFewestSteps = 5;
 // When a fit is renewed: its age, its patch's change as a share of the face's contrast, and the
 // movement of the other eye's ratio or its distance from that ratio.
 constexpr double kOldestSeconds = 0.3;
-constexpr double kChanged = 0.25;
+constexpr double kChanged = 0.3;
 constexpr double kLidsMoved = 0.04;
 constexpr double kEyesDisagree = 0.1;
+constexpr double kReach = 2;  // The slide that is no change, in pixels of the eye's patch.
+
+Region opening_of(const Region& eye) {
+  return {eye.cx, eye.cy, eye.width / kModelScale, eye.width / kModelScale / 2, eye.angle};
+}
 
 // The points keep their places within a region that has moved.
 Eye moved(Eye eye, const Region& from, const Region& to) {
@@ -80,16 +85,17 @@ void EyeTracker::observe(const Frame& frame, const Face& face, State& state, Tas
     if (!views[side] || (turned && side == far_side)) continue;
     const View& view = *views[side];
     const Eye eye = moved(fits_[side]->eye, fits_[side]->view.region, view.region);
-    if (!std::isfinite(eye.aspect_ratio)) continue;
+    std::optional<double> open;
+    if (classifier_)
+      open = context.timed("eye_model", [&] { return classify(frame, view.region, face.light); });
+    if (!std::isfinite(eye.aspect_ratio + open.value_or(0))) continue;
     const bool left = side == kLeft;
     (left ? state.left_eye : state.right_eye) = eye;
     (left ? signals.left_eye_ratio : signals.right_eye_ratio) = eye.aspect_ratio;
+    // A reflection in dark glasses must not pass for an eye.
     (left ? signals.left_eye_contrast : signals.right_eye_contrast) =
-        steps < kFewestSteps ? 0 : view.patch.deviation() / face.contrast;
-    if (classifier_) {
-      (left ? signals.left_eye_open : signals.right_eye_open) =
-          context.timed("eye_model", [&] { return classify(frame, view.region, face.light); });
-    }
+        steps < kFewestSteps ? 0 : view.patch.robust_deviation() / face.contrast;
+    (left ? signals.left_eye_open : signals.right_eye_open) = open;
     const Pose pose = iris_pose(eye, !left, face.pose);
     iris = {iris.yaw + pose.yaw, iris.pitch + pose.pitch};
     ++irises;
@@ -109,10 +115,19 @@ std::optional<EyeTracker::View> EyeTracker::look_at(const Frame& frame, const Fa
   Region region = level_square(corners, kModelScale, flat(from), flat(to));
   // The eye model knows one eye only; the other is shown to it in a mirror.
   region.mirror = side == kRight;
-  Region opening = region;
-  opening.width = region.width / kModelScale;
-  opening.height = opening.width / 2;
-  return View{region, sampler_(frame, opening)};
+  return View{region, sampler_(frame, opening_of(region))};
+}
+
+bool EyeTracker::changed(const Frame& frame, const Face& face, const View& view,
+                         const View& then) const {
+  const double limit = kChanged * face.contrast;
+  if (view.patch.local_difference(then.patch) <= limit) return false;
+  // An eye that has only slid within its region is as it was.
+  Region opening = opening_of(then.region);
+  opening.cx = view.region.cx;
+  opening.cy = view.region.cy;
+  const Patch aligned = sampler_.find(frame, opening, then.patch, kReach).patch;
+  return aligned.local_difference(then.patch) > limit;
 }
 
 void EyeTracker::fit_what_is_due(const Frame& frame, const Face& face, const Views& views,
@@ -123,17 +138,26 @@ void EyeTracker::fit_what_is_due(const Frame& frame, const Face& face, const Vie
         context.timed("eyes", [&] { return model_.run(frame, view.region, face.light); });
     Eye eye{crop.landmarks("contour", kLidPoints), crop.landmarks("iris", kIrisPoints)};
     eye.aspect_ratio = eye_ratio(eye.contour);
-    fits_[side] = Fit{view, eye, now};
+    const std::optional<Fit>& last = fits_[side];
+    const bool moving = last && std::abs(eye.aspect_ratio - last->eye.aspect_ratio) > kLidsMoved;
+    fits_[side] = Fit{view, eye, now, moving};
   };
+  // Either fit may be a stray one, which must not be held.
+  const auto eyes_disagree = [&] {
+    return fits_[kLeft] && fits_[kRight] &&
+           std::abs(fits_[kLeft]->eye.aspect_ratio - fits_[kRight]->eye.aspect_ratio) >
+               kEyesDisagree;
+  };
+  const bool both = full_ || eyes_disagree();
   std::vector<int> due;
   for (const int side : {kLeft, kRight}) {
     std::optional<Fit>& last = fits_[side];
     if (!views[side]) {
       last.reset();
-    } else if (full_ || !last || now < last->time || now - last->time > 2 * kOldestSeconds) {
+    } else if (both || !last || now < last->time || now - last->time > 2 * kOldestSeconds) {
       fit(side);
-    } else if (now - last->time > kOldestSeconds ||
-               views[side]->patch.local_difference(last->view.patch) > kChanged * face.contrast) {
+    } else if (last->moving || now - last->time > kOldestSeconds ||
+               changed(frame, face, *views[side], last->view)) {
       due.push_back(side);
     }
   }
@@ -141,14 +165,10 @@ void EyeTracker::fit_what_is_due(const Frame& frame, const Face& face, const Vie
 
   const int first = *std::min_element(
       due.begin(), due.end(), [&](int a, int b) { return fits_[a]->time < fits_[b]->time; });
-  const double before = fits_[first]->eye.aspect_ratio;
   fit(first);
   const int other = 1 - first;
   if (!views[other] || fits_[other]->time == now) return;
-  const double ratio = fits_[first]->eye.aspect_ratio;
-  const bool agree = std::abs(ratio - before) <= kLidsMoved &&
-                     std::abs(ratio - fits_[other]->eye.aspect_ratio) <= kEyesDisagree;
-  if (!agree) fit(other);
+  if (fits_[first]->moving || eyes_disagree()) fit(other);
 }
 
 double EyeTracker::classify(const Frame& frame, Region region, const Light& light) const {

@@ -36,10 +36,12 @@ class EyeTracker {
     View view;
     Eye eye;
     double time;
+    bool moving;  // The lids have moved since the fit before, and may not have come to rest.
   };
   using Views = std::array<std::optional<View>, 2>;  // Left, right. Unset if hidden.
 
   std::optional<View> look_at(const Frame& frame, const Face& face, int side) const;
+  bool changed(const Frame& frame, const Face& face, const View& view, const View& then) const;
   void fit_what_is_due(const Frame& frame, const Face& face, const Views& views, double now,
                        TaskContext& context);
   double classify(const Frame& frame, Region region, const Light& light) const;

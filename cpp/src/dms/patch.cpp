@@ -5,6 +5,8 @@
 #include <functional>
 #include <numeric>
 
+#include "dms/angles.h"
+
 namespace edgert::dms {
 namespace {
 
@@ -13,6 +15,8 @@ constexpr float kLevelledLow = 25;
 constexpr float kLevelledSpread = 150;
 constexpr float kMostGain = 256;
 constexpr int kBlockSide = 4;
+constexpr int kMostSteps = 3;
+constexpr double kSmallestStep = 0.1;  // Of a patch's pixel.
 
 Recipe grey_recipe(int width, int height, Border border) {
   Recipe recipe;
@@ -36,6 +40,17 @@ double Patch::deviation() const {
   double squares = 0;
   for (const float value : *this) squares += (value - centre) * (value - centre);
   return std::sqrt(squares / static_cast<double>(values_.size()));
+}
+
+double Patch::robust_deviation() const {
+  constexpr double kDeviationsPerMedian = 1.4826;  // Of the normal distribution.
+  std::vector<float> values(begin(), end());
+  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+  std::nth_element(values.begin(), middle, values.end());
+  const float median = *middle;
+  for (float& value : values) value = std::abs(value - median);
+  std::nth_element(values.begin(), middle, values.end());
+  return kDeviationsPerMedian * *middle;
 }
 
 Light Patch::light() const {
@@ -82,6 +97,35 @@ double Patch::local_difference(const Patch& other) const {
   return largest / (kBlockSide * kBlockSide);
 }
 
+// One step of Lucas and Kanade's method, on the mean of both patches' gradients.
+Point Patch::movement_since(const Patch& earlier) const {
+  const float* now = begin();
+  const float* then = earlier.begin();
+  const int stride = width();
+  const int rows = height();
+  float xx = 0;
+  float xy = 0;
+  float yy = 0;
+  float xt = 0;
+  float yt = 0;
+  for (int y = 1; y + 1 < rows; ++y) {
+    for (int i = y * stride + 1; i + 1 < (y + 1) * stride; ++i) {
+      const float dx = (now[i + 1] - now[i - 1] + then[i + 1] - then[i - 1]) / 4;
+      const float dy =
+          (now[i + stride] - now[i - stride] + then[i + stride] - then[i - stride]) / 4;
+      const float dt = then[i] - now[i];
+      xx += dx * dx;
+      xy += dx * dy;
+      yy += dy * dy;
+      xt += dx * dt;
+      yt += dy * dt;
+    }
+  }
+  const float determinant = xx * yy - xy * xy;
+  if (!(determinant > 1e-3F * xx * yy)) return {};  // Flat, or a lone edge.
+  return {(yy * xt - xy * yt) / determinant, (xx * yt - xy * xt) / determinant};
+}
+
 Sampler::Sampler(int width, int height, Border border)
     : preprocess_(grey_recipe(width, height, border)) {}
 
@@ -89,6 +133,25 @@ Patch Sampler::operator()(const Frame& frame, const Region& region) const {
   FrameOptions as_stored = frame.options();
   as_stored.range = ColorRange::kFull;
   return Patch(preprocess_(frame.with_options(as_stored), region));
+}
+
+Sampler::Match Sampler::find(const Frame& frame, const Region& region, const Patch& earlier,
+                             double reach) const {
+  const double cos = std::cos(region.angle / kDegreesPerRadian);
+  const double sin = std::sin(region.angle / kDegreesPerRadian);
+  Match match{(*this)(frame, region), {}};
+  Point total;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const Point moved = match.patch.movement_since(earlier);
+    if (std::hypot(moved.x, moved.y) < kSmallestStep) break;
+    total = {std::clamp(total.x + moved.x, -reach, reach),
+             std::clamp(total.y + moved.y, -reach, reach)};
+    const double across = total.x * region.width / earlier.width();
+    const double down = total.y * region.height / earlier.height();
+    match.shift = {across * cos - down * sin, across * sin + down * cos};
+    match.patch = (*this)(frame, shifted(region, match.shift));
+  }
+  return match;
 }
 
 }  // namespace edgert::dms

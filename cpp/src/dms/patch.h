@@ -20,6 +20,12 @@ struct Light {
   bool dim() const;
 };
 
+inline Region shifted(Region region, Point by) {
+  region.cx += by.x;
+  region.cy += by.y;
+  return region;
+}
+
 class Patch {
  public:
   explicit Patch(Tensor values) : values_(std::move(values)) {}
@@ -29,6 +35,8 @@ class Patch {
 
   double mean() const;
   double deviation() const;
+  // As deviation() for most patches, but zero if half of one is flat, whatever the rest shows.
+  double robust_deviation() const;
   Light light() const;
   // 8-bit pixels, with the levels of `light` stretched to those of a well-lit face.
   std::vector<std::uint8_t> levelled(const Light& light) const;
@@ -37,6 +45,8 @@ class Patch {
   double difference(const Patch& other) const;
   // ...and that of the block in which it is largest, so that a small movement stands out.
   double local_difference(const Patch& other) const;
+  // How many of its pixels the contents have moved since `earlier`. Good up to about two.
+  Point movement_since(const Patch& earlier) const;
 
  private:
   const float* begin() const { return values_.floats(); }
@@ -51,6 +61,13 @@ class Sampler {
   Sampler(int width, int height, Border border = Border::kEdge);
 
   Patch operator()(const Frame& frame, const Region& region) const;
+
+  struct Match {
+    Patch patch;
+    Point shift;  // In the frame's pixels.
+  };
+  // Shifts `region`, by at most `reach` of the patch's pixels, to where it best shows `earlier`.
+  Match find(const Frame& frame, const Region& region, const Patch& earlier, double reach) const;
 
  private:
   Preprocess preprocess_;
