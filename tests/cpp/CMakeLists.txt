@@ -22,6 +22,7 @@ endfunction()
 
 # Needs nothing but the processor, so it also runs under an emulator.
 edgert_test(preprocess_test allocation_test.cpp kernels_test.cpp npu_layout_test.cpp recipe_test.cpp)
+edgert_test(dms_test dms_test.cpp)
 
 if(EDGERT_TEST_MODELS)
   edgert_test(runtime_test fuzz/outline_test.cpp fuzz/parsers.cpp fuzz/parsers_test.cpp session_test.cpp)

@@ -1,15 +1,20 @@
 import csv
 import json
+import pickle
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 
 import edgert
 from edgert import Frame
 from edgert.dms import Monitor, _assets
+from edgert.toolkit.onnx_files import set_recipes
 from processes import run_edgert
+from waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -123,3 +128,118 @@ def test_the_demo_sets_itself_up(tmp_path, monkeypatch):
         frame.to_array()[:30, :100].sum((0, 1)).argmax() for frame in annotated[41:44]
     ]
     assert banner_colours == [1, 0, 1]  # Green, red for the blink, green.
+
+
+def test_a_monitor_pickles_by_its_configuration(face_models, driver, tmp_path):
+    classifier = eye_classifier(tmp_path / "eye.onnx", [0.2])
+    keywords = {"search_area": (20, 0, 176, 144), "full": True, "eye_model": classifier}
+    original = Monitor(face_models, sleep_seconds=2, threads=2, **keywords)
+    frame = Frame(driver, "rgb", timestamp=0)
+    first = original(frame)
+    pickled = pickle.dumps(original)
+    copy = pickle.loads(pickled)
+    assert len(pickled) < 5000 and pickle.dumps(copy) == pickled
+    assert copy.thresholds["sleep_seconds"] == 2 and copy(frame).signals == first.signals
+
+
+def test_monitors_share_sessions_and_nothing_else(face_models, demo_clip, tmp_path):
+    folder = shutil.copytree(face_models, tmp_path / "models")
+    first = Monitor(folder)
+    shutil.rmtree(folder)  # So that nothing can be loaded again.
+    monitors = [Monitor(first) for _ in range(3)]
+    frames = list(edgert.open_source(demo_clip))
+    cameras = [frames[start : start + 20] for start in (0, 35, 80)]
+    alone = []
+    for camera in cameras:
+        first.reset()
+        alone.append([first(frame).signals for frame in camera])
+    with pytest.raises(edgert.InvalidInput, match="another monitor's models"):
+        Monitor(first, threads=2)
+    del first
+    with ThreadPoolExecutor(3) as pool:
+        together = pool.map(lambda m, camera: [m(f).signals for f in camera], monitors, cameras)
+        assert list(together) == alone
+
+
+def test_events_survive_dropped_results(face_models, driver):
+    monitor = Monitor(face_models, degraded_seconds=0.5, no_driver_seconds=60)
+    pictures = [driver * 0] * 10 + [driver, driver[:, ::-1]] * 10
+    with edgert.Stream(monitor, policy="latest", max_waiting=30, max_results=1) as live:
+        for index, picture in enumerate(pictures):
+            live.submit(Frame(picture, "rgb", timestamp=index / 10))
+        wait_until(lambda: live.stats.dropped == 29)
+        last = live.poll(None)
+    assert last.index == 29 and not last.outputs.active
+    assert [(event.kind, event.raised) for event in last.outputs.events] == [("degraded", 0.5)]
+    assert [(event.kind, event.end) for event in last.outputs.ended] == [("degraded", 1.0)]
+
+
+def test_session_keywords_reach_the_models(face_models):
+    with pytest.raises(edgert.DeviceUnavailable, match=r"(?i)cuda"):
+        Monitor(face_models, device="cuda")
+    with pytest.raises(TypeError, match="no keyword 'thread'"):
+        Monitor(face_models, thread=2)
+
+
+@pytest.mark.parametrize("area", [(9, 9, 5, 20), (0.1, 0.1, 0.9, 0.9), (0, 0, np.nan, 9)])
+def test_a_bad_search_area_is_refused(face_models, area):
+    with pytest.raises(edgert.InvalidInput, match="in pixels"):
+        Monitor(face_models, search_area=area)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 900), (900, 2), (37, 51)])
+def test_the_frame_may_change_size_under_a_tracked_face(face_models, driver, size):
+    monitor = Monitor(face_models)
+    for index, picture in enumerate([driver, driver, np.full((*size, 3), 99, np.uint8), driver]):
+        assert monitor(Frame(picture, "rgb", timestamp=index / 30)).face == (picture is driver)
+
+
+def eye_classifier(path, scores, gain=0.0):
+    """Returns `scores`, plus `gain` times the brightness of the crop's lower right quarter."""
+    weights = np.zeros((24, 24, len(scores)), np.float32)
+    weights[12:, 12:] = gain / 144
+    graph = onnx.parser.parse_graph(
+        f"""eye (float[1,1,24,24] crop) => (float[1,{len(scores)}] scores) {{
+            flat = Flatten(crop)
+            scores = Gemm(flat, weights, bias)
+        }}"""
+    )
+    for name, values in {"weights": weights.reshape(576, -1), "bias": np.float32(scores)}.items():
+        graph.initializer.append(onnx.numpy_helper.from_array(values, name))
+    opsets = [onnx.helper.make_opsetid("", 17)]
+    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
+    set_recipes(model, {"crop": "color=gray scale=1/255"})
+    onnx.save(model, path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("scores", "openness"),
+    [([0.1], 0.1), ([0.9], 0.9), ([0.8, 0.2], 0.2), ([-1, 1], 0.881), ([np.nan], None)],
+)
+def test_a_users_classifier_judges_the_eyes(face_models, driver, tmp_path, scores, openness):
+    classifier = eye_classifier(tmp_path / "eye.onnx", scores)
+    state = Monitor(face_models, eye_model=classifier)(Frame(driver, "rgb"))
+    assert state.openness == pytest.approx(openness, abs=1e-3)
+    assert state.eyes == ("unknown" if openness is None else "open" if openness > 0.5 else "closed")
+
+
+def test_a_classifier_gets_the_documented_crops(face_models, driver, tmp_path):
+    classifier = edgert.Model(eye_classifier(tmp_path / "eye.onnx", [0], gain=1))
+    frame = Frame(driver.repeat(4, 0).repeat(4, 1), "rgb")
+    state = Monitor(face_models, eye_model=classifier)(frame)
+    for side, corners in (("left", [33, 133]), ("right", [362, 263])):
+        start, end = state.landmarks[corners, :2].astype(float)
+        (cx, cy), (dx, dy) = (start + end) / 2, end - start
+        width, angle = 1.8 * max(abs(dx), abs(dy)), np.degrees(np.arctan2(dy, dx))
+        region = edgert.Region(cx, cy, width, width, angle=angle, mirror=side == "right")
+        expected = classifier(frame, region=region)["scores"].item()
+        assert state.signals[f"{side}_eye_open"] == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize("scores", [[4.2], [0.1, 0.2, 0.7]])
+def test_a_classifier_that_breaks_the_contract_is_refused(face_models, driver, tmp_path, scores):
+    with pytest.raises(edgert.ModelError, match="probability that the eye is open"):
+        Monitor(face_models, eye_model=eye_classifier(tmp_path / "e.onnx", scores))(
+            Frame(driver, "rgb")
+        )

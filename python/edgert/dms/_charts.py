@@ -32,6 +32,7 @@ class Plot:
     high: float
     unit: str = ""
     limits: Mapping[str, float] = field(default_factory=dict)  # Dashed lines, by their labels.
+    note: str = ""
 
 
 def clock(seconds: float, digits: int = 2) -> str:

@@ -24,7 +24,7 @@ body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var
 h1 { font-size: 1.5em; margin: 0; overflow-wrap: anywhere }
 h2 { font-size: 1.05em; margin: 1.1em 0 .2em }
 h2 span, p, footer, th, dt { color: var(--soft); font-weight: normal; font-size: 13px }
-h2 span { margin-left: 1em; white-space: nowrap }
+h2 span { margin-left: 1em; display: inline-block }
 i { display: inline-block; width: .75em; height: .75em; border-radius: 2px; margin-right: .4em }
 dl { display: flex; flex-wrap: wrap; gap: .6em }
 dl div { border: 1px solid var(--rule); border-radius: 6px; padding: .5em .9em; flex: 1 }
@@ -94,7 +94,8 @@ class Report:
         parts += [self._cards(summary), self._lanes(charts, events)]
         for plot in self._plots(summary):
             keys = "".join(_key(name, color) for name, color in plot.lines.items())
-            parts.append(f"<h2>{plot.title}{keys}</h2><section>{charts.plot(plot)}</section>")
+            parts.append(f"<h2>{plot.title}{keys}<span>{plot.note}</span></h2>")
+            parts.append(f"<section>{charts.plot(plot)}</section>")
         parts += [_event_table(events), _stage_table(summary), self._threshold_table()]
         return (
             '<!doctype html><html lang="en"><meta charset="utf-8">'
@@ -162,9 +163,11 @@ class Report:
         reach = 30 * math.ceil(max(away + 1, self._largest(angles)) / 30)
         yield Plot("Head pose", angles, -reach, reach, "°", {"away": away, "": -away})
         shares = {"PERCLOS": _RED, "valid share": _TEAL}
-        yield Plot("PERCLOS", shares, 0, 100, "%", {"drowsy above": drowsy})
+        wait = f"drowsy needs {self._limit('perclos_valid_seconds'):g} s of seen eyes"
+        yield Plot("PERCLOS", shares, 0, 100, "%", {"drowsy above": drowsy}, wait)
         if slowest := self._largest(["latency"]):
-            yield Plot("Latency", {"latency": _BLUE}, 0, _round_up(slowest), " ms")
+            queueing = "a file's frames queue, unless --realtime paces them"
+            yield Plot("Latency", {"latency": _BLUE}, 0, _round_up(slowest), " ms", note=queueing)
         if summary["dropped"]:
             most = _round_up(self._largest(["dropped"]))
             yield Plot("Frames dropped in a row", {"dropped": _RED}, 0, most)
