@@ -10,6 +10,7 @@ import onnx
 import pytest
 
 import edgert
+from compiled_models import write_nef, write_sidecar
 from edgert import Frame
 from edgert.dms import Monitor, _assets
 from edgert.toolkit.onnx_files import set_recipes
@@ -172,6 +173,31 @@ def test_events_survive_dropped_results(face_models, driver):
     assert last.index == 29 and not last.outputs.active
     assert [(event.kind, event.raised) for event in last.outputs.events] == [("degraded", 0.5)]
     assert [(event.kind, event.end) for event in last.outputs.ended] == [("degraded", 1.0)]
+
+
+def test_one_nef_may_hold_all_three_models(plus, driver, tmp_path):
+    """The stand-in computes nothing like a face, so this shows only which model goes where."""
+    models = {
+        7: (64, {"contour": 213, "iris": 15}),
+        8: (128, {"boxes": 896 * 16, "scores": 896}),
+        9: (192, {"landmarks": 468 * 3, "presence": 1}),
+    }
+    inside, beside = [], []
+    for number, (side, outputs) in models.items():
+        inside += [f"model id={number}", f"input name=input dims=1,3,{side},{side} radix=7"]
+        beside += [
+            f"model {number}",
+            f'input "input" 1,3,{side},{side}',
+            'preprocess "input" scale=1/255',
+        ]
+        for name, size in outputs.items():
+            inside.append(f"output name={name} op=mean dims=1,{size},1,1")
+            beside.append(f'output "{name}" 1,{size}')
+    write_sidecar(write_nef(tmp_path / "face.nef", "KL720", "\n".join(inside)), "\n".join(beside))
+    plus.reset("dongles=KL720:flash")
+    with edgert.stream(Monitor(tmp_path), Frame(driver, "rgb")) as results:
+        assert next(results).outputs.landmarks.shape == (468, 3)
+        assert {"detector", "mesh", "eyes"} <= results.stats.stages.keys()
 
 
 def test_session_keywords_reach_the_models(face_models):

@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import shutil
+import signal
 import struct
 import subprocess
 import termios
@@ -17,6 +18,7 @@ import edgert
 from edgert.dms import EventDetector
 from edgert.dms._report import Report
 from processes import TIMEOUT, edgert_command, run_edgert
+from waiting import wait_until
 
 NAME = "<b>R&D's drive.mp4"
 
@@ -154,6 +156,20 @@ def test_images_are_timed_by_a_rate_and_not_by_the_processor(face_models, demo_c
     done = run_edgert("dms", tmp_path, "--models", face_models, "--jsonl", "-")
     times = [json.loads(line)["timestamp"] for line in done.stdout.splitlines()]
     assert times == [0, 1 / 30, 2 / 30] and "--fps" in done.stderr
+
+
+def test_a_live_source_that_is_stopped_still_gets_its_files(face_models, tmp_path):
+    log, page, video = (tmp_path / name for name in ("f.jsonl", "r.html", "v.mp4"))
+    files = ("--jsonl", log, "--report", page, "--video", video)
+    raw = ("-", "--size", "64x48", "--pixel-format", "gray", "--models", face_models)
+    with subprocess.Popen(edgert_command("dms", *raw, *files), stdin=subprocess.PIPE) as process:
+        process.stdin.write(bytes(64 * 48))
+        process.stdin.flush()
+        wait_until(lambda: log.exists() and log.stat().st_size)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(TIMEOUT) == 0
+    assert "Frames judged|1|" in "|".join(Page(page.read_text()).texts)
+    assert len(list(edgert.open_source(video))) == 1
 
 
 def test_a_folder_of_recordings_gives_what_each_does_alone(drive, face_models, demo_clip, tmp_path):

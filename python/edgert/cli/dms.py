@@ -155,7 +155,7 @@ def _watch(
         results,
         Recorder(
             outputs,
-            _title_of(source),
+            results.source.name if results.source.live else _short_name(Path(source)),
             monitor.thresholds,
             fps=results.source.fps,
             announce=announce,
@@ -167,10 +167,8 @@ def _watch(
     return loop, recorder
 
 
-def _title_of(source: str | Path) -> str:
-    """A URL may hold a password or a token, and reports get passed around."""
-    scheme, is_url, _ = str(source).partition("://")
-    return f"{scheme} stream" if is_url else click.format_filename(Path(source).name or source)
+def _short_name(path: Path) -> str:
+    return click.format_filename(path.name or path)
 
 
 def _refuse_flags_of_video() -> None:
@@ -187,7 +185,7 @@ def _replay(log: Path, limits: Record, jsonl: Path | None, outputs: Outputs, as_
     stdout_is_free = not as_json and output.STDOUT not in (jsonl, outputs.events)
     counts: dict[str, Any] = {"processed": 0, "dropped": 0}
     with (
-        Recorder(outputs, _title_of(log), limits, announce=stdout_is_free) as recorder,
+        Recorder(outputs, _short_name(log), limits, announce=stdout_is_free) as recorder,
         output.json_lines(jsonl) as write,
     ):
         expected = first.frame
