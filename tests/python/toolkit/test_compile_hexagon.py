@@ -193,6 +193,14 @@ def test_refusals(to_qnn, float_model, tmp_path, settings, message):
     assert listing(tmp_path) == ["float.onnx"]
 
 
+def test_without_the_qnn_extra_only_a_dry_run_works(to_qnn, float_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("edgert._ort.installed_plugins", dict)
+    assert "soc_model=52 htp_arch=73" in str(to_qnn(float_model, dry_run=True))
+    with pytest.raises(edgert.DeviceUnavailable, match="`qnn` extra"):
+        to_qnn(float_model)
+    assert listing(tmp_path) == ["float.onnx"]
+
+
 def test_the_source_is_never_replaced(float_model, pictures):
     with pytest.raises(edgert.InvalidInput, match="is the source"):
         edgert.compile(float_model, float_model, target="qcs8255", calibration=pictures)
