@@ -11,6 +11,7 @@ from typing import Any
 import av
 
 from edgert._core import MAX_SIDE, Frame
+from edgert._damage import Damage
 from edgert._errors import InvalidInput
 from edgert._pixels import FFMPEG_FORMATS
 
@@ -94,6 +95,7 @@ class VideoFile:
         self.fps = float(rate) if rate else None
         self.count = self._stream.frames or None
         self._mirrored = False
+        self._damage = Damage(self._container)
         # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
         # Its packets' own times, taken in turn, are the right ones.
         self._slots: deque[float] | None = (
@@ -104,49 +106,48 @@ class VideoFile:
         self._container.close()
 
     def frames(self) -> Generator[Frame, None, None]:
-        decoded_count = undecodable = packets = 0
-        reached = 0.0  # Seconds, in any stream.
-        damage = None
-        ends_in_mid_packet = False
-        try:
-            for packet in self._container.demux():
-                if packet.pts is not None and packet.time_base:
-                    end = (packet.pts + (packet.duration or 0)) * packet.time_base
-                    reached = max(reached, float(end))
-                if packet.stream is not self._stream:
-                    continue
-                if packet.size > 0:
-                    packets += 1
-                    # Only the last one counts: the seams of joined segments are marked too.
-                    ends_in_mid_packet = packet.is_corrupt
-                    if self._slots is not None and packet.dts is not None and packet.time_base:
-                        self._slots.append(float(packet.dts * packet.time_base))
-                try:
-                    pictures = self._stream.decode(packet)
-                except av.FFmpegError as error:
-                    damage, pictures = error.strerror, []
-                    undecodable += 1
-                    if self._slots:
-                        self._slots.pop()
-                for picture in pictures:
-                    if picture.is_corrupt:
-                        damage = "a frame had errors"
-                    if decoded_count == 0:
-                        self._mirrored = _is_mirrored(picture)
-                    time = self._time_of(picture, decoded_count + undecodable)
-                    yield frame_from_decoder(picture, time, self._mirrored)
-                    decoded_count += 1
-        except av.FFmpegError as error:
-            damage = error.strerror
-        if ends_in_mid_packet:
-            damage = "its last packet is incomplete"
-        damage = self._shortfall(packets, reached) or damage
-        if damage:
+        decoded_count = undecodable = 0
+        for packet in self._packets():
+            try:
+                pictures = self._stream.decode(packet)
+            except av.FFmpegError as error:
+                self._damage.note(error.strerror)
+                undecodable += 1
+                if self._slots:
+                    self._slots.pop()
+                continue
+            for picture in pictures:
+                if picture.is_corrupt:
+                    self._damage.note("a frame had errors")
+                if decoded_count == 0:
+                    self._mirrored = _is_mirrored(picture)
+                time = self._time_of(picture, decoded_count + undecodable)
+                yield frame_from_decoder(picture, time, self._mirrored)
+                decoded_count += 1
+        if damage := self._damage.verdict(self.count, self.fps):
             raise self._fault(
                 f"it is cut off or damaged ({damage}); {decoded_count} frames were read"
             )
         if decoded_count == 0:
             raise self._fault("it holds no frame")
+
+    def _packets(self) -> Generator[av.Packet[Any], None, None]:
+        """The last one is empty, and brings out the frames that the decoder still holds."""
+        try:
+            for packet in self._container.demux():
+                if packet.size == 0:
+                    continue
+                is_ours = packet.stream is self._stream
+                self._damage.follow(packet, is_ours)
+                if is_ours:
+                    if self._slots is not None and packet.dts is not None and packet.time_base:
+                        self._slots.append(float(packet.dts * packet.time_base))
+                    yield packet
+        except av.FFmpegError as error:
+            self._damage.note(error.strerror)
+        last = av.Packet()
+        last.time_base = self._stream.time_base
+        yield last
 
     def _choose_stream(self) -> av.VideoStream:
         cover_art = av.stream.Disposition.attached_pic
@@ -173,17 +174,6 @@ class VideoFile:
         if picture.pts is not None:
             return picture.time
         return index / self.fps if self.fps else None  # A bare bitstream has only a rate.
-
-    def _shortfall(self, packets: int, reached: float) -> str | None:
-        """Demuxers end quietly where a file does, so its header is the only witness."""
-        if self._container.duration is None or (self.count and packets >= self.count):
-            return None
-        promised = self._container.duration / av.time_base
-        # A frame count alone is not proof: edit lists leave frames out on purpose.
-        slack = (1.5 if self.count else 4) / (self.fps or 25)
-        if reached < promised - slack:
-            return f"it ends at {reached:.2f} s of {promised:.2f} s"
-        return None
 
     def _fault(self, why: str) -> InvalidInput:
         return InvalidInput(f"cannot read the video {self._path}: {why}")

@@ -1,5 +1,7 @@
 """Video files, made by the real FFmpeg and compared with what it shows."""
 
+import threading
+
 import av
 import numpy as np
 import pytest
@@ -121,6 +123,14 @@ def test_results_carry_uneven_timestamps(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("name", ["v.mkv", "v.flv"])
+def test_long_steps_of_a_variable_rate_are_not_damage(ffmpeg, tmp_path, name):
+    inputs = ["-f", "lavfi", "-i", "testsrc2=d=4", "-f", "lavfi", "-i", "anoisesrc=d=4:r=44100"]
+    uneven = ["-vf", "select='lt(mod(n,33),1)+gt(n,95)'", "-vsync", "vfr"]
+    ffmpeg(*inputs, *uneven, "-c:v", "libx264", tmp_path / name)
+    assert len(list(edgert.open_source(tmp_path / name))) == 7
+
+
 @pytest.mark.parametrize("name", ["v.avi", "v.mp4", "v.h264"])
 def test_b_frames_come_with_their_times_in_order(ffmpeg, tmp_path, name):
     ffmpeg(
@@ -173,6 +183,67 @@ def test_a_cut_off_video_gives_its_frames_and_then_an_error(ffmpeg, tmp_path, na
     assert 40 < len(seen) < 70
 
 
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv", "v.avi", "v.flv"])
+def test_damage_in_the_middle_loses_only_its_own_frames_and_is_reported(ffmpeg, tmp_path, name):
+    path = tmp_path / name
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=128x96:d=4", "-c:v", "libx264", "-g", 1, path)
+    with av.open(path) as container:
+        starts = [packet.pos for packet in container.demux() if packet.size]
+    data = bytearray(path.read_bytes())
+    start, end = starts[40] - 16, starts[50] - 16
+    data[start:end] = b"\xff" * (end - start)
+    path.write_bytes(data)
+    seen = []
+    with pytest.raises(InvalidInput, match=r"damaged.*; [78]\d frames were read|damaged.*; 90 fr"):
+        seen.extend(frame.timestamp for frame in edgert.open_source(path))
+    if name != "v.avi":  # Its times are only the count of its packets.
+        assert seen[-1] == pytest.approx(3.96)
+
+
+def test_fps_keeps_the_place_of_a_frame_that_cannot_be_decoded(ffmpeg, tmp_path):
+    path = tmp_path / "v.mov"
+    ffmpeg(*pattern(), "-c:v", "png", path)
+    parts = path.read_bytes().split(b"\x89PNG")
+    path.write_bytes(b"\x89PNG".join(parts[:3]) + b"none" + b"\x89PNG".join(parts[3:]))
+    seen = []
+    with pytest.raises(InvalidInput, match="4 frames were read"):
+        seen.extend(frame.timestamp for frame in edgert.open_source(path, fps=10))
+    assert seen == [0, 0.1, 0.3, 0.4]
+    with pytest.raises(InvalidInput, match="already open; give fps to open_source"):
+        edgert.stream(repr, edgert.open_source(path), fps=10)
+
+
+def test_the_pixel_format_and_its_tags_may_change_in_mid_stream(ffmpeg, tmp_path):
+    kinds = [
+        ("yuv420p", "bt709", "tv"),
+        ("yuv444p", "bt470bg", "pc"),
+        ("yuv420p10le", "bt709", "tv"),
+    ]
+    segment = "-pix_fmt {} -colorspace {} -color_range {} -c:v libx264 -qp 0 -f mpegts -"
+    expected = []
+    for kind in kinds:
+        (part := tmp_path / "part.ts").write_bytes(
+            ffmpeg(*pattern(), *segment.format(*kind).split())
+        )
+        expected += assert_as_ffmpeg_shows(ffmpeg, part)
+        with (tmp_path / "joined.ts").open("ab") as joined:
+            joined.write(part.read_bytes())
+    pre = edgert.Preprocess(16, 16)
+    found = [result.outputs for result in edgert.stream(pre, tmp_path / "joined.ts")]
+    assert [frame.format for frame in expected[::5]] == ["i420", "i444", "rgb"]
+    np.testing.assert_array_equal(found, [edgert.Preprocess(16, 16)(frame) for frame in expected])
+
+
+def test_another_thread_may_close_a_file_while_it_is_decoded(ffmpeg, tmp_path):
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=320x240:d=4", tmp_path / "v.mp4")
+    for delay in np.linspace(0, 0.01, 20):
+        source = edgert.open_source(tmp_path / "v.mp4")
+        (closer := threading.Timer(delay, source.close)).start()
+        times = [frame.timestamp for frame in source]
+        closer.join()
+        np.testing.assert_allclose(times, np.arange(len(times)) / 25)
+
+
 @pytest.mark.parametrize("name", ["v.mp4", "v.mkv", "v.ts"])
 def test_longer_audio_and_trimming_are_not_damage(ffmpeg, tmp_path, name):
     ffmpeg(
@@ -188,6 +259,8 @@ def test_files_that_are_no_video_are_refused_with_the_cause(ffmpeg, tmp_path):
         edgert.stream(repr, tmp_path / "absent.mp4")
     ffmpeg(*pattern(), tmp_path / "whole.mp4")
     ffmpeg("-f", "lavfi", "-i", "sine=d=1", tmp_path / "sound.wav")
+    cover = ["-frames:v", 1, "-c:v", "png", "-disposition:v", "attached_pic"]
+    ffmpeg("-i", tmp_path / "sound.wav", *pattern(), *cover, tmp_path / "album.flac")
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "headless.mp4").write_bytes((tmp_path / "whole.mp4").read_bytes()[:900])
     (tmp_path / "notes.txt").write_text("some notes\n" * 500)
@@ -196,6 +269,7 @@ def test_files_that_are_no_video_are_refused_with_the_cause(ffmpeg, tmp_path):
         "empty.mp4": "empty",
         "headless.mp4": "cut off",
         "sound.wav": "no video stream",
+        "album.flac": "no video stream",
         "notes.txt": "text file|not a video",
         "folder": "holds no image",
     }.items():
