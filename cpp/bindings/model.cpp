@@ -57,7 +57,7 @@ py::tuple reduce(const Model& model) {
   keywords["on_device"] = model.on_device();
   const py::object partial = py::module_::import("functools").attr("partial");
   return py::make_tuple(partial(py::type::of<Model>(), **keywords),
-                        py::make_tuple(std::filesystem::absolute(model.session().path())));
+                        py::make_tuple(model.session().path()));
 }
 
 }  // namespace

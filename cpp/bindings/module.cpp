@@ -29,6 +29,19 @@ void translate(std::exception_ptr thrown) {
   }
 }
 
+// Under protocols 0 and 1, Python builds an instance of pybind11's base class, which aborts the
+// process. What protocol 2 reduces an object to can be written in those too.
+void pickle_as_protocol_2(const py::module_& module) {
+  const auto reduce = [](const py::object& self, int protocol) {
+    return py::handle(reinterpret_cast<PyObject*>(&PyBaseObject_Type))
+        .attr("__reduce_ex__")(self, std::max(protocol, 2));
+  };
+  for (const auto [name, member] : module.attr("__dict__").cast<py::dict>()) {
+    if (py::isinstance<py::type>(member))
+      member.attr("__reduce_ex__") = py::cpp_function(reduce, py::is_method(member));
+  }
+}
+
 }  // namespace
 }  // namespace edgert::python
 
@@ -54,4 +67,5 @@ PYBIND11_MODULE(_core, module) {
   bind_sidecar(module);
   bind_heads(module);
   bind_dms(module);
+  pickle_as_protocol_2(module);
 }

@@ -173,7 +173,7 @@ Tensor Request::output(std::string_view name) const {
 Session::Session(const std::filesystem::path& path, const SessionOptions& options)
     : impl_(std::make_shared<Impl>(path, options)) {}
 
-const std::filesystem::path& Session::path() const { return impl_->path; }
+const std::filesystem::path& Session::path() const { return impl_->location; }
 const SessionOptions& Session::options() const { return impl_->options; }
 const std::string& Session::device() const { return impl_->info.device; }
 bool Session::emulated() const { return impl_->info.emulated; }

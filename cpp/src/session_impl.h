@@ -25,6 +25,8 @@ class Session::Impl {
   const SessionOptions options;
   const std::unique_ptr<backends::DeviceSession> device;
   const backends::ModelInfo& info;
+  // Still right after the process changes its folder.
+  const std::filesystem::path location = std::filesystem::absolute(path);
   RequestPool<backends::DeviceRequest> requests;
 };
 
