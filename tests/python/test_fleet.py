@@ -1,25 +1,27 @@
-"""The folder runner, and the pickling that it rests on."""
+"""The folder runner, in processes of its own and on Ray."""
 
+import glob
 import json
-import multiprocessing
 import os
-import re
 import shutil
 import signal
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
-from operator import methodcaller
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import Image
 
-import edgert
-import tiny_models
-from processes import TIMEOUT
+from cameras import Port
+from processes import (
+    TIMEOUT,
+    children_of,
+    descendants,
+    edgert_command,
+    only_on_loopback,
+    python_command,
+    run_edgert,
+)
 from waiting import is_running, wait_until
 
 HERE = Path(__file__).parent
@@ -164,25 +166,68 @@ def test_the_users_own_files_are_left_alone(fleet):
 
 
 def test_a_local_ray_cluster_does_the_same_job_and_stays_on_loopback(fleet, tmp_path):
-    if not shutil.which("strace"):
-        pytest.skip("needs the strace program")
     fleet.add({"a.mp4": "bad", "b.mp4": "crash", "c.mp4": "cut", "x/c.mp4": "fine"})
-    calls = tmp_path / "calls"
-    strace = ["strace", "-f", "--seccomp-bpf", "-s0", "-o", calls, "-e", "connect,bind,listen"]
-    report = fleet.run("--jobs", "1", "--ray", status=1, under=strace)
+    with only_on_loopback(tmp_path) as strace:
+        report = fleet.run("--jobs", "1", "--ray", status=1, under=strace)
     assert counts(report) == (1, 0, 3) and "worker died" in report["errors"]["b.mp4"]
     assert fleet.copies() == {"c.mp4": "cut", "x/c.mp4": "fine"}
-    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls.read_text()))
-    assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-    assert "htons(53)" not in calls.read_text()  # A name server on loopback would ask others.
     assert counts(fleet.run(status=1)) == (0, 1, 3)
 
 
-def test_a_recipe_and_a_model_work_in_a_spawned_process(tmp_path):
-    pre = edgert.Preprocess(32, 32, fit="letterbox", pad=9, scale=1 / 255, std=(0.2, 0.3, 0.7))
-    model = edgert.Model(tiny_models.classifier(tmp_path / "m.onnx"), preprocess=pre)
-    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (40, 70, 3), np.uint8))
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        tensor, outputs = pool.map(methodcaller("__call__", image), [pre, model])
-    np.testing.assert_array_equal(tensor, pre(image))
-    np.testing.assert_array_equal(outputs["logits"], model(image)["logits"])
+def test_a_killed_run_takes_its_ray_cluster_with_it(fleet):
+    fleet.add(files := {"a.mp4": "first", "b.mp4": "gated"})
+    with fleet.held_at_the_gate("--jobs", "1", "--ray") as (process, worker):
+        cluster, everything = {worker, *children_of(process.pid)}, descendants(process.pid)
+        process.kill()
+        wait_until(lambda: not any(map(is_running, cluster)))
+    for agent in filter(is_running, everything):  # Two of Ray's wait a minute for the rest.
+        with suppress(ProcessLookupError):
+            os.kill(agent, signal.SIGKILL)
+    fleet.add({".opened": ""})
+    assert len(cluster) > 2 and counts(fleet.run()) == (1, 1, 0) and fleet.copies() == files
+
+
+def test_a_ray_address_that_is_wrong(fleet):
+    fleet.add({"a.mp4": "one"})
+    assert "must be HOST:PORT" in fleet.run("--ray", "127.0.0.1", status=1)
+    with closing(Port()) as port:
+        assert "refused" in fleet.run("--ray", f"127.0.0.1:{port.number}", status=1)
+
+
+def test_the_monitor_resumes_with_the_results_of_an_unbroken_run(fleet, face_models, demo_clip):
+    """The kill falls in the middle of a recording, and a Ray cluster by address does the rest."""
+    fleet.add({"b.mp4": "no video"})
+    for name in ("a.mp4", "c.mp4", "d.mp4"):
+        shutil.copy(demo_clip, fleet.folder / name)
+    arguments = ["dms", fleet.folder, "--out", fleet.out, "--models", face_models, "--jobs", 1]
+
+    def is_in_the_second():
+        done = (fleet.out / "a.mp4").exists()
+        return done and glob.glob(".edgert/partial/*/frames.jsonl", root_dir=fleet.out)  # noqa: PTH207
+
+    with subprocess.Popen(edgert_command(*arguments), start_new_session=True) as process:
+        try:
+            wait_until(is_in_the_second)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+    assert not (fleet.out / "d.mp4").exists()
+    head = """
+        from edgert._fleet.ray_workers import start_local_cluster
+        print(start_local_cluster(1).address_info["gcs_address"], flush=True)
+        input()
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(python_command(head), **pipes) as cluster:
+        address = cluster.stdout.readline().strip()
+        with only_on_loopback(fleet.out.parent) as strace:
+            command = [*strace, *edgert_command(*arguments, "--json", "--ray", address)]
+            report = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
+        cluster.communicate("\n", TIMEOUT)
+    assert report["done"] + report["skipped"] == 3 and list(report["errors"]) == ["b.mp4"]
+    for name in ("frames.jsonl", "events.jsonl"):
+        assert len({(fleet.out / f"{clip}.mp4" / name).read_text() for clip in "acd"}) == 1
+    lines = (fleet.out / "c.mp4/frames.jsonl").read_text().splitlines()
+    assert [json.loads(line)["index"] for line in lines] == list(range(120))
+    assert fleet.summary("c.mp4")["results"]["faces"] > 100
+    assert "leave out --realtime" in run_edgert(*arguments, "--realtime", status=2).stderr
+    assert "full was false" in run_edgert(*arguments, "--full", status=1).stderr

@@ -5,18 +5,21 @@ from __future__ import annotations
 import logging
 import os
 import re
+import socket
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
-from edgert._errors import Error
+from edgert._errors import Error, InvalidInput
 from edgert._extras import require
 from edgert._fleet.workers import Assignment, Outcome, perform
 
 LOCAL = "local"
 _LOOPBACK = re.compile(r"(localhost|127\.[0-9.]+|\[::1\]):[0-9]+")
 _SMALLEST_OBJECT_STORE = 80 << 20  # Bytes. Only paths and summaries pass through it.
+_CONNECT_SECONDS = 10
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
@@ -52,19 +55,40 @@ def _start_no_server(node: Any, **_: object) -> None:
     node._webui_url = ""
 
 
+def _check_reachable(address: str) -> None:
+    """Ray itself would keep trying for minutes, and say nothing."""
+    if address in (LOCAL, "auto"):
+        return
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if not parts.hostname or not parts.port:
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+    except ValueError:
+        raise InvalidInput(
+            f"--ray is {address!r}, but it must be HOST:PORT, ray://HOST:PORT or auto"
+        ) from None
+    except OSError as error:
+        raise Error(f"cannot use Ray at {address}: {error.strerror or error}") from error
+
+
 class RayWorkers:
     def __init__(self, address: str, capacity: int | None, cores_each: int) -> None:
+        _check_reachable(address)
         self._ray = load_ray(address == LOCAL or bool(_LOOPBACK.fullmatch(address)))
         try:
             if address == LOCAL:
                 start_local_cluster((capacity or 1) * cores_each)
             else:
                 self._ray.init(address=address, **_QUIET)
-            cores = int(self._ray.cluster_resources().get("CPU", 0))
+            nodes = [node for node in self._ray.nodes() if node["Alive"]]
         except Exception as error:  # Ray's failures to start share no narrower type.
             self._ray.shutdown()
             raise Error(f"cannot use Ray at {address}: {_first_line(error)}") from error
-        self.capacity = capacity or max(1, cores // cores_each)
+        room = sum(int(node["Resources"].get("CPU", 0)) // cores_each for node in nodes)
+        if room == 0:  # A cluster that scales will add one.
+            logging.getLogger("edgert").warning("waiting for a Ray node with %d CPUs", cores_each)
+        self.capacity = capacity or max(1, room)
         # A second try would find the first one's files in its folder. The next run is the retry.
         self._perform = self._ray.remote(num_cpus=cores_each, max_retries=0)(perform)
         self._busy: dict[Any, Assignment] = {}

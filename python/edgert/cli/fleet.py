@@ -1,9 +1,10 @@
 """`--out`, `--jobs` and `--ray`: a command over a whole folder of recordings."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,7 +44,8 @@ class Batch:
             output.note(f"Ignoring {len(ignored)} that are no recording, such as {ignored[0]}")
         counts = Counter({"done": 0, "skipped": 0, "failed": 0})
         errors = {}
-        with closing(job.run(lambda: self._hire(max(1, threads)))) as verdicts:
+        verdicts = job.run(lambda: self._hire(max(1, threads)))
+        with redirect_stdout(sys.stderr), closing(verdicts):  # Ray prints its workers' deaths.
             for verdict in output.progress(verdicts, len(job.listing.recordings), "file"):
                 counts[verdict.status] += 1
                 if verdict.error is not None:
