@@ -72,6 +72,12 @@ def open_source(
         if transport not in ("tcp", "udp"):
             raise InvalidInput(f"the transport is {transport!r}, but it must be tcp or udp")
     path = Path(source) if isinstance(source, (str, os.PathLike)) else None
+    if path and re.search(r":[^/]*@|:/.*[@?]", str(path)) and not path.exists():
+        # It may hold a password, so it is not repeated.
+        raise InvalidInput(
+            "the source is no file, and looks like a URL with a slip in it; "
+            "give a string that starts with rtsp://, rtsps://, http:// or https://"
+        )
     is_stdin = isinstance(source, str) and source == STDIN
     is_camera = path is not None and _is_camera(path)
     is_raw = path is not None and (is_stdin or path.is_fifo() or _holds_raw(path, size, format))
@@ -187,12 +193,6 @@ def _open_path(given: str | os.PathLike[str], fps: float | None) -> Source:
     path = Path(given)
     if not os.fspath(given):
         raise InvalidInput("the source is an empty path")
-    if re.search(r":[^/]*@|:/.*[@?]", str(path)) and not path.exists():
-        # It may hold a password, so it is not repeated.
-        raise InvalidInput(
-            "the source is no file, and looks like a URL with a slip in it; "
-            "give a string that starts with rtsp://, rtsps://, http:// or https://"
-        )
     if path.is_dir():
         return _open_images(path, fps)
     if path.suffix.lower() in IMAGE_SUFFIXES:

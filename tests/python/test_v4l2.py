@@ -56,6 +56,7 @@ def run(environment):
         ({}, 64, 30, "bt709"),
         ({"size": (128, 64), "format": "yuv420p", "fps": 29.97}, 128, 30, "bt709"),
         ({"size": (128, 64), "fps": 60}, 128, 60, "bt601"),  # Only as JPEG.
+        ({"size": (128, 64), "format": "MJPG"}, 128, 30, "bt601"),
     ],
 )
 def test_the_chosen_mode_gives_the_right_pixels_and_counts_bad_frames(

@@ -84,7 +84,10 @@ def choose_mode(device: int, kind: int, wish: Wish) -> Mode:
     current = _pixels(ask(device, videodev.GET_FORMAT, videodev.Format(kind)))
     readable = [code for code in _FORMATS if code in offered]
     readable.sort(key=lambda code: code != _code(current.fourcc))
-    wanted = wish.format and resolve_format(wish.format.lower())
+    wanted = None
+    if wish.format:  # Also by the code that v4l2-ctl prints, such as MJPG.
+        as_code = wish.format.upper().ljust(4).encode(errors="replace")
+        wanted = resolve_format(_FORMATS.get(as_code, wish.format.lower()))
     slower = []
     for code in readable:
         if wanted and wanted != resolve_format(_FORMATS[code]):

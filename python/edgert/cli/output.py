@@ -75,6 +75,7 @@ def print_line(text: str) -> None:
     """Prints a result without tearing a progress bar."""
     encoding = sys.stdout.encoding
     tqdm.write(text.encode(encoding, "backslashreplace").decode(encoding), file=sys.stdout)
+    sys.stdout.flush()  # Whoever reads a camera's results through a pipe needs them now.
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -118,7 +119,6 @@ def json_lines(path: Path | None, eager: bool = False) -> Iterator[Callable[[Rec
         line = json.dumps(record, allow_nan=False)
         if path == STDOUT:
             print_line(line)
-            sys.stdout.flush()
             return
         if file is None:
             file = _open_log(path)
