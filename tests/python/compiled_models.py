@@ -80,7 +80,8 @@ def write_firmware(folder):
         (folder / chip).mkdir(parents=True, exist_ok=True)
         for name in ("scpu", "ncpu") if chip.endswith("20") else ("tar",):
             file = "kp_firmware.tar" if name == "tar" else f"fw_{name}.bin"
-            (folder / chip / file).write_text(f"{chip} {name}")
+            size = 2 << 20 if (chip, name) == ("KL720", "ncpu") else 0
+            (folder / chip / file).write_text(f"{chip} {name}\n".ljust(size))
     return folder
 
 

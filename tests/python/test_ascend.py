@@ -210,6 +210,12 @@ def test_frames_reach_float16_and_aipp_inputs(acl, tmp_path, dims, words, recipe
 def test_an_nv12_aipp_input_has_its_stored_shape(acl, tmp_path):
     path = echo_om(tmp_path / "m.om", "1,8,12,3", "type=4 storage=1,12,12,1")
     assert edgert.Session(path).inputs[0].shape == (1, 12, 12, 1)
+    echo_om(path, words="dims=-1,8,12,3 type=4 storage=-1,12,12,1", gears="batch")
+    pixels = noise(2, 12, 12, 1).astype("int8").view("uint8")
+    assert np.array_equal(echo(edgert.Session(path), pixels), pixels)
+    echo_om(path, words="dims=1,-1,-1,3 type=4 storage=1,-1,-1,1", gears="size")
+    with pytest.raises(edgert.ModelError, match="YUV input with gears of image size"):
+        edgert.Session(path)
 
 
 def test_the_sidecar_gives_back_names_order_and_recipe(acl, tmp_path):

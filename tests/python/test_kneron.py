@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import edgert
-from compiled_models import echo_model, echo_nef, write_nef, write_sidecar
+from compiled_models import echo_model, echo_nef, write_firmware, write_nef, write_sidecar
 
 RECIPE = "color=bgr scale=1/256 mean=0.5"
 
@@ -66,12 +66,29 @@ def test_a_dongle_that_cannot_be_used_is_explained(plus, tmp_path, settings, cau
         edgert.Session(echo_nef(tmp_path / "m.nef", "KL730"))
 
 
-@pytest.mark.parametrize("chip", ["KL520", "KL630", "KL720", "KL730"])
+@pytest.mark.parametrize("chip", ["KL520", "KL630", "KL730"])
 @pytest.mark.parametrize(("state", "loads"), [("loader", 1), ("stale", 1), ("flash", 0)])
 def test_firmware_is_loaded_when_the_state_needs_it(plus, tmp_path, chip, state, loads):
     plus.reset(f"dongles={chip}:{state}")
     edgert.Session(echo_nef(tmp_path / "m.nef", chip))
     assert plus.count("kp_load_firmware_from_file") == loads
+
+
+def test_the_kl720s_firmware_is_handled_with_care(plus, tmp_path):
+    path, firmware = echo_nef(tmp_path / "m.nef", "KL720"), write_firmware(tmp_path / "firmware")
+
+    def refused(settings, cause, folder=firmware):
+        plus.reset(settings)
+        with pytest.raises(edgert.DeviceUnavailable, match=cause):
+            edgert.Session(path, firmware=folder)
+        assert plus.report() == ""
+
+    refused("dongles=KL720:stale", "plug it in again")
+    refused("dongles=KL720:loader fail=kp_load_firmware_from_file code=-7", "failed with -7")
+    refused("dongles=KL720:loader", r"whole fw_scpu\.bin for that chip", firmware / "KL520")
+    assert edgert.Session(path, firmware=firmware / "KL720").device == "kneron:11"
+    (firmware / "KL720" / "fw_ncpu.bin").write_text("KL720 ncpu")
+    refused("dongles=KL720:loader", r"whole fw_ncpu\.bin")
 
 
 def test_missing_firmware_is_named(plus, tmp_path, monkeypatch):
@@ -82,7 +99,7 @@ def test_missing_firmware_is_named(plus, tmp_path, monkeypatch):
         with pytest.raises(edgert.DeviceUnavailable, match=f"{cause}.*EDGERT_KNERON_FIRMWARE"):
             edgert.Session(path)
     (tmp_path / "fw_scpu.bin").write_text("KL520 scpu")
-    with pytest.raises(edgert.DeviceUnavailable, match=r"readable fw_ncpu\.bin"):
+    with pytest.raises(edgert.DeviceUnavailable, match=r"whole fw_ncpu\.bin"):
         edgert.Session(path, firmware=tmp_path)
     (tmp_path / "fw_ncpu.bin").write_text("KL520 ncpu")
     assert edgert.Session(path, firmware=tmp_path).device == "kneron:11"
@@ -261,13 +278,21 @@ def test_nameless_outputs_get_their_onnx_names_order_and_shapes(plus, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
-    [("onnx=1,8,8,3", "no telling"), ("radix=1,2,3,4,5,6,7,8 axis=2", r"upgrade to PLUS 3\.2")],
+    ("chip", "words", "cause"),
+    [
+        ("KL630", "onnx=1,8,8,3", "no telling"),
+        ("KL630", "radix=1,2,3", "3 scale"),
+        ("KL630", "layout=6", "layout 6"),
+        ("KL630", "dims=2,3,8,4", "a batch of 1"),
+        ("KL730", "radix=1,2,3,4,5,6,7,8 axis=2", r"upgrade to PLUS 3\.2"),
+        ("KL730", "layout=10", r"upgrade to PLUS 3\.2"),
+    ],
 )
-def test_an_output_that_would_come_out_wrong_is_refused(plus, tmp_path, words, cause):
-    text = f"model id=7\ninput dims=1,3,8,8\noutput name=y dims=1,3,8,8 {words}"
+def test_an_output_that_would_come_out_wrong_is_refused(plus, tmp_path, chip, words, cause):
+    plus.reset(f"dongles={chip}:flash")
+    text = f"{echo_model((1, 3, 8, 8))}\noutput name=y dims=1,3,8,8 {words}"
     with pytest.raises(edgert.ModelError, match=f"output 'y': .*{cause}"):
-        edgert.Session(write_nef(tmp_path / "m.nef", "KL630", text))
+        edgert.Session(write_nef(tmp_path / "m.nef", chip, text))
 
 
 def test_the_models_of_one_nef_share_a_handle(plus, tmp_path):

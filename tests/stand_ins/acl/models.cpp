@@ -24,14 +24,13 @@ bool Model::has_ranges() const {
 
 Dims Model::input_dims(std::size_t input, Dims chosen) const {
   const Port& port = inputs[input];
-  if (!port.storage.empty()) return port.storage;
-  if (gears.empty() || input == hidden) return port.most.empty() ? port.dims : port.most;
+  Dims dims = port.storage.empty() ? port.dims : port.storage;
+  if (gears.empty() || input == hidden) return port.most.empty() ? dims : port.most;
   const auto smaller = [](const Dims& a, const Dims& b) { return product(a) < product(b); };
   if (chosen.empty()) chosen = *std::max_element(gears.begin(), gears.end(), smaller);
   auto next = chosen.begin();
   for (std::size_t i = 0; gear_kind == "dims" && i < input; ++i)
     next += i == hidden ? 0 : static_cast<std::ptrdiff_t>(inputs[i].dims.size());
-  Dims dims = port.dims;
   for (std::int64_t& side : dims) {
     if (side < 0 || gear_kind == "dims") side = *next++;
   }

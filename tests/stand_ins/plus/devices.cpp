@@ -113,7 +113,8 @@ std::vector<Model> parse_nef(const std::string& bytes, const std::string& chip) 
 
 int load_failure(Call& call, Handle& handle, int usual_code) {
   const int code = handle.is_dead() ? -4 : injected(call, usual_code);
-  handle.abandoned = code == 10;
+  const bool boots_kl720 = handle.dongle->chip == "KL720" && call.name != "kp_load_model";
+  handle.abandoned = code == 10 || (code < 0 && boots_kl720);
   return code;
 }
 
@@ -200,7 +201,7 @@ int kp_load_firmware_from_file(void* given, const char* first, const char* secon
   if (!call.require(contents == (has_two ? name + " scpu]" + name + " ncpu]" : name + " tar]"),
                     "was given firmware that does not fit the chip: " + contents))
     return 34;
-  if (dongle.state == "flash") return 0;
+  if (dongle.state == "flash" || (dongle.chip == "KL720" && dongle.state != "loader")) return 0;
   dongle.state = "usb";
   dongle.models.clear();
   return 0;

@@ -63,10 +63,13 @@ Port read_input(const Runtime& acl, void* descriptor, std::size_t index) {
   port.info.dtype = dtype_of(port);
   set_shape(port, read_dims(acl, acl.aclmdlGetInputDims, descriptor, index));
   // Under static AIPP those are the picture's dims, and NV12 takes half of their bytes.
-  if (port.info.dtype == DType::kUint8 && port.info.is_static() && port.bytes != 0 &&
-      bytes_of(port.info) != static_cast<double>(port.bytes)) {
-    set_shape(port, read_dims(acl, acl.aclmdlGetInputDimsV2, descriptor, index));
-  }
+  const bool fills_it =
+      port.info.is_static() && bytes_of(port.info) == static_cast<double>(port.bytes);
+  if (port.info.dtype != DType::kUint8 || fills_it) return port;
+  Shape stored = read_dims(acl, acl.aclmdlGetInputDimsV2, descriptor, index);
+  port.is_yuv =
+      stored.size() == 4 && port.info.shape.size() == 4 && stored[3] != port.info.shape[3];
+  if (port.is_yuv || port.info.is_static()) set_shape(port, std::move(stored));
   return port;
 }
 
@@ -121,6 +124,9 @@ void read_gears(const Runtime& acl, void* descriptor, Description& model) {
   SizeGears sizes{};
   acl.check(acl.aclmdlGetDynamicHW, descriptor, kAllInputs, &sizes);
   model.kind = ShapeKind::kSizeGears;
+  if (std::any_of(model.inputs.begin(), model.inputs.end(),
+                  [](const Port& in) { return in.is_yuv; }))
+    throw ModelError("it has a YUV input with gears of image size, which edgert does not drive");
   for (std::size_t i = 0; i < checked_count(sizes.count); ++i) {
     const auto [height, width] = sizes.height_width[i];
     model.gears.push_back(filling(model.inputs, {side(height), side(width)}));

@@ -15,7 +15,8 @@ struct Port {
   std::size_t bytes = 0;  // For the largest shape. 0 if that has no bound.
   int type = 0;           // ACL's own numbers.
   int format = 0;
-  Shape least, most;  // A range's bounds, where ACL tells them. -1 is no bound.
+  bool is_yuv = false;  // Its shape is that of the bytes, and not of the picture.
+  Shape least, most;    // A range's bounds, where ACL tells them. -1 is no bound.
 };
 
 enum class ShapeKind { kStatic, kBatchGears, kSizeGears, kDimsGears, kRange };

@@ -20,17 +20,23 @@ constexpr std::string_view kGiveFirmware =
 
 int milliseconds(double seconds) { return static_cast<int>(std::ceil(seconds * 1000)); }
 
-// The SDK has a folder for each chip, and users may name either level.
-fs::path firmware_file(const fs::path& folder, const Chip& chip, const char* name) {
+// The SDK has a folder for each chip, and users may name either level. Chips share file names.
+fs::path firmware_file(const fs::path& folder, const Chip& chip, const char* name,
+                       std::uintmax_t least_bytes) {
   if (name == nullptr) return {};
   for (const fs::path& path : {folder / chip.name / name, folder / name}) {
+    const auto owns_it = [&](const Chip* other) {
+      return other != &chip && path.lexically_normal().parent_path().filename() == other->name;
+    };
     std::error_code ignored;
     // PLUS goes on if only one of two files can be read.
-    if (fs::is_regular_file(path, ignored) && std::ifstream(path).peek() != EOF) return path;
+    if (std::none_of(kChips.begin(), kChips.end(), owns_it) && fs::is_regular_file(path, ignored) &&
+        fs::file_size(path, ignored) >= least_bytes && std::ifstream(path))
+      return path;
   }
   throw DeviceUnavailable(concat("the ", chip.name, " needs firmware, but neither ",
-                                 folder.string(), " nor its folder ", chip.name, " has a readable ",
-                                 name, "; ", kGiveFirmware));
+                                 folder.string(), " nor its folder ", chip.name, " has a whole ",
+                                 name, " for that chip; ", kGiveFirmware));
 }
 
 }  // namespace
@@ -86,10 +92,13 @@ void Connection::disconnect() noexcept {
 
 void Connection::load_firmware(const fs::path& folder) {
   const Chip& chip = *device_.chip;
-  const fs::path first = firmware_file(folder, chip, chip.firmware[0]);
-  const fs::path second = firmware_file(folder, chip, chip.firmware[1]);
+  const bool is_kl720 = &chip == &kKl720;
+  const fs::path first = firmware_file(folder, chip, chip.firmware[0], 1);
+  // PLUS reads 2 MiB of the KL720's, whatever its size.
+  const fs::path second = firmware_file(folder, chip, chip.firmware[1], is_kl720 ? 2 << 20 : 1);
   const int code = plus_.kp_load_firmware_from_file(handle_, first.c_str(),
                                                     second.empty() ? nullptr : second.c_str());
+  if (code < 0 && is_kl720) handle_ = nullptr;  // There a USB error may follow the reboot too.
   if (code != 0) throw DeviceUnavailable(load_failure("kp_load_firmware_from_file", code));
 }
 
@@ -101,6 +110,9 @@ void Connection::load_model(const NefFile& nef) {
                                        static_cast<int>(nef.bytes.size()), &descriptor);
   if (code != 0) {
     const std::string why = load_failure("kp_load_model", code);
+    if (code == kHoldsAnotherModel && device_.chip == &kKl720)  // Firmware does not reboot it.
+      throw DeviceUnavailable(why +
+                              "; unplug it and plug it in again, or write its firmware to flash");
     if (code == kHoldsAnotherModel || code == kNoFirmware)
       throw DeviceUnavailable(concat(why, "; it needs its firmware again, so ", kGiveFirmware));
     if (code < 0 || code == kNoSuchDevice) throw DeviceUnavailable(why);

@@ -10,19 +10,31 @@
 namespace edgert::kneron {
 namespace {
 
-void check_dequantization(const Library& plus, const Node& node) {
-  if (node.factors.size() < 2 || !plus.is_before(3, 2)) return;
+// For all chips but the KL730, PLUS reads one item, with one scale, and takes a layout that it
+// does not know for 8-bit rows. None of that gives an error.
+void check_planar(const Node& node) {
+  if (node.layout <= DataLayout::k8W1C16B && node.shape[0] == 1 && node.factors.size() < 2) return;
+  throw ModelError(concat("it is ", to_string(node.shape), " in NPU layout ",
+                          static_cast<std::uint32_t>(node.layout), " with ", node.factors.size(),
+                          " scale(s), which PLUS would decode wrongly for this chip; compile it "
+                          "with a batch of 1 and 8-bit outputs"));
+}
+
+void check_strided(const Library& plus, const Node& node) {
   const auto ahead = static_cast<std::ptrdiff_t>(std::min(node.quantized_axis, node.shape.size()));
-  if (squeezed({node.shape.begin(), node.shape.begin() + ahead}).empty()) return;
-  throw ModelError(concat("it has a scale for each index of axis ", node.quantized_axis, ", which ",
-                          plus.describe(), " applies wrongly; upgrade to PLUS 3.2"));
+  const bool inner_scales = node.factors.size() > 1 &&
+                            !squeezed({node.shape.begin(), node.shape.begin() + ahead}).empty();
+  if (!plus.is_before(3, 2) || (!inner_scales && node.layout != DataLayout::kRawFloat)) return;
+  throw ModelError(concat("it ",
+                          inner_scales ? "has several scales along an inner axis" : "is float",
+                          ", which ", plus.describe(), " cannot decode; upgrade to PLUS 3.2"));
 }
 
 }  // namespace
 
 OutputOrder::OutputOrder(const Library& plus, const Node& node, Shape wanted)
     : plus_(plus), shape_(std::move(wanted)), sides_(squeezed(shape_)) {
-  check_dequantization(plus, node);
+  node.strides.empty() ? check_planar(node) : check_strided(plus, node);
   const Shape given = squeezed(node.shape);
   const bool same_sides =
       std::is_permutation(given.begin(), given.end(), sides_.begin(), sides_.end());
