@@ -1,4 +1,5 @@
 from edgert._stubs.dms import *
+from edgert._stubs.dms import _SIGNALS as _SIGNALS
 from edgert._stubs.frames import *
 from edgert._stubs.heads import *
 from edgert._stubs.sessions import *

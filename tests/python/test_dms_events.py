@@ -282,7 +282,7 @@ def test_bad_signals_are_refused():
 def test_replay_reads_a_log_from_any_source(tmp_path):
     lines = [json.dumps({**s, "added_later": [1]}) for s in frames((1, OPEN), (2.5, SHUT))]
     lines[5:5] = ["", '{"index": 5, "timestamp": 0.25, "error": "it failed"}']
-    lines[9] = '{"timestamp": 0.35, "left_eye_ratio": NaN, "head_yaw": 1e999}'
+    lines[9] = '{"index": 7.0, "timestamp": 0.35, "left_eye_ratio": NaN, "head_yaw": 1e999}'
     (log := tmp_path / "log.jsonl").write_text("\r\n".join(lines), "utf-8-sig")
     replayed = list(replay(log, sleep_seconds=2))
     assert all(b.frame == a.frame + 1 for a, b in pairwise(replayed)) and len(replayed) == 70

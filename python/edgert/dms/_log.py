@@ -64,10 +64,10 @@ def _judge(path: Path, detector: EventDetector) -> Iterator[Replayed]:
                 record = _parse(line)
                 if record is None:
                     continue
-                signals = {name: record.get(name) for name in _SIGNALS}
+                signals: dict[str, Any] = {name: record.get(name) for name in _SIGNALS}
                 signals["face"] = record.get("face", True)
                 index = record.get("index")
-                frame = index if type(index) is int else frames
+                frame = int(index) if isinstance(index, (int, float)) else frames
                 yield Replayed(frame, signals, detector.update(**signals))
                 frames += 1
     except UnicodeDecodeError:
