@@ -68,6 +68,12 @@ def test_16_bits_and_the_method_change_the_result(to_qnn, float_model):
     assert wide > plain + 3 and clipped < plain - 3
 
 
+def test_16_bits_leave_room_for_values_not_yet_seen(to_qnn, float_model):
+    data = normal(4, 3, 32, 32)
+    report = to_qnn(float_model, calibration=data, validation=1.7 * data, activation_bits=16)
+    assert report.outputs[0].sqnr_db > 35
+
+
 def test_free_dimensions_come_from_the_recipe(to_qnn, tmp_path):
     source = convnet(tmp_path / "m.onnx", batch="n", side="s")
     with pytest.raises(edgert.ModelError, match="--shape input=n,3,s,s"):

@@ -25,6 +25,8 @@ from edgert.toolkit.quantizing import weights as arithmetic
 from edgert.toolkit.quantizing.calibration import Calibration, Method, calibrate
 from edgert.toolkit.quantizing.layers import find_layers
 
+# With 8-bit weights the sixteenth bit adds no accuracy, so it goes to values not yet seen.
+_HEADROOM = 2
 _FUSIBLE = ("Erf", "ReduceL2", "Sqrt")  # The marks of a GELU or a norm that is spelt out.
 # A value that is clamped before one of these is clamped after it.
 _MOVERS = ("Concat", "Reshape", "Transpose", "Flatten", "Squeeze", "Unsqueeze", "Slice", "Identity")
@@ -36,6 +38,7 @@ class HtpQuantizer:
     def __init__(self, model: onnx.ModelProto) -> None:
         self._model = _fused(model)
         self._calibration = Calibration({}, {}, 0)
+        self._open_ended: set[str] = set()  # New data may take these past their range.
         graph = self._model.graph
         values = infer_values(self._model)
         boundary = {value.name for value in (*graph.input, *graph.output)}
@@ -57,16 +60,18 @@ class HtpQuantizer:
         layers = find_layers(self._model.graph)
         axes = {layer.node.input[0]: 1 for layer in layers if layer.is_conv}
         self._calibration = calibrate(self._model, batches, self._floats, method, axes)
-        self._narrow_before_clips()
+        clipped = self._narrow_before_clips()
+        self._open_ended = set(self._floats) - clipped if method.name == "minmax" else set()
 
     def write(self, bits: int) -> onnx.ModelProto:
         model = onnx.ModelProto()
         model.CopyFrom(self._model)
         self._correct_biases(model)
-        ranges = {
-            name: TensorData(lowest=np.float32(low), highest=np.float32(high))
-            for name, (low, high) in self._calibration.ranges.items()
-        }
+        ranges = {}
+        for name, limits in self._calibration.ranges.items():
+            room = _HEADROOM if bits == 16 and name in self._open_ended else 1
+            low, high = (np.float32(room * limit) for limit in limits)
+            ranges[name] = TensorData(lowest=low, highest=high)
         kinds = quantization.QuantType
         weights = {tensor.name for tensor in model.graph.initializer}
         # The HTP refuses a norm whose gains are signed or have a scale for each channel.
@@ -100,14 +105,17 @@ class HtpQuantizer:
             ).quantize_model()
         return written
 
-    def _narrow_before_clips(self) -> None:
-        """No steps are spent on values that a Clip drops, back to the layers that compute them."""
+    def _narrow_before_clips(self) -> set[str]:
+        """No steps are spent on values that a Clip drops, back to the layers that compute them.
+
+        Returns the tensors whose range a Clip sets.
+        """
         graph, ranges = self._model.graph, self._calibration.ranges
         readers, outputs = readers_of(graph), {value.name for value in graph.output}
-        narrowed = set()
+        narrowed = {node.output[0] for node in graph.node if node.op_type == "Clip"}
         for node in reversed(graph.node):
             result = node.output[0]
-            if node.op_type != "Clip" and not (node.op_type in _MOVERS and result in narrowed):
+            if result not in narrowed or node.op_type not in ("Clip", *_MOVERS):
                 continue
             for name in node.input:
                 private = len(readers[name]) == 1 and name not in outputs
@@ -115,6 +123,7 @@ class HtpQuantizer:
                     lows, highs = zip(ranges[name], ranges[result], strict=True)
                     ranges[name] = (max(lows), min(highs))
                     narrowed.add(name)
+        return narrowed
 
     def _correct_biases(self, model: onnx.ModelProto) -> None:
         """Takes back what rounding the weights will add, which 16-bit activations do not mend."""
