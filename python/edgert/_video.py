@@ -146,7 +146,8 @@ class VideoFile:
         except av.FFmpegError as error:
             self._damage.note(error.strerror)
         last = av.Packet()
-        last.time_base = self._stream.time_base
+        if self._stream.time_base:
+            last.time_base = self._stream.time_base
         yield last
 
     def _choose_stream(self) -> av.VideoStream:

@@ -21,7 +21,7 @@ import pytest
 
 import edgert
 import tiny_models
-from cameras import Port, Server, children, holdings, number_of, picture
+from cameras import Port, Server, children, holdings, number_of, picture, wait_for_release
 from edgert import InvalidInput, SourceError, open_source
 from edgert._address import Address
 from processes import TIMEOUT, edgert_command, python_command, run_edgert, run_python
@@ -170,7 +170,7 @@ def test_each_kill_is_one_gap_and_leaves_nothing_behind(server):
             while sum(gap.reason != "it paused" for gap in source.gaps) < kills:
                 frame = next(frames)
             assert frame.timestamp == source.gaps[-1].end and number_of(frame) < 15
-    assert holdings() == before
+    wait_for_release(before)
 
 
 def test_a_pause_is_a_gap_too(servers):
@@ -214,7 +214,7 @@ def test_closing_ends_every_kind_of_wait(server, moment):
     source.close()
     reader.join(TIMEOUT)
     assert not reader.is_alive()
-    wait_until(lambda: holdings() == before)
+    wait_for_release(before)
 
 
 @pytest.mark.parametrize("ending", ["exit", "kill"])
@@ -274,7 +274,7 @@ def test_what_cannot_be_opened_is_refused_with_the_cause(servers):
                 open_source(url, **PATIENT)
     with pytest.raises(SourceError, match="no frame came within 1 s"):
         open_source(http("/rubbish"), open_timeout=1)
-    assert holdings() == before
+    wait_for_release(before)
 
 
 def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):

@@ -5,17 +5,17 @@ import os
 import pty
 import subprocess
 import threading
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 import edgert
 import tiny_models
-from cameras import holdings
+from cameras import Port, holdings, wait_for_release
 from edgert import InvalidInput, SourceError, open_source
 from edgert._pixels import PLANES, plane_shapes
 from processes import run_edgert
-from waiting import wait_until
 
 GRAY = {"size": (4, 2), "format": "gray"}
 
@@ -72,7 +72,7 @@ def test_a_silent_pipe_times_out_if_asked_and_can_be_closed(pipe):
         with edgert.stream(repr, open_source(pipe, **GRAY, fps=fps)) as results:
             assert results.poll(0.05) is None and not results.done
         assert results.done
-    wait_until(lambda: holdings() == before)
+    wait_for_release(before)
 
 
 def test_a_wrong_size_gives_the_whole_frames_and_then_says_so(tmp_path):
@@ -98,6 +98,12 @@ def test_a_wrong_size_gives_the_whole_frames_and_then_says_so(tmp_path):
 def test_bad_descriptions(source, options, cause):
     with pytest.raises(InvalidInput, match=cause):
         open_source(source, **options)
+
+
+def test_a_live_source_is_no_data_for_the_toolkit(tmp_path):
+    model = tiny_models.classifier(tmp_path / "m.onnx")
+    with closing(Port()) as port, pytest.raises(InvalidInput, match="is live and has no end"):
+        edgert.compare(model, model, data=f"rtsp://127.0.0.1:{port.number}/")
 
 
 def test_the_command_reads_standard_input(tmp_path):

@@ -164,7 +164,8 @@ def _to_frame(pieces: list[bytes], mode: Mode) -> Frame | None:
     """None if bytes are missing, as they are when USB loses a packet."""
     format, bits = resolve_format(mode.format)
     shapes = plane_shapes(format, *mode.size)
-    strides, offsets = [], []
+    strides: list[int] = []
+    offsets = []
     start = end = 0
     for plane, (rows, row) in enumerate(shapes):
         if plane < len(pieces):

@@ -64,7 +64,8 @@ class Wish:
 
     def __str__(self) -> str:
         size = self.size and "{}x{}".format(*self.size)
-        return " ".join(filter(None, (size, self.format, self.fps and f"at {self.fps:g} fps")))
+        rate = f"at {self.fps:g} fps" if self.fps else None
+        return " ".join(filter(None, (size, self.format, rate)))
 
 
 @dataclass(frozen=True)

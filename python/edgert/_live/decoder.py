@@ -25,7 +25,7 @@ class Decoder:
         packet = None
         if data is not None:
             packet = av.Packet(len(data))  # Decoders read past the end, and this has room for it.
-            packet.update(data)
+            packet.update(bytes(data))
             packet.pts = microseconds
         try:
             pictures = self._context.decode(packet)

@@ -75,6 +75,8 @@ def _relay(parent: socket.socket, container: Any, is_http: bool) -> tuple[bytes,
                 pts = round(reached * 1e6)
             if packet.size:
                 _send(parent, PACKET, bytes(packet), pts)
+    except av.InvalidDataError:  # Which is also how MJPEG ends.
+        return LOST, "its stream broke off"
     except av.FFmpegError as error:
         return LOST, f"its stream broke off ({error.strerror})"
     # A recorder plays back over RTSP too, and that must not start over when it is done.

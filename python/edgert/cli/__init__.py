@@ -24,9 +24,11 @@ class _Commands(click.Group):
             raise click.ClickException("out of memory") from error
         except (edgert.Error, OSError) as error:
             raise click.ClickException(hide_urls(str(error), sys.argv)) from error
-        except click.ClickException as error:
-            error.message = hide_urls(error.message, sys.argv)
-            raise
+        except click.UsageError as error:
+            hidden = hide_urls(error.format_message(), sys.argv)
+            if hidden == error.format_message():
+                raise
+            raise click.UsageError(hidden, error.ctx) from None
 
 
 @click.group(

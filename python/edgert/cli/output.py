@@ -50,7 +50,7 @@ def stream_summary(stats: Record) -> str:
     counts = "{submitted} frames: {processed} processed, {dropped} dropped, {failed} failed"
     lines = [counts.format(**stats), stage_table(stats["stages"])]
     if "source" in stats:
-        health = "{name}: {gaps} gaps of {gap_seconds:.1f} s in all, {lost_frames} frames lost"
+        health = "{name}: gaps {gaps} ({gap_seconds:.1f} s in all), lost frames {lost_frames}"
         lines.insert(1, health.format(**stats["source"]))
     return "\n".join(lines)
 

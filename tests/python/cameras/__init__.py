@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cameras import picture
 from processes import children_of
+from waiting import wait_until
 
 _HERE = Path(__file__).parent
 _COMMANDS = {
@@ -76,3 +77,8 @@ def holdings():
     """What an open source takes from a process."""
     threads, descriptors = (len(list(Path("/proc/self", n).iterdir())) for n in ("task", "fd"))
     return {"threads": threads, "descriptors": descriptors, "processes": len(children())}
+
+
+def wait_for_release(before):
+    """Not for equality, since what earlier tests have left may end meanwhile."""
+    wait_until(lambda: all(count <= before[name] for name, count in holdings().items()))
