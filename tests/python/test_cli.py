@@ -252,3 +252,7 @@ def test_a_progress_bar_shows_on_a_terminal_only(work):
 def test_labels_as_people_save_them(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     assert read_labels(tmp_path / name) == ["cat", "big café"]
+
+
+def test_run_passes_on_device_to_the_model(work):
+    assert "on_device" in run_edgert("run", "m.onnx", "photos", "--on-device", status=1).stderr

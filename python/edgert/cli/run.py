@@ -35,6 +35,7 @@ from edgert.cli.output import Record
     "--iou", type=click.FloatRange(0, 1), default=0.45, help="The overlap at which boxes merge."
 )
 @options.recipe
+@click.option("--on-device", is_flag=True, help="Leave normalisation to a Kneron dongle.")
 @frames.options
 @options.session
 @options.as_json
@@ -51,6 +52,7 @@ def run(
     iou: float,
     preprocess: str | None,
     input_name: str | None,
+    on_device: bool,
     jsonl: Path | None,
     feed: Feed,
     as_json: bool,
@@ -59,7 +61,9 @@ def run(
     """Run an image model over a video, an image, a folder of images, a camera or a URL."""
     check_stdout(jsonl, as_json)
     output.refuse_overwriting([jsonl, folder, feed.trace], [model_path, Path(source), labels])
-    model = edgert.Model(model_path, preprocess=preprocess, input=input_name, **session)
+    model = edgert.Model(
+        model_path, preprocess=preprocess, input=input_name, on_device=on_device, **session
+    )
     chosen = _choose_output(model.session, output_name)
     head = head or ("topk" if _holds_class_scores(chosen, model.input) and not folder else "raw")
     if folder and head not in ("raw", "mask"):
