@@ -104,8 +104,7 @@ void Cascade::measure_picture(const Frame& frame, const Box& area, Signals& sign
 std::optional<Patch> Cascade::follow(const Frame& frame, const Box& area, double now,
                                      TaskContext& context) {
   if (!track_) return std::nullopt;
-  const Patch face =
-      options_.full ? face_sampler_(frame, middle_of(track_->region)) : carry_along(frame);
+  Patch face = options_.full ? face_sampler_(frame, middle_of(track_->region)) : carry_along(frame);
   if (!options_.full && still_fits(face, now) && holds(area, track_->region)) return face;
   const Region region = std::exchange(track_, std::nullopt)->region;
   fit_mesh(frame, area, region, face.light(), now, context);

@@ -93,8 +93,8 @@ std::vector<Region> find_faces(const Stage& detector, const Frame& frame, const 
                                        crop.to_frame.to_frame({face[6], face[7]}));
     if (std::isfinite(region.cx + region.cy + region.width + region.angle)) faces.push_back(region);
   }
-  std::stable_sort(faces.begin(), faces.end(),
-                   [](const Region& a, const Region& b) { return a.width > b.width; });
+  std::sort(faces.begin(), faces.end(),
+            [](const Region& a, const Region& b) { return a.width > b.width; });
   return faces;
 }
 

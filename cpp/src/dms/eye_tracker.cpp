@@ -78,7 +78,7 @@ void EyeTracker::observe(const Frame& frame, const Face& face, State& state, Tas
   if (turned && !full_) views[far_side].reset();
   fit_what_is_due(frame, face, views, signals.timestamp, context);
 
-  const double steps = face.light.spread() * ((1 << frame.bits()) - 1) / 255;
+  const double steps = face.light.spread() * (std::exp2(frame.bits()) - 1) / 255;
   Pose iris;
   int irises = 0;
   for (const int side : {kLeft, kRight}) {

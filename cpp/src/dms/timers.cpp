@@ -1,14 +1,16 @@
 #include "dms/timers.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace edgert::dms {
 
 Episode::Episode(std::vector<Level> levels, double max_gap, std::optional<EventKind> brief)
     : levels_(std::move(levels)), max_gap_(max_gap), brief_(brief) {
-  std::stable_sort(levels_.begin(), levels_.end(),
-                   [](const Level& a, const Level& b) { return a.seconds < b.seconds; });
+  std::sort(levels_.begin(), levels_.end(), [](const Level& a, const Level& b) {
+    return std::tie(a.seconds, a.kind) < std::tie(b.seconds, b.kind);
+  });
 }
 
 void Episode::expire(double now, Assessment& out) {
