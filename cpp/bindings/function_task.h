@@ -24,4 +24,12 @@ class FunctionTask final : public Task {
   Value function_;
 };
 
+// For the collector, which can see an object before pybind11 has given it a place for its value.
+template <typename Value>
+Value* value_of(PyObject* self) {
+  auto* instance = reinterpret_cast<py::detail::instance*>(self);
+  if (!instance->simple_layout || !instance->simple_holder_constructed) return nullptr;
+  return static_cast<Value*>(instance->simple_value_holder[0]);
+}
+
 }  // namespace edgert::python

@@ -23,6 +23,30 @@ py::object error_of(const Result& result) {
   }
 }
 
+PyObject* python_object_in(const Result& result) {
+  try {
+    if (result.error) std::rethrow_exception(result.error);
+  } catch (const PythonError& error) {
+    return error.exception->ptr();
+  } catch (...) {
+    return nullptr;
+  }
+  const auto* value = std::any_cast<FunctionTask::Value>(&result.value);
+  return value != nullptr && value->use_count() == 1 ? (*value)->ptr() : nullptr;
+}
+
+// Raising a result's error adds the reader's frame to its traceback, and that holds the result.
+void make_collectable(PyHeapTypeObject* heap_type) {
+  heap_type->ht_type.tp_flags |= Py_TPFLAGS_HAVE_GC;
+  heap_type->ht_type.tp_traverse = [](PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    const Result* result = value_of<Result>(self);
+    PyObject* held = result == nullptr ? nullptr : python_object_in(*result);
+    Py_VISIT(held);
+    return 0;
+  };
+}
+
 py::dict stage_to_dict(const StageStats& s) {
   return py::dict("count"_a = s.count, "mean_ms"_a = s.mean_ms, "p50_ms"_a = s.p50_ms,
                   "p95_ms"_a = s.p95_ms, "p99_ms"_a = s.p99_ms, "max_ms"_a = s.max_ms);
@@ -38,7 +62,7 @@ py::dict stats_to_dict(const StreamStats& s) {
 }  // namespace
 
 void bind_results(py::module_& module) {
-  py::class_<Result>(module, "Result", py::is_final(),
+  py::class_<Result>(module, "Result", py::is_final(), py::custom_type_setup(make_collectable),
                      "What became of one frame. Times are in seconds.")
       .def_readonly("index", &Result::index)
       .def_readonly("dropped", &Result::dropped)

@@ -76,10 +76,8 @@ class OpenStream {
   using Streams = std::map<std::shared_ptr<Stream>, bool>;  // True if the task is a function.
 
   static FunctionTask* function_of(PyObject* self) {
-    // The collector can see an object before pybind11 has given it a place for its value.
-    auto* instance = reinterpret_cast<py::detail::instance*>(self);
-    if (!instance->simple_layout || !instance->simple_holder_constructed) return nullptr;
-    return static_cast<OpenStream*>(instance->simple_value_holder[0])->function_.get();
+    const OpenStream* stream = value_of<OpenStream>(self);
+    return stream == nullptr ? nullptr : stream->function_.get();
   }
 
   // Frees the streams that were deleted in the middle of a slow frame, once that has ended.

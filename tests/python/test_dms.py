@@ -175,6 +175,17 @@ def test_events_survive_dropped_results(face_models, driver):
     assert [(event.kind, event.end) for event in last.outputs.ended] == [("degraded", 1.0)]
 
 
+def test_unread_events_do_not_pile_up(face_models):
+    monitor = Monitor(face_models, degraded_seconds=0.5)
+    dark = np.zeros((16, 16), np.uint8)
+    with edgert.Stream(monitor, policy="latest", max_waiting=600, max_results=1) as live:
+        for index in range(600):  # Each step back in time ends the event, and it begins again.
+            live.submit(Frame(dark, "gray", timestamp=index % 2))
+        wait_until(lambda: live.stats.dropped == 599)
+        last = live.poll(None).outputs
+    assert len(last.events) == len(last.ended) == 256
+
+
 def test_one_nef_may_hold_all_three_models(plus, driver, tmp_path):
     """The stand-in computes nothing like a face, so this shows only which model goes where."""
     models = {

@@ -313,3 +313,19 @@ def test_replay_names_the_line_that_it_cannot_read(tmp_path, line, message):
     assert next(replayed).assessment.eyes == "unknown"
     with pytest.raises(edgert.InvalidInput, match=f"line 2 of .*{message}"):
         next(replayed)
+
+
+def test_a_frozen_picture_teaches_a_zero_only_if_the_head_is_still_there_after_it():
+    still, live = ({"brightness": 120, "contrast": 40, "change": change} for change in (0, 3))
+    assert kinds((12, AWAY | still), (12, OPEN | live)) == ["degraded"]
+    turn = (0.1, OPEN | live), (4, AWAY | live)
+    assert kinds((10, OPEN | still), *turn) == ["degraded", "distraction"]
+
+
+def test_a_short_distraction_that_was_lost_from_sight_is_not_raised_again():
+    raised = kinds((10.5, AWAY), (2, LOST), (5, OPEN), zero_yaw=0, zero_pitch=0)
+    assert raised.count("short_distraction") == 1
+
+
+def test_missing_frames_do_not_stretch_a_blink_past_a_microsleeps_length():
+    assert events((1, OPEN), (0.9, SHUT), (1, DROPPED), (1, OPEN)) == [("blink", 1, 2.9, 1.85)]

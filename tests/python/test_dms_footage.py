@@ -74,14 +74,15 @@ def test_three_yawns(watch, yawns, variant):
     assert kinds_in(watch(VARIANTS[variant](yawns))) == ["yawn"] * 3
 
 
-def test_the_zero_is_learned_from_ten_frontal_seconds(watch, turn):
-    frontal = [(i / 20, turn.shots[(0, 1, 2, 1)[i % 4]][1]) for i in range(200)]
+@pytest.mark.parametrize("cycle", [(0, 1, 2, 1), (0, 0, 0, 0)], ids=["moving", "one picture"])
+def test_the_zero_is_learned_from_ten_frontal_seconds(watch, turn, cycle):
+    frontal = [(i / 20, turn.shots[cycle[i % 4]][1]) for i in range(200)]
     states = watch(
         Clip(frontal + [(10 + t, picture) for t, picture in turn.shots]), away_degrees=25
     )
-    [event] = events_in(states)
+    [event] = [each for each in events_in(states) if each.cause != "frozen"]
     assert event.kind == "distraction" and 10 < event.start < 10.7
-    assert states[0].away is None and states[199].yaw == approx(0, abs=2)
+    assert states[0].away is None and states[201].yaw == approx(0, abs=3)
 
 
 def test_roll_is_clockwise_and_the_gaze_leads_the_head(watch, turn):

@@ -278,6 +278,7 @@ def test_jetson_goes_on_to_cuda_but_tensorrt_alone_does_not(stand_in, model, fau
     assert "on cuda" in done.stdout and "CUDA use_tf32=0\n" in done.stderr
     assert "runs on 'cuda', because the device 'tensorrt'" in done.stderr
     stand_in("inspect", model, "--device", "tensorrt", status=1, **fault)
+    stand_in("inspect", model, "--device", "tensorrt", "--strict", status=1, **fault)
 
 
 def test_a_bad_option_does_not_pass_for_a_missing_device(stand_in, model):

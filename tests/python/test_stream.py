@@ -1,5 +1,6 @@
 """Order and counts are made certain with gates, never with sleeps."""
 
+import contextlib
 import gc
 import itertools
 import re
@@ -159,6 +160,22 @@ def test_a_failed_frame_is_reported_and_the_stream_goes_on():
     assert isinstance(failed.error, ZeroDivisionError)
     with pytest.raises(ZeroDivisionError):
         _ = failed.outputs
+
+
+def test_a_failed_result_is_collected_after_its_error_was_raised():
+    class Failure(Exception):
+        pass
+
+    def fail(frame):
+        raise Failure
+
+    def read(result):
+        with contextlib.suppress(Failure):
+            _ = result.outputs
+        return weakref.ref(result.error)
+
+    errors = [read(result) for result in edgert.stream(fail, map(numbered, range(5)))]
+    wait_until(lambda: gc.collect() >= 0 and not any(error() for error in errors))
 
 
 def test_a_cpp_failure_is_reported_as_its_own_type(tmp_path):

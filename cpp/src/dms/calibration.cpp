@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "dms/angles.h"
 #include "dms/timers.h"
@@ -88,9 +89,18 @@ RoadAhead::RoadAhead(const Thresholds& thresholds)
       iris_yaw_(of_angles()),
       iris_pitch_(of_angles()) {}
 
+void RoadAhead::suspend(const Signals& signals, double seconds) {
+  if (!signals.head_yaw) return;
+  freeze_ = {*signals.head_yaw, signals.head_pitch.value_or(0),
+             seconds + (freeze_ ? freeze_->seconds : 0)};
+}
+
 void RoadAhead::learn(const Signals& signals, bool eyes_open, double seconds) {
+  const std::optional<Freeze> freeze = std::exchange(freeze_, std::nullopt);
   if (learned_ || !signals.head_yaw) return;
   const double pitch = signals.head_pitch.value_or(0);
+  if (freeze && off_axis(*signals.head_yaw - freeze->yaw, pitch - freeze->pitch) <= kSteadyDegrees)
+    seconds += freeze->seconds;
   // A zero that was set is the head's alone. The irises' is still learned, while the head is on it.
   if (set_ && off_axis(*signals.head_yaw - zero_.yaw, pitch - zero_.pitch) > 2 * kSteadyDegrees)
     return;

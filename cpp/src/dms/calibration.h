@@ -63,9 +63,18 @@ class RoadAhead {
   bool known() const { return set_ || learned_; }
   const Zero& zero() const { return zero_; }  // The camera's axis until it is known.
   void learn(const Signals& signals, bool eyes_open, double seconds);
+  // For a frozen picture. Its time counts only if the head is still there when it moves again.
+  void suspend(const Signals& signals, double seconds);
 
  private:
+  struct Freeze {
+    double yaw;
+    double pitch;
+    double seconds;
+  };
+
   const Thresholds& thresholds_;
+  std::optional<Freeze> freeze_;
   bool set_;
   bool learned_ = false;
   Zero zero_;

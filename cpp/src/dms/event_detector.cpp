@@ -58,7 +58,11 @@ class EventDetector::Impl {
     watch_eyes(seen, out);
     watch_perclos(out);
     yawn_.update(now_, yawning(seen), out);
-    if (out.eyes != Eyes::kClosed) road_.learn(signals, out.eyes == Eyes::kOpen, step_);
+    if (frozen) {
+      road_.suspend(signals, step_);
+    } else if (out.eyes != Eyes::kClosed) {
+      road_.learn(signals, out.eyes == Eyes::kOpen, step_);
+    }
     watch_attention(seen, out);
     for (const Episode* episode : episodes())
       out.active.insert(out.active.end(), episode->raised().begin(), episode->raised().end());
@@ -89,7 +93,9 @@ class EventDetector::Impl {
         at_least(now_ + step_ - *closure_.start(), limits.perclos_blink_seconds))
       shut_.take(shut_in_closure_);
     now_ = time;
+    const bool was_distracted = glances_.start().has_value();
     for (Episode* episode : episodes()) episode->expire(now_, out);
+    if (was_distracted && !glances_.start()) away_.clear();  // Or it would be raised once more.
   }
 
   bool covered(const Value& contrast) const { return below(contrast, limits.covered_below); }

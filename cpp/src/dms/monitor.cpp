@@ -1,5 +1,6 @@
 #include "edgert/dms/monitor.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <mutex>
 #include <sstream>
@@ -28,6 +29,18 @@ MonitorOptions checked(MonitorOptions options) {
   return options;
 }
 
+// Bounded, since nobody may ever read them. Blinks go first, and then the oldest.
+void prepend(const std::vector<Event>& earlier, std::vector<Event>& events) {
+  constexpr std::size_t kMostCarried = 256;
+  events.insert(events.begin(), earlier.begin(), earlier.end());
+  while (events.size() > kMostCarried) {
+    const auto blink = std::find_if(events.begin(), events.end(), [](const Event& event) {
+      return event.kind == EventKind::kBlink;
+    });
+    events.erase(blink == events.end() ? events.begin() : blink);
+  }
+}
+
 MonitorOptions on_sessions_of(const MonitorOptions& loaded, MonitorOptions options) {
   options.models = loaded.models;
   options.session = loaded.session;
@@ -39,7 +52,7 @@ MonitorOptions on_sessions_of(const MonitorOptions& loaded, MonitorOptions optio
 std::filesystem::path default_models_dir() {
   if (auto chosen = from_environment("EDGERT_MODELS"); !chosen.empty()) return chosen;
   std::filesystem::path cache = from_environment("XDG_CACHE_HOME");
-  if (cache.empty()) cache = from_environment("HOME") / ".cache";
+  if (!cache.is_absolute()) cache = from_environment("HOME") / ".cache";
   return cache / "edgert" / "models";
 }
 
@@ -99,8 +112,8 @@ void Monitor::carry_over(const std::any& dropped, std::any& next) const {
   const auto* from = std::any_cast<State>(&dropped);
   auto* to = std::any_cast<State>(&next);
   if (from == nullptr || to == nullptr) return;
-  to->events.insert(to->events.begin(), from->events.begin(), from->events.end());
-  to->ended.insert(to->ended.begin(), from->ended.begin(), from->ended.end());
+  prepend(from->events, to->events);
+  prepend(from->ended, to->ended);
 }
 
 }  // namespace edgert::dms

@@ -32,8 +32,10 @@ void Episode::update(double now, std::optional<bool> holds, Assessment& out,
   } else if (start_ && !holds) {
     unseen_since_ = unseen_since_.value_or(now);
   } else if (start_) {
-    const double time = unseen_since_.value_or(now);
+    double time = unseen_since_.value_or(now);
     if (brief_ && raised_.empty()) {
+      // Frames are missing, and it was not seen to last that long.
+      if (at_least(time - *start_, levels_[0].seconds)) time = last_held_;
       raised_.push_back({*brief_, *start_, now, time, std::nullopt});
       out.events.push_back(raised_.back());
     }

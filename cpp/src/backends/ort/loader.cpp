@@ -88,7 +88,7 @@ class Loader {
     info.emulated = is_emulated(choice_);
     const auto nodes = read_placement(ort_, attempt.session.get());
     if (nodes) info.placement = count_nodes(*nodes);
-    if (!choice_.is_cpu() && (needs_cpu || !tries_strict)) {
+    if (!choice_.is_cpu() && (nodes || needs_cpu || !tries_strict)) {
       const std::string share = cpu_share(attempt, nodes);
       if (!share.empty()) info.warnings.push_back(share);
     }
