@@ -10,7 +10,8 @@
 
 namespace edgert {
 
-class Session::Impl {
+// A nested class would otherwise be exported along with Session.
+class __attribute__((visibility("hidden"))) Session::Impl {
  public:
   using Buffers = std::vector<std::optional<Tensor>>;  // One for each of the model's inputs.
 
