@@ -1,5 +1,6 @@
 """URLs, which may hold a password."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -11,6 +12,14 @@ _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _URL = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
 # Cameras also take passwords as `?pwd=x` and as `/user=a&password=x`.
 _PARAMETERS = re.compile(r"[?#=;&]")
+_SECRETS = re.compile(
+    r":.*@(?!sha256:)"  # A login, but not the digest of a container image.
+    r"|:/.*[?#=;&]"  # Parameters after a scheme.
+    r"|[?&].*="  # A query.
+    r"|/.*(pass|pwd|token|secret)\w*=",  # But not every folder such as date=2025.
+    re.DOTALL | re.IGNORECASE,
+)
+_HIDDEN = "[a name that may hold a password]"
 
 
 class Address:
@@ -39,8 +48,8 @@ class Address:
     def __repr__(self) -> str:
         if self._fault():  # There is no telling which part of it is the password.
             return f"{self.scheme}://..."
-        shown, *hidden = _PARAMETERS.split(self._rest.rpartition("@")[2], maxsplit=1)
-        return f"{self.scheme}://{shown}{'...' if hidden else ''}"
+        place, *hidden = _PARAMETERS.split(self._rest.rpartition("@")[2], maxsplit=1)
+        return f"{self.scheme}://{place}{'...' if hidden else ''}"
 
     def _fault(self) -> str | None:
         if not self._rest.isprintable():
@@ -59,12 +68,24 @@ class Address:
         return f"must have the form {self.scheme}://[USER:PASSWORD@]HOST[:PORT]/PATH"
 
 
+def may_hold_password(name: str | os.PathLike[str]) -> bool:
+    """Whether `name` is no file but may be a URL, even a mistyped one, and must not be repeated."""
+    # Path.exists would raise for a name that is too long, and quote it.
+    return bool(_SECRETS.search(os.fspath(name))) and not os.path.lexists(name)
+
+
+def shown(name: str | os.PathLike[str]) -> str:
+    """`name` as an error may quote it."""
+    if address := Address.find(name):
+        return str(address)
+    return _HIDDEN if may_hold_password(name) else os.fspath(name)
+
+
 def hide_urls(message: str, arguments: Iterable[str]) -> str:
     """For a URL that was given where a path or a number belongs, and is quoted back."""
     for argument in arguments:
         given = argument.partition("=")[2] if argument.startswith("--") else argument
-        address = Address.find(given)
-        if address and str(address) != given:
-            for form in (given, repr(given)[1:-1], str(PurePath(given))):
-                message = message.replace(form, str(address))
+        if (safe := shown(given)) != given:
+            for form in (given, str(PurePath(given))):
+                message = message.replace(form, safe).replace(repr(form)[1:-1], safe)
     return message

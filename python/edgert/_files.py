@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from edgert._address import shown
 from edgert._errors import FileNotFound, InvalidInput
 
 PathLike = str | os.PathLike[str]
@@ -14,7 +15,7 @@ def existing_file(path: PathLike, what: str) -> Path:
     """`path`, once it is known to be a regular file with something in it."""
     file = Path(path)
     if not file.exists():
-        raise FileNotFound(f"the {what} {file} does not exist")
+        raise FileNotFound(f"the {what} {shown(file)} does not exist")
     if not file.is_file():
         raise InvalidInput(f"cannot read the {what} {file}: it is not a regular file")
     if file.stat().st_size == 0:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from edgert._address import Address
+from edgert._address import Address, may_hold_password
 from edgert._core import MAX_SIDE, Frame
 from edgert._errors import InvalidInput
 from edgert._extras import require
@@ -72,8 +72,7 @@ def open_source(
         if transport not in ("tcp", "udp"):
             raise InvalidInput(f"the transport is {transport!r}, but it must be tcp or udp")
     path = Path(source) if isinstance(source, (str, os.PathLike)) else None
-    if path and re.search(r":[^/]*@|:/.*[@?]", str(path)) and not path.exists():
-        # It may hold a password, so it is not repeated.
+    if path and may_hold_password(path):
         raise InvalidInput(
             "the source is no file, and looks like a URL with a slip in it; "
             "give a string that starts with rtsp://, rtsps://, http:// or https://"

@@ -23,7 +23,8 @@ import edgert
 import tiny_models
 from cameras import Port, Server, children, holdings, number_of, picture, wait_for_release
 from edgert import InvalidInput, SourceError, open_source
-from edgert._address import Address
+from edgert._address import Address, hide_urls
+from edgert._fleet.recordings import list_recordings
 from processes import TIMEOUT, edgert_command, python_command, run_edgert, run_python
 from waiting import is_running, wait_until
 
@@ -424,3 +425,31 @@ def test_a_url_in_the_wrong_place_does_not_show_its_password(model, tmp_path):
             ((url,), 2),
         ]:
             assert "secret" not in run_edgert(*arguments, status=status).stderr
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        "cam.local/video.mjpg?user=a&pwd=SECRET",
+        "rtsp:/cam/user=admin&password=SECRET",
+        "cam/user=admin_password=SECRET_channel=1",
+        "admin:SECRET@cam/s",
+        "admin:12/SECRET@cam/s.jpg",
+        f"cam/s?auth={'SECRET' * 50}",
+    ],
+)
+def test_a_mistyped_url_is_never_repeated(slip, tmp_path):
+    for source in (slip, Path(slip)):
+        with pytest.raises(InvalidInput, match="looks like a URL") as raised:
+            open_source(source)
+        assert "SECRET" not in str(raised.value)
+    with pytest.raises(InvalidInput, match=r"^the source looks like a URL, but --out"):
+        list_recordings(tmp_path / slip, tmp_path)
+    for words in ([slip], [f"--fps={slip}"]):
+        assert hide_urls(f"no {slip!r}", words) == "no '[a name that may hold a password]'"
+
+
+def test_other_names_are_repeated(tmp_path):
+    (odd := tmp_path / "12:30@gate?a=1.mp4").touch()
+    names = [str(odd), "date=2025/a.mp4", "image=1,3;token=1,8", "toolchain:v1@sha256:00"]
+    assert hide_urls(" ".join(names), names) == " ".join(names)

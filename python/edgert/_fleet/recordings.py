@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from edgert._address import may_hold_password
 from edgert._errors import FileNotFound, InvalidInput
 from edgert._sources import VIDEO_SUFFIXES
 
@@ -19,6 +20,8 @@ class Listing:
 
 def list_recordings(folder: Path, excluded: Path) -> Listing:
     """What is in and below `folder`, without hidden names or the folder `excluded`."""
+    if may_hold_password(folder):
+        raise InvalidInput("the source looks like a URL, but --out needs a folder of recordings")
     if not folder.exists():
         raise FileNotFound(f"the folder {folder} does not exist")
     if not folder.is_dir():
