@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 import edgert
-from edgert.cli import checks, options, output
+from edgert.cli import checks, options, output, session_options
 from edgert.cli.output import Record
 from edgert.toolkit.shapes import parse_shapes, random_inputs
 
@@ -23,7 +23,7 @@ from edgert.toolkit.shapes import parse_shapes, random_inputs
 @checks.shapes("The shape of an input that has free dimensions. [default: a batch of 1]")
 @options.recipe
 @click.option("--on-device", is_flag=True, help="Leave normalisation to a Kneron dongle.")
-@options.session
+@session_options.session
 @options.as_json
 def bench(
     model_path: Path,

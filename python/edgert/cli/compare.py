@@ -7,7 +7,7 @@ import click
 
 import edgert
 from edgert._extras import require
-from edgert.cli import checks, options
+from edgert.cli import checks, options, session_options
 from edgert.toolkit.shapes import parse_shapes
 
 # These say what runs and where. The other session flags serve both models.
@@ -26,7 +26,7 @@ _CANDIDATE_ONLY = ("device", "strict", "provider_options", "config", "model_id")
 @checks.shapes("The shape of the random input that stands in when there is no data.")
 @click.option("--reference-device", help="Where to run REFERENCE. [default: by the model]")
 @click.option("--reference-model-id", type=click.IntRange(0), help="REFERENCE's model in a .nef.")
-@options.session
+@session_options.session
 @options.as_json
 def compare(
     reference: Path,

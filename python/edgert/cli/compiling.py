@@ -14,6 +14,11 @@ from edgert.toolkit.shapes import Shapes, parse_shapes
 _SHAPES = "[NAME=]1,3,224,224[;...]"
 
 
+def _bounds(text: str) -> tuple[float, float]:
+    low, high = map(float, text.split(","))
+    return low, high
+
+
 @click.command(name="compile")
 @click.argument("sources", metavar="MODEL...", type=options.PATH, nargs=-1, required=True)
 @click.option(
@@ -34,9 +39,7 @@ _SHAPES = "[NAME=]1,3,224,224[;...]"
 )
 @checks.shapes("Fix an input's free dimensions.")
 @checks.preprocess("A recipe to use and store, in place of the model's own.")
-@click.option(
-    "--option", "pairs", multiple=True, metavar="KEY=VALUE", help="For the vendor's compiler."
-)
+@options.pairs("--option", "texts", "KEY=VALUE", "For the vendor's compiler.")
 @click.option("--toolchain", metavar="PROGRAM", help="atc, or the Python of Kneron's toolchain.")
 @click.option("--dry-run", is_flag=True, help="Check what needs no SDK, print the plan and stop.")
 @click.option("--gear", "gears", multiple=True, metavar=_SHAPES, help="Ascend: one of the shapes.")
@@ -64,12 +67,12 @@ _SHAPES = "[NAME=]1,3,224,224[;...]"
     help="Hexagon: how ranges are found. [default: minmax]",
 )
 @click.option("--percentile", type=float, help="For --method percentile. [default: 99.999]")
-@click.option(
+@options.pairs(
     "--clamp",
     "clamps",
-    multiple=True,
-    metavar="OUTPUT=LOW,HIGH",
-    help="Hexagon: spend an output's steps on this range alone.",
+    "OUTPUT=LOW,HIGH",
+    "Hexagon: spend an output's steps on this range alone.",
+    _bounds,
 )
 @checks.min_agreement
 @checks.min_sqnr
@@ -80,8 +83,8 @@ def compile_for_npu(
     path: Path,
     calibration: tuple[Path, ...],
     shapes: tuple[str, ...],
-    pairs: tuple[str, ...],
-    clamps: tuple[str, ...],
+    texts: dict[str, str],
+    clamps: dict[str, tuple[float, float]],
     gears: tuple[str, ...],
     shape_range: tuple[str, str] | None,
     model_id: tuple[int, ...],
@@ -100,13 +103,14 @@ def compile_for_npu(
     def each_of(texts: tuple[str, ...]) -> list[Shapes]:
         return [parse_shapes(text.split(";"), inputs) for text in texts]
 
+    is_kneron = path.suffix.lower() == ".nef"
     report = edgert.compile(
         sources,
         path,
         calibration=calibration[0] if len(calibration) == 1 else calibration or None,
         shapes=parse_shapes(shapes, inputs),
-        options=dict(map(_option, pairs)),
-        clamp=dict(map(_clamp, clamps)) or None,
+        options={key: _typed(text) if is_kneron else text for key, text in texts.items()},
+        clamp=clamps or None,
         gears=each_of(gears),
         shape_range=each_of(shape_range or ()),
         model_id=model_id or None,
@@ -116,22 +120,10 @@ def compile_for_npu(
     checks.show(report, as_json)
 
 
-def _clamp(text: str) -> tuple[str, tuple[float, float]]:
-    name, _, bounds = text.rpartition("=")
-    try:
-        low, high = map(float, bounds.split(","))
-    except ValueError:
-        raise click.UsageError(f"--clamp takes OUTPUT=LOW,HIGH, not {text!r}") from None
-    return name, (low, high)
-
-
-def _option(pair: str) -> tuple[str, object]:
+def _typed(text: str) -> object:
     """Kneron's keywords have types, so a number or a truth value is passed as one."""
-    key, equals, text = pair.partition("=")
-    if not equals:
-        raise click.UsageError(f"--option takes KEY=VALUE, not {pair!r}")
     try:
         value = json.loads(text.lower())
     except ValueError:
-        return key, text
-    return key, value if isinstance(value, (int, float)) else text
+        return text
+    return value if isinstance(value, (int, float)) else text

@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 import edgert
-from edgert.cli import fleet, frames, options, output
+from edgert.cli import fleet, frames, options, output, session_options
 from edgert.cli.dms_outputs import Outputs, Recorder
 from edgert.cli.frames import Feed, FrameLoop
 from edgert.cli.output import Record
@@ -33,17 +33,8 @@ _events = click.option(
 _report = click.option("--report", type=options.PATH, help="Write an HTML page with a timeline.")
 
 
-def _to_numbers(
-    _: click.Context, __: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, float | None]:
-    changes: dict[str, float | None] = {}
-    for text in texts:
-        name, _equals, value = text.partition("=")
-        try:
-            changes[name.strip()] = None if value.lower() == "none" else float(value)
-        except ValueError:
-            raise click.BadParameter(f"{text!r} must have the form sleep_seconds=2.5") from None
-    return changes
+def _to_limit(text: str) -> float | None:
+    return None if text.lower() == "none" else float(text)
 
 
 def _to_box(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
@@ -67,13 +58,12 @@ def _to_box(_: click.Context, __: click.Parameter, text: str | None) -> list[flo
     click.option("--landmarks", is_flag=True, help="Add the 468 face points to each JSON line."),
 )
 @click.option("--thresholds", type=options.PATH, help="A TOML file of thresholds.")
-@click.option(
+@options.pairs(
     "--set",
     "changes",
-    multiple=True,
-    metavar="NAME=NUMBER",
-    callback=_to_numbers,
-    help="One threshold, over the file's. --show-thresholds lists them.",
+    "NAME=NUMBER",
+    "One threshold, over the file's. --show-thresholds lists them.",
+    _to_limit,
 )
 @click.option("--show-thresholds", is_flag=True, help="Print the thresholds as TOML, and stop.")
 @click.option(
@@ -90,7 +80,7 @@ def _to_box(_: click.Context, __: click.Parameter, text: str | None) -> list[flo
 @click.option("--eye-model", type=options.PATH, help="Your own open-or-closed classifier.")
 @frames.options
 @fleet.options
-@options.session
+@session_options.session
 @options.as_json
 def dms(
     source: str | None,

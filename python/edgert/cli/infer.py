@@ -10,7 +10,7 @@ import click
 import edgert
 from edgert._infer import run
 from edgert._infer.samples import check_dtypes
-from edgert.cli import options, output
+from edgert.cli import options, output, session_options
 
 _DEVICES_BY_SUFFIX = {".om": "ascend", ".nef": "kneron"}
 
@@ -40,7 +40,7 @@ def _flag(name: str, **settings: Any) -> Callable[[options.Command], options.Com
 @_flag("workspace", type=click.IntRange(0), default=0, help="Samples left out of the last average.")
 @_flag("input_dtypes", metavar="TYPE,...", help="The files' types. [default: the model's]")
 @_flag("res_save_type", type=click.Choice(["bin", "npy"]), default="bin", help="Raw, or NumPy's.")
-@options.session
+@session_options.session
 @options.as_json
 def infer(
     model_path: Path,

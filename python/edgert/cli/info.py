@@ -7,16 +7,15 @@ import click
 
 import edgert
 from edgert import _core
-from edgert.cli import checks, options, output
+from edgert.cli import checks, options, output, session_options
 from edgert.cli.output import Record
-from edgert.cli.session_options import libraries
 
 _SESSION_OPTION = "edgert.session."
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=options.PATH)
-@options.session
+@session_options.session
 @options.as_json
 def inspect(model_path: Path, as_json: bool, **session_options: Any) -> None:
     """Show what a model needs, gives and carries."""
@@ -60,7 +59,7 @@ def inspect(model_path: Path, as_json: bool, **session_options: Any) -> None:
 
 
 @click.command()
-@libraries
+@session_options.libraries
 @options.as_json
 def devices(as_json: bool, **paths: Any) -> None:
     """Try each device, and show which work and why the rest do not."""

@@ -3,20 +3,20 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from edgert.cli.session_options import session as session
-
 Command = TypeVar("Command", bound=Callable[..., Any])
+Flag = Callable[[Any], Any]
 
 # Whether a path exists is the library's to say: that is a failure (1), not a usage error (2).
 PATH = click.Path(path_type=Path, readable=False)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Flag) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -26,7 +26,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def bundled(
-    name: str, build: Callable[..., object], *options: Callable[[Any], Any]
+    name: str, build: Callable[..., object], *options: Flag
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Options that reach a command as the one argument `name`, which `build` makes from them."""
     keys = list(inspect.signature(build).parameters)
@@ -37,9 +37,34 @@ def bundled(
             bundle = build(**{key: values.pop(key) for key in keys})
             return command(*arguments, **values, **{name: bundle})
 
-        return _together(*options)(call)
+        return together(*options)(call)
 
     return decorate
+
+
+def pairs(
+    flag: str, keyword: str, form: str, text: str, read: Callable[[str], object] = str
+) -> Flag:
+    """A flag that is repeated as KEY=VALUE, and reaches a command as a dict.
+
+    `read` converts a value, or raises ValueError. Text may hold `=`; other values leave it to keys.
+    """
+
+    def to_dict(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, object]:
+        entries = {}
+        for pair in given:
+            key, equals, value = pair.partition("=") if read is str else pair.rpartition("=")
+            key = key.strip()
+            if key in entries:
+                raise click.BadParameter(f"{key!r} is given twice")
+            if key and equals:
+                with suppress(ValueError):
+                    entries[key] = read(value)
+            if key not in entries:
+                raise click.BadParameter(f"{pair!r} must have the form {form}")
+        return entries
+
+    return click.option(flag, keyword, multiple=True, metavar=form, callback=to_dict, help=text)
 
 
 def as_json(command: Command) -> Command:
@@ -47,7 +72,7 @@ def as_json(command: Command) -> Command:
 
 
 def recipe(command: Command) -> Command:
-    return _together(
+    return together(
         click.option("--preprocess", metavar="TEXT", help="A recipe, in place of the model's own."),
         click.option("--input", "input_name", metavar="NAME", help="The input that takes frames."),
     )(command)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import edgert
-from edgert.cli import frames, options, output
+from edgert.cli import frames, options, output, session_options
 from edgert.cli.frames import Feed, FrameLoop, check_stdout
 from edgert.cli.heads import Heads
 from edgert.cli.labels import read_labels
@@ -37,7 +37,7 @@ from edgert.cli.output import Record
 @options.recipe
 @click.option("--on-device", is_flag=True, help="Leave normalisation to a Kneron dongle.")
 @frames.options
-@options.session
+@session_options.session
 @options.as_json
 def run(
     model_path: Path,

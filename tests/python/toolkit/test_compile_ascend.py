@@ -230,3 +230,14 @@ def test_a_compiled_file_is_no_source(tmp_path, step):
     settings = {"target": "qcs8255"} if step == "compile" else {}
     with pytest.raises(edgert.ModelError, match="already compiled"):
         getattr(edgert, step)(tmp_path / "m.om", tmp_path / "m.onnx", **settings)
+
+
+def test_options_keep_their_text_and_their_paths(command, float_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    given = ["version=2.30", "a=1e3", "b=True", "c=x=y", "fusion_switch_file=f.cfg", "new=./n.cfg"]
+    words = ["compile", float_model, "-o", "m.om", "--target", TARGET, "--dry-run", "--json"]
+    words += [f"--option={pair}" for pair in given]
+    sent = json.loads(command(*words).stdout)["plan"][0].split()[-6:]
+    paths = [f"fusion_switch_file={tmp_path}/f.cfg", f"new={tmp_path}/n.cfg"]
+    assert sent == [f"--{pair}" for pair in given[:4] + paths]
+    assert "'a' is given twice" in command(*words, "--option=a=2", status=2).stderr

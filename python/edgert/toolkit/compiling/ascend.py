@@ -41,6 +41,12 @@ _OWN_FLAGS = {
     "input_shape_range", "dynamic_batch_size", "dynamic_image_size", "dynamic_dims", "out_nodes",
     "insert_op_conf", *_PRECISION_FLAGS.values(),
 }  # fmt: skip
+# These name a file or a folder.
+_PATH_FLAGS = {
+    "fusion_switch_file", "op_precision_mode", "modify_mixlist", "keep_dtype", "customize_dtypes",
+    "compress_weight_conf", "compression_optimize_conf", "op_name_map", "op_bank_path",
+    "mdl_bank_path", "op_debug_config", "debug_dir", "op_compiler_cache_dir", "check_report",
+}  # fmt: skip
 _OPSETS = range(11, 19)
 _HOW_TO_GET = (
     "It comes with Huawei's CANN toolkit (hiascend.com), and needs no device. Install that and "
@@ -159,7 +165,12 @@ def _flags(source: Source, variation: Variation, request: Request) -> Mapping[st
         flags[_PRECISION_FLAGS[request.precision]] = request.precision
     if request.aipp:
         flags["insert_op_conf"] = "aipp.cfg"
-    return flags | request.option_texts()
+    for key, text in request.option_texts().items():
+        is_path = key in _PATH_FLAGS or isinstance(request.options[key], os.PathLike)
+        # atc runs in a folder of its own, where the user's relative paths lead nowhere.
+        anchored = text and (is_path or text.startswith(("./", "../")))
+        flags[key] = Path(text).absolute() if anchored else text
+    return flags
 
 
 def _find_atc(given: PathLike | None) -> str:
