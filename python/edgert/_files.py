@@ -1,6 +1,8 @@
 """Checks on files that are read, and output files that appear whole or not at all."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,3 +39,19 @@ def written_whole(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def staging_folder(destination: Path, what: str) -> Iterator[Path]:
+    """A private folder whose files can be renamed into `destination`, which need not exist yet."""
+    nearest = next(each for each in (destination, *destination.parents) if each.exists())
+    if not nearest.is_dir():
+        raise InvalidInput(f"cannot write {what}: {nearest} is not a folder")
+    try:
+        folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=nearest))
+    except OSError as error:
+        raise InvalidInput(f"cannot write {what}: {nearest}: {error.strerror}") from error
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

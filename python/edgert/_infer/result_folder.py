@@ -6,8 +6,6 @@ all get the same modification time as its infer_time.txt.
 
 import os
 import re
-import shutil
-import tempfile
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edgert._errors import InvalidInput
+from edgert._files import staging_folder
 
 TIMES_FILE = "infer_time.txt"
 _RESULT_NAME = re.compile(r".+\.[0-9]+\.(bin|npy)", re.DOTALL)
@@ -27,16 +26,9 @@ def replacing_results(folder: Path, names: Sequence[str], inputs: Iterable[Path]
     `inputs` are the files that the run reads, which are never replaced or removed.
     """
     target = folder.resolve()
-    nearest = next(each for each in (target, *target.parents) if each.exists())
-    if not nearest.is_dir():
-        raise InvalidInput(f"cannot write results to {folder}: {nearest} is not a folder")
     read = {path.name for path in map(Path.resolve, inputs) if path.parent == target}
     _refuse_clashes(folder, [*names, TIMES_FILE], read)
-    try:
-        draft = Path(tempfile.mkdtemp(prefix=".partial-", dir=nearest))
-    except OSError as error:
-        raise InvalidInput(f"cannot write results to {folder}: {error.strerror}") from error
-    try:
+    with staging_folder(target, f"results to {folder}") as draft:
         yield draft
         target.mkdir(parents=True, exist_ok=True)
         _remove_earlier(target, kept={*names, *read})
@@ -45,8 +37,6 @@ def replacing_results(folder: Path, names: Sequence[str], inputs: Iterable[Path]
         for name in (TIMES_FILE, *names):
             os.utime(draft / name, ns=(stamp, stamp))
             (draft / name).replace(target / name)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _refuse_clashes(folder: Path, names: Sequence[str], read: set[str]) -> None:

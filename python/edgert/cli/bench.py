@@ -10,6 +10,7 @@ import click
 import numpy as np
 
 import edgert
+from edgert._stages import TIME_KEYS
 from edgert.cli import checks, options, output, session_options
 from edgert.cli.output import Record
 from edgert.toolkit.shapes import parse_shapes, random_inputs
@@ -66,7 +67,7 @@ def bench(
         output.print_json(report)
         return
     heading = "{model} on {device}, {threads} thread(s): {warmup} warm-up and {runs} timed runs"
-    keys = (*output.TIME_KEYS, "fps")
+    keys = (*TIME_KEYS, "fps")
     click.echo(heading.format(**report))
     click.echo(output.table(checks.placement_rows(session)))
     if session.emulated:
@@ -81,7 +82,7 @@ def _summarise(seconds: list[float]) -> dict[str, Any]:
     times = (ms.mean(), *np.percentile(ms, (50, 95, 99)))
     return {
         "runs": len(ms),
-        **{key: float(value) for key, value in zip(output.TIME_KEYS, times, strict=True)},
+        **{key: float(value) for key, value in zip(TIME_KEYS, times, strict=True)},
         "fps": float(1e3 / ms.mean()),
     }
 

@@ -14,6 +14,7 @@ import click
 from tqdm import tqdm
 
 import edgert
+from edgert._stages import TIME_KEYS, stage_rows
 
 # tqdm's own lock is a named semaphore in a worker, which a kill would leave behind.
 tqdm.set_lock(threading.RLock())
@@ -22,7 +23,6 @@ Item = TypeVar("Item")
 Record = Mapping[str, Any]
 
 STDOUT = Path("-")
-TIME_KEYS = ("mean_ms", "p50_ms", "p95_ms", "p99_ms")
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
@@ -39,11 +39,7 @@ def table(rows: Sequence[Sequence[object]]) -> str:
 
 
 def stage_table(stages: Record) -> str:
-    rows = [
-        [name, stage["count"], *(stage[key] for key in TIME_KEYS)] for name, stage in stages.items()
-    ]
-    rows.sort(key=lambda row: row[0] == "latency")  # The total goes last.
-    return table([["stage", "count", *TIME_KEYS], *rows])
+    return table([["stage", "count", *TIME_KEYS], *stage_rows(stages)])
 
 
 def stream_summary(stats: Record) -> str:

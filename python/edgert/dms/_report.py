@@ -9,6 +9,7 @@ from html import escape
 from typing import Any
 
 from edgert._core import Assessment, Event, EventDetector, __version__
+from edgert._stages import stage_rows
 from edgert.dms._charts import Bar, Charts, Plot, clock
 from edgert.dms._display import EVENT_COLORS, event_name
 from edgert.dms._timeline import Timeline
@@ -208,12 +209,9 @@ def _event_table(events: Sequence[_Placed]) -> str:
 
 
 def _stage_table(summary: Mapping[str, Any]) -> str:
-    keys = ("mean_ms", "p50_ms", "p95_ms", "p99_ms")
     rows = [
-        [name, str(stage["count"]), *(f"{stage[key]:.2f}" for key in keys)]
-        for name, stage in sorted(
-            summary.get("stages", {}).items(), key=lambda s: s[0] == "latency"
-        )
+        [name, str(count), *(f"{time:.2f}" for time in times)]
+        for name, count, *times in stage_rows(summary.get("stages", {}))
     ]
     table = _table(["Stage", "Frames", "Mean", "p50", "p95", "p99"], rows)
     return f"<h2>Time for each frame<span>milliseconds</span></h2>{table}" if rows else ""

@@ -11,6 +11,7 @@ from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
 from edgert.toolkit import onnx_files
 from edgert.toolkit.chips import CHIPS, Chip, find_chip
+from edgert.toolkit.compiled_files import is_compiled
 from edgert.toolkit.counting import count
 from edgert.toolkit.reports import Report, Row
 from edgert.toolkit.shapes import check_shapes, random_inputs
@@ -144,7 +145,7 @@ def estimate(
 
 
 def _load(path: Path) -> onnx.ModelProto:
-    if path.suffix.lower() not in (".om", ".nef"):
+    if not is_compiled(path):
         model = onnx_files.load(path)
         if all(node.op_type != "EPContext" for node in model.graph.node):
             return onnx.inliner.inline_local_functions(model) if model.functions else model

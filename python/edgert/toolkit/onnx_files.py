@@ -1,8 +1,6 @@
 """Reading and writing ONNX files, with the recipes and session options that they carry."""
 
 import math
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -12,7 +10,7 @@ from google.protobuf.message import DecodeError
 
 from edgert._core import Preprocess, recipes_from_metadata, recipes_to_metadata
 from edgert._errors import InvalidInput, ModelError
-from edgert._files import PathLike, existing_file
+from edgert._files import PathLike, existing_file, staging_folder
 from edgert.toolkit.compiled_files import is_compiled
 
 # Protobuf stops at 2 GiB, and the graph needs room beside the weights.
@@ -146,12 +144,7 @@ def staged_files(path: PathLike) -> Iterator[Path]:
     if given.exists() and not given.is_file():
         raise InvalidInput(f"cannot write {given}: it is not a regular file")
     target = given.resolve()  # Writes through a link rather than replacing it.
-    nearest = next(parent for parent in target.parents if parent.exists())
-    try:
-        folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=nearest))
-    except OSError as error:
-        raise InvalidInput(f"cannot write {given}: {nearest}: {error.strerror}") from error
-    try:
+    with staging_folder(target.parent, str(given)) as folder:
         draft = folder / target.name
         yield draft
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -161,8 +154,6 @@ def staged_files(path: PathLike) -> Iterator[Path]:
             file.replace(target.with_name(file.name))
         if stale and stale.name not in {file.name for file in companions}:
             stale.unlink()
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _already_compiled(path: PathLike) -> ModelError:
