@@ -9,7 +9,7 @@ import click
 
 import edgert
 from edgert._address import hide_urls
-from edgert.cli import bench, compare, console, convert, dms, estimate, infer, info, run
+from edgert.cli import bench, compare, console, convert, demo, dms, estimate, infer, info, run
 
 
 class _Commands(click.Group):
@@ -42,7 +42,7 @@ def commands(verbose: int) -> None:
 
 
 for _command in (
-    *dms.COMMANDS,
+    *(demo.demo, dms.dms, demo.models),
     *convert.COMMANDS,
     *(run.run, bench.bench, info.inspect, info.devices, compare.compare),
     *(estimate.estimate, infer.infer),
