@@ -95,6 +95,7 @@ class VideoFile:
         self.fps = float(rate) if rate else None
         self.count = self._stream.frames or None
         self._mirrored = False
+        self._machine_fault: Exception | None = None  # Of the disk or the memory, which may pass.
         self._damage = Damage(self._container)
         # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
         # Its packets' own times, taken in turn, are the right ones.
@@ -111,7 +112,7 @@ class VideoFile:
             try:
                 pictures = self._stream.decode(packet)
             except av.FFmpegError as error:
-                self._damage.note(error.strerror)
+                self._note(error)
                 undecodable += 1
                 if self._slots:
                     self._slots.pop()
@@ -127,7 +128,7 @@ class VideoFile:
         if damage := self._damage.verdict(self.count, self.fps):
             raise self._fault(
                 f"it is cut off or damaged ({damage}); {decoded_count} frames were read"
-            )
+            ) from self._machine_fault
         if decoded_count == 0:
             raise self._fault("it holds no frame")
 
@@ -144,11 +145,16 @@ class VideoFile:
                         self._slots.append(float(packet.dts * packet.time_base))
                     yield packet
         except av.FFmpegError as error:
-            self._damage.note(error.strerror)
+            self._note(error)
         last = av.Packet()
         if self._stream.time_base:
             last.time_base = self._stream.time_base
         yield last
+
+    def _note(self, error: av.FFmpegError) -> None:
+        self._damage.note(error.strerror)
+        if isinstance(error, (OSError, MemoryError)):
+            self._machine_fault = error
 
     def _choose_stream(self) -> av.VideoStream:
         cover_art = av.stream.Disposition.attached_pic

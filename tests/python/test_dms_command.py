@@ -1,6 +1,7 @@
 """`edgert dms`: its files, replay, the status line, and folders of recordings."""
 
 import fcntl
+import itertools
 import json
 import os
 import pty
@@ -12,10 +13,15 @@ import subprocess
 import termios
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import edgert
-from edgert.dms import EventDetector
+from edgert.cli import commands
+from edgert.cli.frames import Feed
+from edgert.dms import EventDetector, Monitor
+from edgert.dms._annotate import annotated_video
 from edgert.dms._report import Report
 from processes import TIMEOUT, edgert_command, run_edgert
 from waiting import wait_until
@@ -188,3 +194,36 @@ def test_a_folder_of_recordings_gives_what_each_does_alone(drive, face_models, d
     assert json.loads(run_edgert(*command, status=1).stdout)["skipped"] == 2
     changed = run_edgert(*command, "--set", "sleep_seconds=2", status=1)
     assert "thresholds.sleep_seconds was 3.0" in changed.stderr
+
+
+def test_the_annotated_video_keeps_the_times_of_a_source_without_a_rate(face_models, tmp_path):
+    frame, times = edgert.Frame(np.zeros((48, 64), np.uint8), "gray"), [0, 0.2, 0.4, 1.5]
+    state = Monitor(models=face_models).process(frame)
+    with annotated_video(tmp_path / "v.mp4", None) as video:
+        for time in times:
+            video.add(frame, state, time)
+    assert [f.timestamp for f in edgert.open_source(tmp_path / "v.mp4")] == pytest.approx(times)
+
+
+def failing_at_the_third_frame(monkeypatch, error):
+    def stream(_, monitor, source, keep_frames):
+        def task(frame):
+            if next(count) == 2:
+                raise error
+            return monitor.process(frame)
+
+        count = itertools.count()
+        frames = itertools.islice(edgert.open_source(source), 4)
+        return edgert.stream(task, frames, keep_frames=keep_frames)
+
+    monkeypatch.setattr(Feed, "stream", stream)
+
+
+def test_a_lost_device_leaves_the_drives_files(face_models, demo_clip, tmp_path, monkeypatch):
+    failing_at_the_third_frame(monkeypatch, edgert.DeviceError("it was unplugged"))
+    page, video = tmp_path / "r.html", tmp_path / "v.mp4"
+    words = ("dms", demo_clip, "--models", face_models, "--report", page, "--video", video)
+    done = CliRunner().invoke(commands, list(map(str, words)))
+    assert done.exit_code == 1 and "Error: it was unplugged" in done.output
+    assert "Incomplete: it was unplugged" in page.read_text()
+    assert len(list(edgert.open_source(video))) == 2

@@ -177,6 +177,7 @@ class FrameLoop:
         self._jsonl = jsonl
         self._as_json = as_json
         self._fault: BaseException | None = None
+        self.worth_retrying = False  # Whether something failed that the input is not to blame for.
 
     def run(self, fields_of: Callable[[edgert.Result], Record]) -> None:
         """Goes through every frame that can be read. `report` raises what went wrong meanwhile."""
@@ -196,6 +197,7 @@ class FrameLoop:
                     error = unreadable_output
                 if error:
                     record["error"] = str(error)
+                    self.worth_retrying = True
                     self._fault = self._fault or edgert.Error(
                         f"frame {result.index} failed: {error}"
                     )
@@ -229,8 +231,12 @@ class FrameLoop:
     def _next(self) -> edgert.Result | None:
         try:
             return next(self._results, None)
-        except (edgert.InvalidInput, edgert.SourceError) as damaged_or_lost:
+        except (edgert.Error, OSError) as damaged_or_lost:
             self._fault = damaged_or_lost
+            by_machine = isinstance(damaged_or_lost.__cause__, (OSError, MemoryError))
+            self.worth_retrying |= by_machine or not isinstance(
+                damaged_or_lost, edgert.InvalidInput
+            )
             return None
 
 

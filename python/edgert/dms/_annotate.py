@@ -32,8 +32,7 @@ _NOSE_TIP = 1
 class AnnotatedVideo:
     def __init__(self, container: av.container.OutputContainer, fps: float | None) -> None:
         self._container = container
-        self._timed = fps is not None  # Images without a rate are shown at an even pace.
-        self._fps = Fraction(fps or 30).limit_denominator(1001)
+        self._fps = Fraction(fps or 30).limit_denominator(1001)  # For when the clock jumps back.
         self._stream: av.VideoStream | None = None
         self._ticks = 0
         self._last_time: float | None = None
@@ -44,7 +43,7 @@ class AnnotatedVideo:
             np.asarray(_draw(frame, state, (stream.width, stream.height))), "rgb24"
         )
         if self._last_time is not None:
-            step = round((time - self._last_time) / _TIME_BASE) if self._timed else 0
+            step = round((time - self._last_time) / _TIME_BASE)
             self._ticks += step if step > 0 else round(1 / self._fps / _TIME_BASE)
         self._last_time = time
         picture.pts, picture.time_base = self._ticks, _TIME_BASE
