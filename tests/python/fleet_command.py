@@ -24,6 +24,9 @@ def work(recording, folder):
         (recording.parent / ".pid").rename(recording.parent / ".entered")
         while not (recording.parent / ".opened").exists():
             time.sleep(0.01)
+    if text == "unplugged" and not (recording.parent / ".plugged").exists():
+        (folder / "so_far.txt").touch()
+        return {"error": "the device is lost", "retry": True}
     return {"pid": os.getpid(), **({"error": "it is cut off"} if text == "cut" else {})}
 
 

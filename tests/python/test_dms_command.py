@@ -13,12 +13,15 @@ import subprocess
 import termios
 from html.parser import HTMLParser
 
+import av
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 import edgert
+from edgert._damage import Damage
 from edgert.cli import commands
+from edgert.cli.dms_fleet import Recordings, settings_of
 from edgert.cli.frames import Feed
 from edgert.dms import EventDetector, Monitor
 from edgert.dms._annotate import annotated_video
@@ -227,3 +230,44 @@ def test_a_lost_device_leaves_the_drives_files(face_models, demo_clip, tmp_path,
     assert done.exit_code == 1 and "Error: it was unplugged" in done.output
     assert "Incomplete: it was unplugged" in page.read_text()
     assert len(list(edgert.open_source(video))) == 2
+
+
+@pytest.mark.parametrize("kind", [edgert.DeviceError, edgert.ModelError])
+def test_a_fault_of_the_device_is_worth_a_retry(
+    face_models, demo_clip, tmp_path, monkeypatch, kind
+):
+    failing_at_the_third_frame(monkeypatch, kind("it broke"))
+    summary = Recordings(Monitor(models=face_models), Feed(), False)(demo_clip, tmp_path)
+    assert summary["retry"] and "it broke" in summary["error"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "retry"), [(av.error.OSError, True), (av.error.InvalidDataError, False)]
+)
+def test_a_failed_read_is_worth_a_retry_but_damage_is_not(
+    face_models, demo_clip, tmp_path, monkeypatch, kind, retry
+):
+    def follow(*_):
+        if next(count) == 5:
+            raise kind(5, "it broke")
+
+    count = itertools.count()
+    monkeypatch.setattr(Damage, "follow", follow)
+    summary = Recordings(Monitor(models=face_models), Feed(), False)(demo_clip, tmp_path)
+    assert "5 frames were read" in summary["error"] and summary.get("retry", False) == retry
+
+
+def test_a_fleets_settings_hold_all_that_changes_results(tmp_path):
+    def settings(*flags):
+        words = ["--models", str(tmp_path), *flags]
+        given = commands.commands["dms"].make_context("dms", words).params
+        return settings_of({name: given[name] for name in ("models", "eye_model", *names)})
+
+    names = ("model_id", "provider_options", "config", "optimization", "threads")
+    (tmp_path / "all.nef").write_text("model")
+    plain = settings()
+    assert settings("--threads=2") == plain
+    for flag in ("model-id=1", "provider-option=a=1", "session-config=a=1", "optimization=off"):
+        assert settings(f"--{flag}") != plain
+    (tmp_path / "all.nef.edgert").write_text("recipe")
+    assert settings() != plain

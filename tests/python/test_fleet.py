@@ -125,10 +125,23 @@ def test_changed_recordings_and_damaged_results_are_done_again(fleet):
     fleet.add({f"{name}.mp4": "old" for name in "abcde"})
     fleet.run("--jobs", "1")
     fleet.add({"a.mp4": "new", "b.mp4": "bad"})
+    for path in (notes := [fleet.out / f"{name}.mp4/notes.txt" for name in "abcd"]):
+        path.write_text("mine")
     (fleet.out / "c.mp4/copy.txt").unlink()
     (fleet.out / "d.mp4/summary.json").write_text('{"format": 1, "rec')
     assert counts(fleet.run("--jobs", "1", status=1)) == (3, 1, 1)
-    assert fleet.copies() == {"a.mp4": "new", "c.mp4": "old", "d.mp4": "old", "e.mp4": "old"}
+    assert fleet.copies() == {"a.mp4": "new", **{f"{name}.mp4": "old" for name in "bcde"}}
+    assert [path.read_text() for path in notes] == ["mine"] * 4
+    assert counts(fleet.run("--jobs", "1", status=1)) == (0, 4, 1)
+
+
+def test_a_passing_failure_is_tried_again(fleet):
+    fleet.add({"a.mp4": "unplugged"})
+    assert fleet.run(status=1)["errors"] == {"a.mp4": "the device is lost"}
+    assert (fleet.out / "a.mp4/so_far.txt").exists()
+    fleet.add({".plugged": ""})
+    assert counts(fleet.run()) == (1, 0, 0)
+    assert {path.name for path in (fleet.out / "a.mp4").iterdir()} == {"copy.txt", "summary.json"}
 
 
 def test_runs_are_never_mixed(fleet):

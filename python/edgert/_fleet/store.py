@@ -2,7 +2,8 @@
 
 A recording's results are written in a scratch folder and moved into place by one rename, by the
 process that holds the lock. So a kill at any moment leaves each recording done or not begun, and
-a worker that outlives its run can do no harm.
+a worker that outlives its run can do no harm. Where there are earlier results, the folder stays,
+since the user may keep files in it, and its summary asks for a retry until all is replaced.
 """
 
 from __future__ import annotations
@@ -84,16 +85,16 @@ class Store:
                     f"{recording.path}; choose another --out"
                 )
             return None
+        if summary["results"].get("retry"):
+            return None
         return summary["results"] if _sizes(target).items() >= summary["files"].items() else None
 
     def begin(self, recording: Recording) -> Path:
-        """Discards results that no longer hold, and returns an empty folder for the new ones."""
+        """Returns an empty folder for new results. Earlier ones stay until those are committed."""
         target = self._folder / recording.name
         self._scratch.mkdir(exist_ok=True)
-        if (target / SUMMARY).is_file():
-            target.rename(discarded := self._scratch_name())
-            shutil.rmtree(discarded, ignore_errors=True)
-        elif target.exists() and (not target.is_dir() or any(target.iterdir())):
+        is_ours = (target / SUMMARY).is_file()
+        if not is_ours and target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise InvalidInput(f"{target} is in the way, and has no {SUMMARY}; move or delete it")
         (partial := self._scratch_name()).mkdir()
         return partial
@@ -111,19 +112,46 @@ class Store:
             "files": _sizes(partial),
             "results": results,
         }
-        (partial / SUMMARY).write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
+        _write_summary(partial / SUMMARY, summary)
         # Without this, a power cut could leave the new name on empty files.
         for path in (*partial.iterdir(), partial):
             _sync(path)
         target = self._folder / recording.name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial.rename(target)
+        if (target / SUMMARY).is_file():
+            self._replace(target, partial, summary)
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            partial.rename(target)
+
+    def _replace(self, target: Path, partial: Path, summary: Mapping[str, Any]) -> None:
+        new = summary["files"]
+        # With a damaged summary, only the names of results are known to be ours.
+        listed = (_read_summary(target / SUMMARY) or summary)["files"]
+        old = {name: size for name, size in _sizes(target).items() if name in listed}
+        for name in new.keys() - old.keys():
+            if os.path.lexists(target / name):
+                raise FileExistsError(f"{target / name} is in the way; move or delete it")
+        unfinished = self._scratch_name()
+        _write_summary(unfinished, {**summary, "files": old | new, "results": {"retry": True}})
+        _sync(unfinished)
+        unfinished.replace(target / SUMMARY)
+        _sync(target)
+        for name in new:
+            (partial / name).replace(target / name)
+        for name in old.keys() - new.keys():
+            (target / name).unlink()
+        _sync(target)
+        (partial / SUMMARY).replace(target / SUMMARY)
 
     def abandon(self, partial: Path) -> None:
         shutil.rmtree(partial, ignore_errors=True)
 
     def _scratch_name(self) -> Path:
         return self._scratch / os.urandom(8).hex()
+
+
+def _write_summary(path: Path, summary: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
 
 
 def _read_summary(path: Path) -> dict[str, Any] | None:

@@ -19,6 +19,7 @@ from edgert._errors import Error
 
 # Reads a recording, writes files into an empty folder, and returns a summary for JSON. A summary
 # with an "error" keeps the files, as for a recording that is cut off. An exception discards them.
+# With a true "retry" too, the next run does the recording again.
 Work: TypeAlias = Callable[[Path, Path], Mapping[str, Any]]
 # The summary, or why there is none.
 Outcome: TypeAlias = Mapping[str, Any] | str
