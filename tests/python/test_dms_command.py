@@ -201,7 +201,7 @@ def test_a_folder_of_recordings_gives_what_each_does_alone(drive, face_models, d
 
 def test_the_annotated_video_keeps_the_times_of_a_source_without_a_rate(face_models, tmp_path):
     frame, times = edgert.Frame(np.zeros((48, 64), np.uint8), "gray"), [0, 0.2, 0.4, 1.5]
-    state = Monitor(models=face_models).process(frame)
+    state = Monitor(models=face_models)(frame)
     with annotated_video(tmp_path / "v.mp4", None) as video:
         for time in times:
             video.add(frame, state, time)
@@ -213,7 +213,7 @@ def failing_at_the_third_frame(monkeypatch, error):
         def task(frame):
             if next(count) == 2:
                 raise error
-            return monitor.process(frame)
+            return monitor(frame)
 
         count = itertools.count()
         frames = itertools.islice(edgert.open_source(source), 4)
