@@ -1,6 +1,6 @@
 """Several 1280x720, 30 fps cameras, each with a driver monitor, on two shared workers.
 
-python benchmarks/cameras.py CLIP CAMERAS...      needs ffmpeg, and `edgert models fetch`
+python benchmarks/many_cameras.py CLIP CAMERAS...      needs ffmpeg, and `edgert models fetch`
 """
 
 import os
