@@ -49,6 +49,8 @@ def compile_monitor(
                 right, left = points[[33, 133]], points[[362, 263]]
                 faces.append((frame, [square(points, 1.5, points[[33, 263]])]))
                 eyes.append((frame, [square(right, 2.3, right), square(left, 2.3, left, True)]))
+    if not faces:
+        raise edgert.InvalidInput("no face was found in the clips")
     whole = (frame for frame, _ in faces)
     for name, calibration in (("face_detector", whole), ("face_mesh", faces), ("eye", eyes)):
         yield edgert.compile(
@@ -63,13 +65,16 @@ def compile_monitor(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("target")
+    parser.add_argument("target", help="A Hexagon chip, such as qcs8255.")
     parser.add_argument("folder", type=Path)
     parser.add_argument("clips", type=Path, nargs="+", help="Videos of drivers, from your camera.")
     parser.add_argument("--models", type=Path, default=edgert.dms.default_models_dir())
     given = parser.parse_args()
-    for report in compile_monitor(given.models, given.target, given.folder, given.clips):
-        print(report, end="\n\n")
+    try:
+        for report in compile_monitor(given.models, given.target, given.folder, given.clips):
+            print(report, end="\n\n")
+    except edgert.Error as error:
+        parser.exit(1, f"Error: {error}\n")
 
 
 if __name__ == "__main__":

@@ -82,6 +82,7 @@ class Source:
         fps: float | None = None,
         files: list[Path] | None = None,
         reuses_buffers: bool = False,
+        lacks_times: bool = False,
         record: Record | None = None,
         interrupt: Callable[[], None] = lambda: None,
         release: Callable[[], None] = lambda: None,
@@ -90,6 +91,7 @@ class Source:
         self.count = count  # As the source declares it.
         self.files = [] if files is None else files  # For images: the file of each frame so far.
         self.reuses_buffers = reuses_buffers
+        self.lacks_times = lacks_times  # A recording whose frames get the time of their reading.
         self._fps = fps
         self._record = record
         self._cursor = _Cursor(frames, interrupt, release)

@@ -227,7 +227,9 @@ def _open_images(folder: Path, fps: float | None) -> Source:
                 f"{len(faults)} of {len(paths)} images were left out: {'; '.join(faults[:3])}{more}"
             )
 
-    return Source(str(folder), frames(), count=len(paths), fps=fps, files=files)
+    return Source(
+        str(folder), frames(), count=len(paths), fps=fps, files=files, lacks_times=not fps
+    )
 
 
 def _frames_of(items: Iterable[object]) -> Generator[Frame, None, None]:

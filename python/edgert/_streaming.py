@@ -12,8 +12,8 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from edgert._address import Address
-from edgert._core import Frame, Result, Stream, StreamStats, Task, Trace, Workers
-from edgert._errors import DeviceError
+from edgert._core import Frame, Monitor, Result, Stream, StreamStats, Task, Trace, Workers
+from edgert._errors import DeviceError, InvalidInput
 from edgert._reading import CLOSE_SECONDS, Gap, Source
 from edgert._sources import SourceLike, open_source
 
@@ -47,6 +47,11 @@ def stream(
     source = Address.find(source) or source
     opened = open_source(source, fps=fps)
     try:
+        if isinstance(task, Monitor) and opened.lacks_times:
+            raise InvalidInput(
+                f"{opened.name} has no capture times, which the monitor's events rest on; "
+                "give its frame rate (--fps, or fps=)"
+            )
         live = Stream(
             task,
             policy=policy or ("latest" if realtime or opened.live else "all"),

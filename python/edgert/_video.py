@@ -84,7 +84,8 @@ class VideoFile:
             raise self._fault("permission is denied") from None
         except av.FFmpegError as error:
             raise self._fault(
-                f"it is not a video, or it is cut off or damaged ({error.strerror})"
+                f"it is not a video, or it is cut off or damaged ({error.strerror}); "
+                "raw frames need their size and pixel format"
             ) from error
         try:
             self._stream = self._choose_stream()

@@ -134,7 +134,7 @@ def test_a_terminal_gets_a_status_line(drive):
     shown = os.read(reader, 1 << 16).decode()
     os.close(reader)
     os.close(terminal)
-    assert re.search(r"eyes open \d+% \| yaw .* \| PERCLOS", shown)
+    assert re.search(r"eyes open \(openness \d+%\) \| yaw .* \| PERCLOS", shown)
 
 
 @pytest.mark.parametrize(
@@ -271,3 +271,17 @@ def test_a_fleets_settings_hold_all_that_changes_results(tmp_path):
         assert settings(f"--{flag}") != plain
     (tmp_path / "all.nef.edgert").write_text("recipe")
     assert settings() != plain
+
+
+def test_a_recording_without_times_is_refused_and_not_judged_by_the_clock(face_models, tmp_path):
+    (tmp_path / "drive.yuv").write_bytes(bytes(16 * 16 * 3))
+    raw = ("dms", tmp_path / "drive.yuv", "--size", "16x16", "--pixel-format", "gray")
+    assert "--fps" in run_edgert(*raw, "--models", face_models, status=1).stderr
+    run_edgert(*raw, "--models", face_models, "--fps", 20)
+    (tmp_path / "drive.mp4").touch()
+    assert "--out" in run_edgert("dms", tmp_path, "--models", face_models, status=2).stderr
+    (tmp_path / "frame.png").touch()
+    with pytest.raises(edgert.InvalidInput, match="no capture times"):
+        edgert.stream(edgert.dms.Monitor(face_models), tmp_path)
+    with pytest.raises(edgert.InvalidInput, match="is a file, but the folder"):
+        edgert.dms.Monitor(tmp_path / "frame.png")

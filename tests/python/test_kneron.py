@@ -359,3 +359,10 @@ def test_a_firmware_error_fails_one_run_only(plus, tmp_path):
     with pytest.raises(edgert.ModelError, match="receive failed with 103"):
         session.run(noise(1, 3, 8, 13))
     assert session.run(noise(1, 3, 8, 13))["echo"].any()
+
+
+def test_a_sidecar_for_another_model_id_is_pointed_out(plus, tmp_path):
+    path = echo_nef(tmp_path / "m.nef")
+    write_sidecar(path, f'model 20008\npreprocess "" {RECIPE}')
+    with pytest.warns(UserWarning, match="model 32768, but its sidecar has recipes only for 20008"):
+        edgert.Session(path)

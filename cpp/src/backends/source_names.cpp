@@ -116,6 +116,10 @@ DeviceOrder restore_source_names(const std::vector<StoredModel>& sidecar,
   const auto found = std::find_if(sidecar.begin(), sidecar.end(), [&](const StoredModel& model) {
     return !model.id || !id || model.id == id;
   });
+  if (found == sidecar.end() && !sidecar.empty()) {
+    info.warnings.push_back(concat("this is model ", *id, ", but its sidecar has recipes only for ",
+                                   join(sidecar, ", ", [](const auto& each) { return *each.id; })));
+  }
   const StoredModel stored = found == sidecar.end() ? StoredModel() : *found;
   DeviceOrder order{restore("input", stored.inputs, compiler, info.inputs, info.warnings),
                     restore("output", stored.outputs, compiler, info.outputs, info.warnings)};

@@ -56,6 +56,7 @@ def open_raw(
             stamped(raw.frames(), fps),
             count=raw.count,
             fps=fps,
+            lacks_times=not fps,
             interrupt=waiter.interrupt,
             release=parts.pop_all().close,
         )

@@ -9,6 +9,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from edgert._sources import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from edgert.cli import fleet, frames, options, output, session_options
 from edgert.cli.dms_drive import replay, watch
 from edgert.cli.dms_fleet import Recordings, settings_of
@@ -121,11 +122,18 @@ def dms(
         batch.run(Path(source), work, settings, feed, as_json, keywords["threads"])
         return
     if Path(source).is_dir() and feed.fps is None:
+        _refuse_recordings(Path(source))
         output.note(f"Images have no capture times: taking {_IMAGES_PER_SECOND:g} a second (--fps)")
         feed = replace(feed, fps=_IMAGES_PER_SECOND)
     loop, recorder = watch(monitor, source, feed, jsonl, outputs, as_json)
     with redirect_stdout(sys.stderr if outputs.events == output.STDOUT else sys.stdout):
         loop.report(recorder.counts(), recorder.text())
+
+
+def _refuse_recordings(folder: Path) -> None:
+    suffixes = {path.suffix.lower() for path in folder.rglob("*")}
+    if suffixes & VIDEO_SUFFIXES and not suffixes & IMAGE_SUFFIXES:
+        raise click.UsageError(f"{folder} holds recordings; add --out FOLDER for their results")
 
 
 def _refuse_flags_of_video() -> None:

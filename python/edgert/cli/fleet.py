@@ -41,7 +41,7 @@ class Batch:
 
         job = Job(folder, self.out, work, {**settings, **feed.batch_settings()})
         if ignored := job.listing.ignored:
-            output.note(f"Ignoring {len(ignored)} that are no recording, such as {ignored[0]}")
+            output.note(f"Ignoring {len(ignored)} file(s) other than videos, such as {ignored[0]}")
         counts = Counter({"done": 0, "skipped": 0, "failed": 0})
         errors = {}
         verdicts = job.run(lambda: self._hire(max(1, threads)))

@@ -119,7 +119,10 @@ def json_lines(path: Path | None, eager: bool = False) -> Iterator[Callable[[Rec
         if file is None:
             file = _open_log(path)
         data = f"{line}\n".encode()
-        written = file.write(data)
+        try:
+            written = file.write(data)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
         if written != len(data):
             file.truncate(file.tell() - written)
             raise OSError(

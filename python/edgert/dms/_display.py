@@ -25,7 +25,7 @@ def readings(face: bool, judged: Assessment) -> list[str]:
     """Short texts for the eyes, the head and PERCLOS."""
     eyes = f"eyes {judged.eyes}" if face else "no face"
     if judged.openness is not None:
-        eyes += f" {judged.openness:.0%}"
+        eyes += f" (openness {judged.openness:.0%})"
     head = "head -"
     if judged.yaw is not None:
         road = {None: "finding the road", True: "away", False: "on the road"}[judged.away]

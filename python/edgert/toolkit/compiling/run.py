@@ -162,7 +162,8 @@ def _check(request: Request, family: _Family) -> None:
                 value is None or value is False or (type(value) in (tuple, list) and not value)
             )
             if name not in family.settings and not is_unset:
-                raise InvalidInput(f"{name} is for {other.name} targets, not {family.name}")
+                takers = " and ".join(each.name for each in _FAMILIES if name in each.settings)
+                raise InvalidInput(f"{name} is for {takers} targets, not {family.name}")
     if request.path.suffix.lower() != family.suffix:
         raise InvalidInput(
             f"a model for {family.name} is known by its suffix, so {request.path} must end in "
