@@ -1,6 +1,6 @@
 // Times preprocessing, a session and the stream loop, with no Python.
 //
-//   edgert_benchmark [MODEL.onnx [ROUNDS]]
+//   edgert_benchmark [MODEL [ROUNDS]]
 //
 // Without a model, only preprocessing and the empty loop are timed. A model needs a stored recipe.
 #include <algorithm>
@@ -190,11 +190,12 @@ int main(int count, char** arguments) {
   setenv("ORT_DISABLE_TELEMETRY", "1", 0);
   const long rounds = count > 2 ? std::strtol(arguments[2], nullptr, 10) : 60;
   if (count > 3 || rounds < 1 || rounds > 100000 || (count > 1 && arguments[1][0] == '-')) {
-    std::fputs("usage: edgert_benchmark [MODEL.onnx [ROUNDS]], with 1 to 100000 rounds\n", stderr);
+    std::fputs("usage: edgert_benchmark [MODEL [ROUNDS]], with 1 to 100000 rounds\n", stderr);
     return 2;
   }
   try {
     run(count > 1 ? arguments[1] : nullptr, static_cast<int>(rounds));
+    edgert::shutdown_devices();
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "Error: %s\n", error.what());

@@ -72,6 +72,7 @@ int main(int count, char** arguments) try {
   while (const auto result = stream.next()) print(*result);
   const edgert::StreamStats stats = stream.stats();
   std::cout << stats.submitted << " frames, " << stats.dropped << " dropped\n";
+  edgert::shutdown_devices();  // Ascend needs this before main() returns.
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

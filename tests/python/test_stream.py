@@ -326,8 +326,7 @@ def test_an_idle_worker_never_wakes():
     ["next(edgert.Stream(model))", "[streams[0].submit(frame, timeout=999) for _ in range(999)]"],
 )
 def test_ctrl_c_interrupts_a_wait(tmp_path, blocked_in):
-    handler = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    script = f"{BUSY}    {handler}\n    print(flush=True)\n    {blocked_in}"
+    script = f"{BUSY}    print(flush=True)\n    {blocked_in}"
     command = python_command(script, tiny_models.classifier(tmp_path / "m.onnx"))
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True

@@ -33,7 +33,7 @@ struct Span {
 // callbacks are user code that may call the stream. So whatever drops a job moves it to `dropped`.
 class Lane {
  public:
-  Lane(std::shared_ptr<Task> task, const StreamOptions& options, int batch,
+  Lane(std::shared_ptr<Task> given, const StreamOptions& options, int batch,
        std::shared_ptr<Timeline> timeline);
 
   // These need no lock.

@@ -27,6 +27,7 @@ std::vector<Bench> stand_in_benches();
 // Fails the test if a stand-in has seen a broken rule, or if anything is left open at its end.
 class Rig : public ::testing::TestWithParam<Bench> {
  protected:
+  static void TearDownTestSuite() { shutdown_devices(); }
   void SetUp() override;
   void TearDown() override;
 
