@@ -1,8 +1,8 @@
 """An inference runtime for edge cameras: Frame -> Preprocess -> Session -> Result."""
 
+from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from edgert import dms
 from edgert._core import (
     MAX_SIDE,
     Detection,
@@ -66,6 +66,7 @@ _TOOLKIT = {
 }
 
 if _TYPE_CHECKING:
+    from edgert import dms as dms
     from edgert import qat as qat
     from edgert.toolkit.attaching import attach as attach
     from edgert.toolkit.comparing import compare as compare
@@ -77,6 +78,8 @@ if _TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "dms":
+            return _import_module("edgert.dms")
         if name == "qat":
             return _require("edgert.qat", "torch")
         if name not in _TOOLKIT:

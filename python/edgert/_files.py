@@ -1,8 +1,6 @@
 """Checks on files that are read, and output files that appear whole or not at all."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,6 +42,10 @@ def written_whole(path: Path) -> Iterator[Path]:
 @contextmanager
 def staging_folder(destination: Path, what: str) -> Iterator[Path]:
     """A private folder whose files can be renamed into `destination`, which need not exist yet."""
+    # Here, because they would add a fifth to the time that `import edgert` takes.
+    import shutil
+    import tempfile
+
     nearest = next(each for each in (destination, *destination.parents) if each.exists())
     if not nearest.is_dir():
         raise InvalidInput(f"cannot write {what}: {nearest} is not a folder")

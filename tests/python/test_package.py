@@ -16,7 +16,8 @@ STUBS = ast.parse("".join(map(Path.read_text, Path(edgert.__file__).parent.rglob
 def test_importing_is_light_and_turns_telemetry_off():
     script = """
         import os, sys
-        print({"torch", "onnx", "av", "onnxruntime", "PIL", "click"} & set(sys.modules))
+        heavy = {"torch", "onnx", "av", "onnxruntime", "PIL", "click", "asyncio", "tempfile"}
+        print(heavy & set(sys.modules))
         print(os.environ["ORT_DISABLE_TELEMETRY"])
     """
     unset = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
