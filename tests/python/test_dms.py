@@ -209,6 +209,7 @@ def test_one_nef_may_hold_all_three_models(plus, driver, tmp_path):
     with edgert.stream(Monitor(tmp_path), Frame(driver, "rgb")) as results:
         assert next(results).outputs.landmarks.shape == (468, 3)
         assert {"detector", "mesh", "eyes"} <= results.stats.stages.keys()
+    assert Monitor(tmp_path / "face.nef")(Frame(driver, "rgb")).face
 
 
 def test_session_keywords_reach_the_models(face_models):

@@ -53,7 +53,7 @@ std::optional<Model> open_within_nef(const fs::path& folder, std::string_view ou
 
 Stage load(const fs::path& folder, const std::string& name, const SessionOptions& options,
            std::vector<Stage::Output> outputs) {
-  if (std::error_code ignored; fs::is_regular_file(folder, ignored))
+  if (std::error_code ignored; fs::is_regular_file(folder, ignored) && folder.extension() != ".nef")
     throw InvalidInput(folder.string() +
                        " is a file, but the folder of the three models is needed");
   for (const std::string& suffix : suffixes_for(options.device)) {
