@@ -3,10 +3,10 @@
 
 #include "backends/backend.h"
 #include "backends/model_file.h"
+#include "counts.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
 #include "text.h"
-#include "thread_count.h"
 
 namespace edgert::backends {
 namespace {
@@ -37,8 +37,8 @@ const Npu* npu_named(std::string_view device) {
 void check_options(ModelFormat format, const SessionOptions& options) {
   constexpr double kShortest = 0.001;
   constexpr double kLongest = 86400;
-  check_thread_count("session: threads", options.threads);
-  check_thread_count("session: inter_threads", options.inter_threads);
+  checked_count("session: threads", options.threads, kMostThreads);
+  checked_count("session: inter_threads", options.inter_threads, kMostThreads);
   if (!(options.timeout >= kShortest && options.timeout <= kLongest)) {
     throw InvalidInput(concat("session: timeout is ", options.timeout, ", but it must be ",
                               kShortest, " to ", kLongest, " seconds"));

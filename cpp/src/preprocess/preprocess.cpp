@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "counts.h"
 #include "edgert/error.h"
 #include "preprocess/runner.h"
 #include "text.h"
-#include "thread_count.h"
 
 namespace edgert {
 
@@ -24,7 +24,7 @@ class Preprocess::Impl : public preprocess::Runner {
 
 Preprocess::Preprocess(Recipe recipe, const PreprocessOptions& options) {
   recipe.validate();
-  check_thread_count("preprocess: threads", options.threads);
+  checked_count("preprocess: threads", options.threads, kMostThreads);
   impl_ = std::make_shared<Impl>(std::move(recipe), options);
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "counts.h"
 #include "edgert/log.h"
-#include "stream/checks.h"
 
 namespace edgert::streaming {
 namespace {

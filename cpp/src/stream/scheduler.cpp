@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "counts.h"
 #include "edgert/workers.h"
-#include "stream/checks.h"
 
 namespace edgert {
 namespace streaming {
@@ -109,9 +109,9 @@ void Scheduler::run(Turn& turn, std::unique_lock<std::mutex>& lock) {
 }  // namespace streaming
 
 Workers::Workers(int threads, int batch)
-    : scheduler_(std::make_shared<streaming::Scheduler>(
-          streaming::checked_count("workers: threads", threads, 1024),
-          streaming::checked_count("workers: batch", batch, 1024))) {
+    : scheduler_(
+          std::make_shared<streaming::Scheduler>(checked_count("workers: threads", threads, 1024),
+                                                 checked_count("workers: batch", batch, 1024))) {
   scheduler_->start();
 }
 

@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
+#include "counts.h"
 #include "edgert/trace.h"
-#include "stream/checks.h"
 
 namespace edgert {
 namespace streaming {
@@ -83,7 +83,7 @@ std::string Timeline::to_json() const {
 
 Trace::Trace(int max_events)
     : timeline_(std::make_shared<streaming::Timeline>(
-          streaming::checked_count("trace: max_events", max_events, 10'000'000))) {}
+          checked_count("trace: max_events", max_events, 10'000'000))) {}
 
 std::string Trace::to_json() const { return timeline_->to_json(); }
 

@@ -5,7 +5,10 @@
 #include "edgert/error.h"
 #include "text.h"
 
-namespace edgert::streaming {
+namespace edgert {
+
+// For one operator or one preprocessor.
+inline constexpr int kMostThreads = 256;
 
 // Returns `count`, or throws InvalidInput if it is not 1 to `most`.
 inline int checked_count(std::string_view name, int count, int most) {
@@ -13,4 +16,4 @@ inline int checked_count(std::string_view name, int count, int most) {
   throw InvalidInput(concat(name, " is ", count, ", but it must be 1 to ", most));
 }
 
-}  // namespace edgert::streaming
+}  // namespace edgert
