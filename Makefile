@@ -10,7 +10,7 @@ export ORT_DISABLE_TELEMETRY := 1
 
 CORE_SOURCES := CMakeLists.txt $(shell find cmake cpp -type f)
 CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.h')
-ORT_LIBRARY = $(shell $(BIN)/python -c 'import edgert._ort as o; print(o.choose_library(None))')
+ORT_LIBRARY = $(shell $(BIN)/python -c 'import edgert._native.ort as o; print(o.choose_library(None))')
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BUILD_TESTS=ON
 # A missing system package skips the tests that need it, except in CI.
 skip = { echo "SKIPPED: $(1)"; test -z "$$CI"; }
@@ -29,7 +29,7 @@ test-python: .venv/test test-package
 
 test-cpp: .venv/edgert
 	@if $(has_gtest); then set -ex; \
-	  python tests/python/tiny_models.py build/models; \
+	  python tests/python/support/tiny_models.py build/models; \
 	  $(CONFIGURE) -B build/cpp -DEDGERT_BUILD_BENCHMARKS=ON -DEDGERT_WARNINGS_AS_ERRORS=ON \
 	    -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DEDGERT_SANITIZE=$(SANITIZE) \
 	    -DEDGERT_TEST_MODELS="$(CURDIR)/build/models" -DEDGERT_ORT_INCLUDE="$(ORT_INCLUDE)"; \
@@ -40,12 +40,12 @@ test-cpp: .venv/edgert
 # ThreadSanitizer cannot share a build with the other sanitizers.
 test-tsan: .venv/edgert
 	@if $(has_gtest); then set -ex; \
-	  python tests/python/tiny_models.py build/models; \
+	  python tests/python/support/tiny_models.py build/models; \
 	  $(CONFIGURE) -B build/tsan -DEDGERT_SANITIZE=thread -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1" \
 	    -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"; \
 	  cmake --build build/tsan --target stream_test contract_test -- --quiet; \
 	  EDGERT_ORT_LIBRARY="$(ORT_LIBRARY)" build/tsan/tests/cpp/stream_test --gtest_brief=1; \
-	  build/tsan/tests/cpp/devices/contract_test --gtest_brief=1 --gtest_filter='Contract*:-*/Onnx*'; \
+	  build/tsan/tests/cpp/backends/contract_test --gtest_brief=1 --gtest_filter='Contract*:-*/Onnx*'; \
 	else $(call skip,the stream tests need GoogleTest (Debian: libgtest-dev)); fi
 
 # Installs the library that the Python package was built from, so it is not compiled again.

@@ -14,7 +14,7 @@ from pathlib import Path
 import onnx
 
 import edgert
-from edgert.toolkit import onnx_files
+from edgert.toolkit.graph import onnx_files
 
 Fault = Callable[[onnx.ModelProto], None]
 

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import edgert
-from edgert.toolkit.chips import CHIPS
+from edgert.toolkit.measuring.chips import CHIPS
 
 _FRAMES = 4
 

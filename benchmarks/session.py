@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import edgert
-from edgert.toolkit.shapes import random_inputs
+from edgert.toolkit.graph.shapes import random_inputs
 from timing import conditions, median_microseconds
 
 INPUTS = 8

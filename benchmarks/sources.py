@@ -22,7 +22,7 @@ import click
 
 import edgert
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "python"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "python" / "support"))
 from cameras import Port, Server, children, holdings, number_of, picture
 
 SCHEMES = ("rtsp", "http")

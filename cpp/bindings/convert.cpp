@@ -138,7 +138,7 @@ Frame to_frame(py::handle object) {
         "for OpenCV's images or edgert.Frame(array, \"rgb\")");
   }
   if (py::hasattr(object, "getbands")) {
-    return python_helper("edgert._images", "frame_from_pillow")(object).cast<Frame>();
+    return python_helper("edgert._sources.images", "frame_from_pillow")(object).cast<Frame>();
   }
   throw InvalidInput(
       "got " + type_name(object) + ", but an edgert.Frame or a Pillow image is needed" +

@@ -78,7 +78,7 @@ dms::Thresholds to_thresholds(const py::object& given, const py::dict& keywords)
   if (py::hasattr(given, "keys")) {
     values.attr("update")(given);
   } else if (!given.is_none()) {
-    values = py::module_::import("edgert.dms._thresholds").attr("read_thresholds")(given);
+    values = py::module_::import("edgert._native.thresholds").attr("read_thresholds")(given);
   }
   values.attr("update")(keywords);
   dms::Thresholds thresholds;

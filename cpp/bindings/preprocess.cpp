@@ -111,13 +111,14 @@ void bind_preprocess(py::module_& module) {
       .def_static(
           "from_transform",
           [](const py::object& transform) {
-            return toolkit("edgert.toolkit.recipe_search", "from_transform")(transform);
+            return toolkit("edgert.toolkit.recipes.search", "from_transform")(transform);
           },
           "transform"_a, "The recipe that reproduces a callable from a Pillow image to a tensor.")
       .def(
           "diagnose",
           [](const py::object& self, const py::object& frame, const py::object& expected) {
-            return toolkit("edgert.toolkit.diagnosis", "diagnose")(self, to_frame(frame), expected);
+            return toolkit("edgert.toolkit.recipes.diagnosis", "diagnose")(self, to_frame(frame),
+                                                                           expected);
           },
           "frame"_a, "expected"_a,
           "Names why this recipe's tensor for `frame` differs from `expected`.")

@@ -38,7 +38,7 @@ Path library(const char* module, const std::optional<Path>& given) {
 }
 
 Plugins installed_plugins() {
-  return py::module_::import("edgert._ort").attr("installed_plugins")().cast<Plugins>();
+  return py::module_::import("edgert._native.ort").attr("installed_plugins")().cast<Plugins>();
 }
 
 SessionOptions make_options(
@@ -60,13 +60,13 @@ SessionOptions make_options(
   options.plugins.merge(installed_plugins());
   options.strict = strict;
   options.cache_dir = cache_dir.value_or(Path());
-  options.ort_library = library("edgert._ort", ort_library);
+  options.ort_library = library("edgert._native.ort", ort_library);
   options.blocking = blocking;
   options.acl_library = acl_library.value_or(Path());
   if (model_id && *model_id < 0) throw InvalidInput("session: model_id cannot be negative");
   if (model_id) options.model_id = int{*model_id};
   options.firmware = firmware.value_or(Path());
-  options.kplus_library = library("edgert._kneron", kplus_library);
+  options.kplus_library = library("edgert._native.kneron", kplus_library);
   return options;
 }
 
@@ -149,15 +149,15 @@ py::dict to_keywords(const SessionOptions& options) {
   for (const auto& [name, path] : installed_plugins()) {
     if (plugins.count(name) != 0 && plugins[name] == path) plugins.erase(name);
   }
-  return py::dict("device"_a = options.device, "timeout"_a = options.timeout,
-                  "threads"_a = options.threads, "inter_threads"_a = options.inter_threads,
-                  "optimization"_a = options.optimization, "config"_a = options.config,
-                  "provider_options"_a = options.provider_options, "plugins"_a = plugins,
-                  "strict"_a = options.strict, "cache_dir"_a = unless(options.cache_dir),
-                  "ort_library"_a = unless(options.ort_library, library("edgert._ort", {})),
-                  "blocking"_a = options.blocking, "acl_library"_a = unless(options.acl_library),
-                  "model_id"_a = options.model_id, "firmware"_a = unless(options.firmware),
-                  "kplus_library"_a = unless(options.kplus_library, library("edgert._kneron", {})));
+  return py::dict(
+      "device"_a = options.device, "timeout"_a = options.timeout, "threads"_a = options.threads,
+      "inter_threads"_a = options.inter_threads, "optimization"_a = options.optimization,
+      "config"_a = options.config, "provider_options"_a = options.provider_options,
+      "plugins"_a = plugins, "strict"_a = options.strict, "cache_dir"_a = unless(options.cache_dir),
+      "ort_library"_a = unless(options.ort_library, library("edgert._native.ort", {})),
+      "blocking"_a = options.blocking, "acl_library"_a = unless(options.acl_library),
+      "model_id"_a = options.model_id, "firmware"_a = unless(options.firmware),
+      "kplus_library"_a = unless(options.kplus_library, library("edgert._native.kneron", {})));
 }
 
 void bind_session(py::module_& module) {

@@ -213,7 +213,7 @@ void bind_stream(py::module_& module) {
       .def("__aiter__", [](const py::object& self) { return self; })
       .def("__anext__",
            [](const py::object& self) {
-             return py::module_::import("edgert._awaiting").attr("next_result")(self);
+             return py::module_::import("edgert._native.awaiting").attr("next_result")(self);
            })
       .def("__enter__", [](const py::object& self) { return self; })
       .def("__exit__", [](OpenStream& stream, const py::args& exception) {

@@ -7,14 +7,8 @@ if(NOT GSTREAMER_FOUND)
   return()
 endif()
 
-add_library(gstedgert MODULE
-  buffers.cpp
-  element.cpp
-  messages.cpp
-  properties.cpp
-  runner.cpp
-  tasks.cpp
-)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(gstedgert MODULE ${sources})
 target_include_directories(gstedgert PRIVATE ../src)
 target_compile_definitions(gstedgert PRIVATE VERSION="${PROJECT_VERSION}" PACKAGE="edgert")
 # The plugin keeps its own copy of the library, so that it is one file and cannot clash with the host's.

@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::gstreamer {
 namespace {

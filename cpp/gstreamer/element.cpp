@@ -4,10 +4,10 @@
 #include <array>
 #include <cstring>
 
+#include "base/text.h"
 #include "buffers.h"
 #include "edgert/log.h"
 #include "runner.h"
-#include "text.h"
 
 GST_DEBUG_CATEGORY_STATIC(edgert_debug);
 #define GST_CAT_DEFAULT edgert_debug

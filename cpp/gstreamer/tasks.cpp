@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/model.h"
-#include "text.h"
 
 namespace edgert::gstreamer {
 namespace {

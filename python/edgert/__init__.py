@@ -45,36 +45,36 @@ from edgert._errors import (
     Timeout,
 )
 from edgert._extras import require as _require
-from edgert._images import read_image
-from edgert._ort import disable_telemetry
-from edgert._reading import Gap, Health, Source
-from edgert._sources import open_source
-from edgert._streaming import Results, stream
+from edgert._native.ort import disable_telemetry
+from edgert._sources.images import read_image
+from edgert._sources.open import open_source
+from edgert._sources.source import Gap, Health, Source
+from edgert._streams.results import Results, stream
 
 disable_telemetry()
 del disable_telemetry
 
 # The toolkit loads on first use. It stays out of __all__, so that `import *` needs no extra.
 _TOOLKIT = {
-    "attach": ("attaching", "toolkit"),
-    "compare": ("comparing", "toolkit"),
+    "attach": ("attaching.run", "toolkit"),
+    "compare": ("measuring.comparing", "toolkit"),
     "compile": ("compiling.run", "toolkit"),
-    "estimate": ("estimating", "toolkit"),
+    "estimate": ("measuring.estimating", "toolkit"),
     "export": ("exporting.pytorch", "torch"),
-    "optimize": ("optimizing", "toolkit"),
+    "optimize": ("rewriting.optimizing", "toolkit"),
     "quantize": ("quantizing.run", "toolkit"),
 }
 
 if _TYPE_CHECKING:
     from edgert import dms as dms
     from edgert import qat as qat
-    from edgert.toolkit.attaching import attach as attach
-    from edgert.toolkit.comparing import compare as compare
+    from edgert.toolkit.attaching.run import attach as attach
     from edgert.toolkit.compiling.run import compile as compile
-    from edgert.toolkit.estimating import estimate as estimate
     from edgert.toolkit.exporting.pytorch import export as export
-    from edgert.toolkit.optimizing import optimize as optimize
+    from edgert.toolkit.measuring.comparing import compare as compare
+    from edgert.toolkit.measuring.estimating import estimate as estimate
     from edgert.toolkit.quantizing.run import quantize as quantize
+    from edgert.toolkit.rewriting.optimizing import optimize as optimize
 else:
 
     def __getattr__(name: str) -> object:

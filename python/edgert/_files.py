@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from edgert._address import shown
 from edgert._errors import FileNotFound, InvalidInput
+from edgert._sources.address import shown
 
 PathLike = str | os.PathLike[str]
 

@@ -1,5 +1,5 @@
 set(EDGERT_GTEST_SOURCE "" CACHE PATH "GoogleTest's source, for targets that have no build of it")
-set(EDGERT_TEST_MODELS "" CACHE PATH "The folder that tests/python/tiny_models.py wrote")
+set(EDGERT_TEST_MODELS "" CACHE PATH "The folder that tests/python/support/tiny_models.py wrote")
 set(EDGERT_ORT_INCLUDE "" CACHE PATH "The folder of onnxruntime_c_api.h, to check our slot table")
 
 if(EDGERT_GTEST_SOURCE)
@@ -14,22 +14,24 @@ endif()
 function(edgert_test name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE edgert GTest::gtest_main)
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src ${PROJECT_SOURCE_DIR}/tests/cpp)
   target_compile_options(${name} PRIVATE -O0)  # Quicker to build; the library does the work.
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
 # Needs nothing but the processor, so it also runs under an emulator.
-edgert_test(preprocess_test allocation_test.cpp kernels_test.cpp npu_layout_test.cpp recipe_test.cpp)
-edgert_test(dms_test dms_test.cpp)
+edgert_test(preprocess_test data/recipe_test.cpp
+  preprocess/allocation_test.cpp preprocess/kernels_test.cpp preprocess/npu_layout_test.cpp)
+edgert_test(dms_test dms/dms_test.cpp)
 
 if(EDGERT_TEST_MODELS)
-  edgert_test(runtime_test fuzz/outline_test.cpp fuzz/parsers.cpp fuzz/parsers_test.cpp session_test.cpp)
+  edgert_test(runtime_test fuzz/outline_test.cpp fuzz/parsers.cpp fuzz/parsers_test.cpp
+    runtime/session_test.cpp)
   target_compile_definitions(runtime_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
-  add_subdirectory(devices)
+  add_subdirectory(backends)
   edgert_test(stream_test
-    streams/hooks_test.cpp streams/model_test.cpp streams/stream_test.cpp streams/workers_test.cpp)
+    stream/hooks_test.cpp stream/model_test.cpp stream/stream_test.cpp stream/workers_test.cpp)
   target_compile_definitions(stream_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
   if(EDGERT_BUILD_BENCHMARKS)
     add_test(NAME benchmark_runs COMMAND edgert_benchmark ${EDGERT_TEST_MODELS}/classifier.onnx 2)
@@ -37,7 +39,7 @@ if(EDGERT_TEST_MODELS)
 endif()
 
 if(EDGERT_ORT_INCLUDE)
-  add_library(ort_slots_check OBJECT ort_slots_check.cpp)
+  add_library(ort_slots_check OBJECT backends/ort_slots_check.cpp)
   target_compile_options(ort_slots_check PRIVATE -Wno-ignored-attributes)
   target_include_directories(ort_slots_check PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   target_include_directories(ort_slots_check SYSTEM PRIVATE ${EDGERT_ORT_INCLUDE})

@@ -53,7 +53,7 @@ def downloads(request):
 
 @pytest.fixture(scope="session")
 def mediapipe_wheel(downloads):
-    from edgert.toolkit import wheels
+    from edgert.toolkit.data import wheels
 
     if not any(downloads.glob("mediapipe-*.whl")):
         wheels.download("mediapipe==0.10.21", downloads)

@@ -5,8 +5,8 @@
 #include <cctype>
 #include <fstream>
 
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::backends {
 

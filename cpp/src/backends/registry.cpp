@@ -3,10 +3,10 @@
 
 #include "backends/backend.h"
 #include "backends/model_file.h"
-#include "counts.h"
+#include "base/counts.h"
+#include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
-#include "text.h"
 
 namespace edgert::backends {
 namespace {

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/enum_names.h"
+#include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/heads.h"
-#include "enum_names.h"
-#include "text.h"
 
 namespace edgert {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/heads.h"
-#include "text.h"
 
 namespace edgert {
 namespace {

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/heads.h"
-#include "text.h"
 
 namespace edgert {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <array>
 
+#include "data/pixel_format.h"
 #include "edgert/frame.h"
 #include "edgert/recipe.h"
-#include "pixel_format.h"
 #include "preprocess/kernels/kernels.h"
 #include "preprocess/scratch.h"
 

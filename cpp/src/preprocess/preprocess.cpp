@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <utility>
 
-#include "counts.h"
+#include "base/counts.h"
+#include "base/text.h"
 #include "edgert/error.h"
 #include "preprocess/runner.h"
-#include "text.h"
 
 namespace edgert {
 

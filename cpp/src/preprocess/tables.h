@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "pixel_format.h"
+#include "data/pixel_format.h"
 #include "preprocess/kernels/kernels.h"
 #include "preprocess/taps.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "counts.h"
+#include "base/counts.h"
 #include "edgert/log.h"
 
 namespace edgert::streaming {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include "counts.h"
+#include "base/counts.h"
 #include "edgert/workers.h"
 
 namespace edgert {

@@ -6,10 +6,10 @@
 #include <limits>
 #include <utility>
 
+#include "base/enum_names.h"
+#include "base/text.h"
 #include "edgert/error.h"
-#include "enum_names.h"
 #include "stream/scheduler.h"
-#include "text.h"
 
 namespace edgert {
 

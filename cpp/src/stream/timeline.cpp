@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include "counts.h"
+#include "base/counts.h"
 #include "edgert/trace.h"
 
 namespace edgert {

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from PIL.Image import Image
 from typing_extensions import Buffer
 
-from edgert.toolkit.diagnosis import Diagnosis
+from edgert.toolkit.recipes.diagnosis import Diagnosis
 
 _Path: TypeAlias = str | PathLike[str]  # noqa: PYI047
 _Picture: TypeAlias = Frame | Image

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import edgert
-from edgert._address import hide_urls
+from edgert._sources.address import hide_urls
 from edgert.cli import bench, compare, console, convert, demo, dms, estimate, infer, info, run
 
 

@@ -10,10 +10,10 @@ import click
 import numpy as np
 
 import edgert
-from edgert._stages import TIME_KEYS
+from edgert._outputs.stages import TIME_KEYS
 from edgert.cli import checks, options, output, session_options
 from edgert.cli.output import Record
-from edgert.toolkit.shapes import parse_shapes, random_inputs
+from edgert.toolkit.graph.shapes import parse_shapes, random_inputs
 
 
 @click.command()

@@ -6,7 +6,7 @@ import click
 
 import edgert
 from edgert.cli import options, output
-from edgert.toolkit.reports import Report, Row
+from edgert.toolkit.measuring.reports import Report, Row
 
 max_batches = click.option(
     "--max-batches", type=click.IntRange(1), help="Read no more of the data than this."

@@ -8,7 +8,7 @@ import click
 import edgert
 from edgert._extras import require
 from edgert.cli import checks, options, session_options
-from edgert.toolkit.shapes import parse_shapes
+from edgert.toolkit.graph.shapes import parse_shapes
 
 # These say what runs and where. The other session flags serve both models.
 _CANDIDATE_ONLY = ("device", "strict", "provider_options", "config", "model_id")
@@ -48,7 +48,7 @@ def compare(
     --device, --strict, --provider-option, --session-config and --model-id are CANDIDATE's.
     """
     shared = {key: value for key, value in session_options.items() if key not in _CANDIDATE_ONLY}
-    first = require("edgert.toolkit.comparing", "toolkit").open_reference(
+    first = require("edgert.toolkit.measuring.comparing", "toolkit").open_reference(
         reference, device=reference_device, model_id=reference_model_id, **shared
     )
     report = edgert.compare(

@@ -9,7 +9,7 @@ import click
 import edgert
 from edgert._extras import require
 from edgert.cli import checks, options
-from edgert.toolkit.shapes import Shapes, parse_shapes
+from edgert.toolkit.graph.shapes import Shapes, parse_shapes
 
 _SHAPES = "[NAME=]1,3,224,224[;...]"
 
@@ -97,8 +97,10 @@ def compile_for_npu(
         raise click.UsageError("give --calibration once, or once for each model")
     inputs = []
     if shapes or gears or shape_range:
-        model = require("edgert.toolkit.onnx_files", "toolkit").load(sources[0], weights=False)
-        inputs = require("edgert.toolkit.graphs", "toolkit").real_inputs(model.graph)
+        model = require("edgert.toolkit.graph.onnx_files", "toolkit").load(
+            sources[0], weights=False
+        )
+        inputs = require("edgert.toolkit.graph.graphs", "toolkit").real_inputs(model.graph)
 
     def each_of(texts: tuple[str, ...]) -> list[Shapes]:
         return [parse_shapes(text.split(";"), inputs) for text in texts]

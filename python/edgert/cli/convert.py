@@ -13,8 +13,8 @@ import edgert
 from edgert._extras import require
 from edgert.cli import checks, options, output
 from edgert.cli.compiling import compile_for_npu
-from edgert.toolkit.compiled_files import is_compiled
-from edgert.toolkit.shapes import Shapes, parse_shape, parse_shapes
+from edgert.toolkit.graph.compiled_files import is_compiled
+from edgert.toolkit.graph.shapes import Shapes, parse_shape, parse_shapes
 
 _source = click.argument("source", metavar="MODEL", type=options.PATH)
 _output = click.option(
@@ -63,7 +63,7 @@ def export(
     if checkpoint and random_weights:
         raise click.UsageError("give --checkpoint or --random-weights, not both")
     output.refuse_overwriting([path], [checkpoint])
-    require("edgert.toolkit.onnx_files", "torch").refuse_compiled(name)
+    require("edgert.toolkit.graph.onnx_files", "torch").refuse_compiled(name)
     recipe = None if preprocess is None else edgert.Preprocess.parse(preprocess)
     named = [text.rpartition("=") for text in shapes]
     sizes = [parse_shape(sides) for _, _, sides in named]

@@ -9,14 +9,14 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from edgert._sources import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from edgert._native.thresholds import load_thresholds, to_toml
+from edgert._sources.open import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from edgert.cli import fleet, frames, options, output, session_options
 from edgert.cli.dms_drive import replay, watch
 from edgert.cli.dms_fleet import Recordings, settings_of
 from edgert.cli.dms_outputs import Outputs
 from edgert.cli.frames import Feed
 from edgert.dms import Monitor
-from edgert.dms._thresholds import load_thresholds, to_toml
 
 _IMAGES_PER_SECOND = 30.0
 # The rest need pictures.

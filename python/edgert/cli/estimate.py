@@ -6,7 +6,7 @@ import click
 
 import edgert
 from edgert.cli import checks, options
-from edgert.toolkit.shapes import parse_shapes
+from edgert.toolkit.graph.shapes import parse_shapes
 
 
 @click.command()

@@ -18,7 +18,7 @@ from edgert.cli.options import PATH, bundled
 from edgert.cli.output import Record
 
 if TYPE_CHECKING:
-    from edgert._fleet.workers import Work, Workers
+    from edgert._batch.fleet.workers import Work, Workers
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Batch:
         threads: int = 1,
     ) -> None:
         """`settings` is all that changes the results, and `threads` is what `work` keeps busy."""
-        from edgert._fleet.job import Job
+        from edgert._batch.fleet.job import Job
 
         job = Job(folder, self.out, work, {**settings, **feed.batch_settings()})
         if ignored := job.listing.ignored:
@@ -61,12 +61,12 @@ class Batch:
             raise edgert.Error(f"{len(errors)} of {counts.total()} recordings failed")
 
     def _hire(self, threads: int) -> "Workers":
-        from edgert._fleet.workers import Processes
+        from edgert._batch.fleet.workers import Processes
 
         jobs_here = self.jobs or max(1, len(os.sched_getaffinity(0)) // threads)
         if self.ray is None:
             return Processes(jobs_here)
-        from edgert._fleet.ray_workers import LOCAL, RayWorkers
+        from edgert._batch.fleet.ray_workers import LOCAL, RayWorkers
 
         return RayWorkers(self.ray, jobs_here if self.ray == LOCAL else self.jobs, threads)
 

@@ -14,7 +14,7 @@ import click
 
 import edgert
 from edgert._files import written_whole
-from edgert._sources import OPEN_TIMEOUT, READ_TIMEOUT
+from edgert._sources.open import OPEN_TIMEOUT, READ_TIMEOUT
 from edgert.cli import output
 from edgert.cli.options import PATH, bundled
 from edgert.cli.output import Record

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 import edgert
-from edgert._infer import run
-from edgert._infer.samples import check_dtypes
+from edgert._batch.tensors import run
+from edgert._batch.tensors.samples import check_dtypes
 from edgert.cli import options, output, session_options
 
 _DEVICES_BY_SUFFIX = {".om": "ascend", ".nef": "kneron"}

@@ -14,7 +14,7 @@ import click
 from tqdm import tqdm
 
 import edgert
-from edgert._stages import TIME_KEYS, stage_rows
+from edgert._outputs.stages import TIME_KEYS, stage_rows
 
 # tqdm's own lock is a named semaphore in a worker, which a kill would leave behind.
 tqdm.set_lock(threading.RLock())

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 import edgert
+from edgert._outputs.labels import read_labels
 from edgert.cli import frames, options, output, session_options
 from edgert.cli.frames import Feed, FrameLoop, check_stdout
 from edgert.cli.heads import Heads
-from edgert.cli.labels import read_labels
 from edgert.cli.output import Record
 
 

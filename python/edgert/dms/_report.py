@@ -9,10 +9,10 @@ from html import escape
 from typing import Any
 
 from edgert._core import Assessment, Event, EventDetector, __version__
-from edgert._stages import stage_rows
-from edgert.dms._charts import Bar, Charts, Plot, clock
+from edgert._outputs.charts import Bar, Charts, Plot, clock
+from edgert._outputs.stages import stage_rows
+from edgert._outputs.timeline import Timeline
 from edgert.dms._display import EVENT_COLORS, event_name
-from edgert.dms._timeline import Timeline
 
 _MOST_ROWS = 500
 _BLUE, _ORANGE, _TEAL, _RED = "#2f6fed", "#e07b00", "#14a3a3", "#dc2626"

@@ -7,7 +7,7 @@
 #include "backends/ascend/om_header.h"
 #include "backends/kneron/nef_file.h"
 #include "edgert/error.h"
-#include "sidecar_text.h"
+#include "manifest/sidecar_text.h"
 
 namespace edgert::testing {
 namespace {

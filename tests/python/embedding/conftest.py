@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from edgert import _ort
+from edgert._native import ort
 
 
 @pytest.fixture(scope="session")
@@ -18,4 +18,4 @@ def package(request):
 @pytest.fixture(scope="session")
 def native_environment():
     """For a program without Python, which cannot find ONNX Runtime's wheel by itself."""
-    return {"EDGERT_ORT_LIBRARY": str(_ort.choose_library(None)), **os.environ}
+    return {"EDGERT_ORT_LIBRARY": str(ort.choose_library(None)), **os.environ}

@@ -1,10 +1,10 @@
 import pytest
 import torch
 from click.testing import CliRunner
-from toolchains import Toolchains
-from toolkit_models import RECIPE, convnet, write_photos
 
 from edgert.cli import commands
+from toolchains import Toolchains
+from toolkit_models import RECIPE, convnet, write_photos
 
 
 @pytest.fixture(autouse=True)

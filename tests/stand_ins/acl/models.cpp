@@ -1,4 +1,4 @@
-// Loading models and describing them. tests/python/compiled_models.py writes the files.
+// Loading models and describing them. tests/python/support/compiled_models.py writes the files.
 #include <algorithm>
 #include <cstring>
 #include <fstream>

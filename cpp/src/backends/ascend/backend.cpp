@@ -5,7 +5,7 @@
 #include "backends/ascend/loaded_model.h"
 #include "backends/frame_writer.h"
 #include "backends/source_names.h"
-#include "text.h"
+#include "base/text.h"
 
 namespace edgert::ascend {
 namespace {

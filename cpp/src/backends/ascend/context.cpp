@@ -5,7 +5,7 @@
 #include <condition_variable>
 #include <set>
 
-#include "text.h"
+#include "base/text.h"
 
 namespace edgert::ascend {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "text.h"
+#include "base/text.h"
 
 namespace edgert::ascend {
 namespace {

@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "backends/ascend/om_header.h"
-#include "text.h"
+#include "base/text.h"
 
 namespace edgert::ascend {
 namespace {

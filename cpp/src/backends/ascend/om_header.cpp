@@ -1,7 +1,7 @@
 #include "backends/ascend/om_header.h"
 
-#include "backends/little_endian.h"
-#include "text.h"
+#include "base/little_endian.h"
+#include "base/text.h"
 
 namespace edgert::ascend {
 

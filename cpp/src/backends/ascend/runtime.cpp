@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "text.h"
+#include "base/text.h"
 
 namespace edgert::ascend {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "backends/ascend/api.h"
-#include "backends/shared_library.h"
+#include "base/shared_library.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
 

@@ -6,8 +6,8 @@
 #include "backends/kneron/device_preprocessing.h"
 #include "backends/kneron/loaded_model.h"
 #include "backends/kneron/ports.h"
+#include "base/text.h"
 #include "preprocess/runner.h"
-#include "text.h"
 
 namespace edgert::kneron {
 namespace {

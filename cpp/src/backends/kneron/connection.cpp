@@ -5,8 +5,8 @@
 #include <fstream>
 #include <memory>
 
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::kneron {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::kneron {
 namespace {

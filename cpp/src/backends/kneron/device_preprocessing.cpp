@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::kneron {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "text.h"
+#include "base/text.h"
 
 namespace edgert::kneron {
 namespace {

@@ -8,8 +8,8 @@
 #include <memory>
 #include <mutex>
 
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::kneron {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "backends/kneron/api.h"
 #include "backends/kneron/chips.h"
-#include "backends/shared_library.h"
+#include "base/shared_library.h"
 
 namespace edgert::kneron {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/kneron/device_preprocessing.h"
-#include "text.h"
+#include "base/text.h"
 
 namespace edgert::kneron {
 namespace {

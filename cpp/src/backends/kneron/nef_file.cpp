@@ -4,9 +4,9 @@
 #include <fstream>
 #include <optional>
 
-#include "backends/little_endian.h"
+#include "base/little_endian.h"
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::kneron {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::kneron {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "text.h"
+#include "base/text.h"
 
 namespace edgert::kneron {
 namespace {

@@ -12,9 +12,9 @@
 #include "backends/ort/model_info.h"
 #include "backends/ort/probe_model.h"
 #include "backends/ort/provider_setup.h"
+#include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
-#include "text.h"
 
 namespace edgert::ort {
 namespace {

@@ -3,10 +3,10 @@
 #include <fstream>
 #include <sstream>
 
-#include "backends/shared_library.h"
+#include "base/sha256.h"
+#include "base/shared_library.h"
+#include "base/text.h"
 #include "edgert/error.h"
-#include "sha256.h"
-#include "text.h"
 
 namespace edgert::ort {
 namespace {

@@ -13,10 +13,10 @@
 #include "backends/ort/model_info.h"
 #include "backends/ort/placement.h"
 #include "backends/ort/provider_setup.h"
+#include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
-#include "stored_options.h"
-#include "text.h"
+#include "manifest/stored_options.h"
 
 namespace edgert::ort {
 namespace {

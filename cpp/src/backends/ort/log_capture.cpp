@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "backends/ort/slots.h"
+#include "base/text.h"
 #include "edgert/log.h"
-#include "text.h"
 
 namespace edgert::ort {
 namespace {

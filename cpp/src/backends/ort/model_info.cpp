@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::ort {
 namespace {

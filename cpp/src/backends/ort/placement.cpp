@@ -3,7 +3,7 @@
 #include <map>
 
 #include "backends/ort/providers.h"
-#include "text.h"
+#include "base/text.h"
 
 namespace edgert::ort {
 

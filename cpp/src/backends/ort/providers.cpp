@@ -4,8 +4,8 @@
 #include <array>
 
 #include "backends/backend.h"
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::ort {
 namespace {

@@ -9,8 +9,8 @@
 #include <mutex>
 
 #include "backends/ort/log_capture.h"
+#include "base/text.h"
 #include "edgert/error.h"
-#include "text.h"
 
 namespace edgert::ort {
 namespace {

@@ -1,5 +1,5 @@
 // The part of ONNX Runtime's C API that edgert calls. No wheel ships the real header, so the slots
-// are declared here, and tests/cpp/ort_slots_check.cpp proves each one against that header.
+// are declared here, and the tests' ort_slots_check.cpp proves each one against that header.
 #pragma once
 
 #include <cstddef>

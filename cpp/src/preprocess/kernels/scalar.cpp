@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "half.h"
+#include "base/half.h"
 #include "preprocess/kernels/kernels.h"
 
 namespace edgert::preprocess {

@@ -5,9 +5,9 @@
 #include "preprocess/kernels/kernels.h"
 
 #if defined(EDGERT_AVX2)
-#include "preprocess/kernels/avx2.h"
+#include "simd/avx2.h"
 #else
-#include "preprocess/kernels/neon.h"
+#include "simd/neon.h"
 #endif
 
 // Lambdas in kernels must be inlined too, or vectors travel through memory.

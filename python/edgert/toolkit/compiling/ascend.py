@@ -13,12 +13,12 @@ import onnx
 from edgert._core import Model, Preprocess
 from edgert._errors import DeviceUnavailable, InvalidInput, ModelError
 from edgert._files import PathLike
-from edgert.toolkit import compiled_files, onnx_files
 from edgert.toolkit.compiling import aipp, programs
 from edgert.toolkit.compiling.gears import Variation, vary
 from edgert.toolkit.compiling.report import CompiledModel, CompileReport
 from edgert.toolkit.compiling.request import Request
 from edgert.toolkit.compiling.sources import Source, check_option_names, describe
+from edgert.toolkit.graph import compiled_files, onnx_files
 
 _VARIANTS = ("", "B1", "B2", "B3", "B4", "P1", "P3", "P5", "P7")
 SOC_VERSIONS = {f"ascend310{each}".lower(): f"Ascend310{each}" for each in _VARIANTS}

@@ -7,18 +7,19 @@ from pathlib import Path
 
 from edgert._errors import InvalidInput, ModelError
 from edgert._extras import require
-from edgert.toolkit import onnx_files, surgery
 from edgert.toolkit.compiling import hub
 from edgert.toolkit.compiling.htp import Htp, Measurement
 from edgert.toolkit.compiling.report import CompiledModel, CompileReport
 from edgert.toolkit.compiling.request import Request
 from edgert.toolkit.compiling.sources import Source
-from edgert.toolkit.datasets import Dataset, Feeder, progress
-from edgert.toolkit.fidelity import Limits, Tensors
-from edgert.toolkit.probing import open_session
+from edgert.toolkit.data.datasets import Dataset, Feeder, progress
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.measuring.fidelity import Limits, Tensors
+from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.quantizing.calibration import Method
 from edgert.toolkit.quantizing.sources import prepare
 from edgert.toolkit.quantizing.trials import Samples, split
+from edgert.toolkit.rewriting import surgery
 
 _MOST_HELD_OUT = 20  # The emulator takes seconds for each.
 

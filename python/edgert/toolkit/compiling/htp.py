@@ -11,12 +11,12 @@ import onnx
 
 from edgert._core import Session, devices
 from edgert._errors import DeviceUnavailable, InvalidInput, ModelError
-from edgert.toolkit import onnx_files
-from edgert.toolkit.chips import CHIPS, Chip, find_chip
 from edgert.toolkit.compiling.request import Request
 from edgert.toolkit.compiling.sources import Source, check_option_names, describe
-from edgert.toolkit.datasets import progress
-from edgert.toolkit.fidelity import Fidelity, Tensors
+from edgert.toolkit.data.datasets import progress
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.measuring.chips import CHIPS, Chip, find_chip
+from edgert.toolkit.measuring.fidelity import Fidelity, Tensors
 from edgert.toolkit.quantizing.trials import Samples
 
 _ARCHITECTURES = (68, 69, 73, 75, 79, 81)

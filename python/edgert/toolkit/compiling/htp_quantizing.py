@@ -18,9 +18,9 @@ from onnxruntime.quantization.calibrate import TensorData, TensorsData
 from onnxruntime.quantization.execution_providers import qnn
 
 from edgert._errors import ModelError
-from edgert.toolkit import onnx_files
-from edgert.toolkit.fidelity import Tensors
-from edgert.toolkit.graphs import infer_values, name_nodes, readers_of, real_inputs
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.graphs import infer_values, name_nodes, readers_of, real_inputs
+from edgert.toolkit.measuring.fidelity import Tensors
 from edgert.toolkit.quantizing import weights as arithmetic
 from edgert.toolkit.quantizing.calibration import Calibration, Method, calibrate
 from edgert.toolkit.quantizing.layers import find_layers

@@ -15,13 +15,14 @@ from google.protobuf.message import DecodeError
 
 from edgert._errors import DeviceError, DeviceUnavailable, InvalidInput, ModelError
 from edgert._extras import require
-from edgert.toolkit import onnx_files, surgery
 from edgert.toolkit.compiling.htp import Htp, Measurement
 from edgert.toolkit.compiling.request import Request
 from edgert.toolkit.compiling.sources import Source, check_option_names
-from edgert.toolkit.fidelity import Tensors
-from edgert.toolkit.graphs import real_inputs
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.graphs import real_inputs
+from edgert.toolkit.measuring.fidelity import Tensors
 from edgert.toolkit.quantizing.trials import Samples
+from edgert.toolkit.rewriting import surgery
 
 _MOST_DATA_BYTES = 2 << 30  # The client takes a data set whole, in memory.
 _OWN_OPTIONS = ("target_runtime", "output_names", "quantize_io")

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit import compiled_files, onnx_files
 from edgert.toolkit.compiling.kneron_operators import OperatorCheck
 from edgert.toolkit.compiling.kneron_toolchain import Toolchain
 from edgert.toolkit.compiling.report import CompiledModel, CompileReport
 from edgert.toolkit.compiling.request import Request
 from edgert.toolkit.compiling.sources import Source, check_option_names
-from edgert.toolkit.datasets import Dataset, Feeder, progress
-from edgert.toolkit.probing import open_session
-from edgert.toolkit.shapes import random_inputs
+from edgert.toolkit.data.datasets import Dataset, Feeder, progress
+from edgert.toolkit.graph import compiled_files, onnx_files
+from edgert.toolkit.graph.shapes import random_inputs
+from edgert.toolkit.measuring.probing import open_session
 
 _OPSETS = range(8, 19)
 _FIRST_USER_ID = 32768

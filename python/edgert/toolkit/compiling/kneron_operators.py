@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 
 from edgert.toolkit.compiling.sources import Source, describe, shape_of
-from edgert.toolkit.graphs import Node, all_graphs, infer_values, int_attribute, readers_of
+from edgert.toolkit.graph.graphs import Node, all_graphs, infer_values, int_attribute, readers_of
 
 _KL520 = {
     "Add", "AveragePool", "BatchNormalization", "Clip", "Concat", "Conv", "DepthToSpace", "Gather",

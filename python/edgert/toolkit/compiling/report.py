@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from edgert._core import Preprocess
-from edgert.toolkit.fidelity import Fidelity
-from edgert.toolkit.reports import Report, Row, recipe_rows
-from edgert.toolkit.shapes import Shapes
+from edgert.toolkit.graph.shapes import Shapes
+from edgert.toolkit.measuring.fidelity import Fidelity
+from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
 
 if TYPE_CHECKING:
     from edgert._stubs.sessions import _StoredModel

@@ -8,8 +8,7 @@ from typing import Any
 
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
-from edgert.toolkit.attaching import Recipes
-from edgert.toolkit.chips import CHIP_NAMES
+from edgert.toolkit.attaching.run import Recipes
 from edgert.toolkit.compiling.ascend import SOC_VERSIONS, compile_ascend
 from edgert.toolkit.compiling.hexagon import compile_hexagon
 from edgert.toolkit.compiling.kneron import compile_kneron
@@ -17,7 +16,8 @@ from edgert.toolkit.compiling.kneron_operators import OPERATORS
 from edgert.toolkit.compiling.report import CompileReport
 from edgert.toolkit.compiling.request import Request
 from edgert.toolkit.compiling.sources import GivenShapes
-from edgert.toolkit.datasets import Data
+from edgert.toolkit.data.datasets import Data
+from edgert.toolkit.measuring.chips import CHIP_NAMES
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ import onnx.inliner
 
 from edgert._core import Model, Session
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit import onnx_files, surgery
-from edgert.toolkit.attaching import Recipes, fitting_recipes
-from edgert.toolkit.graphs import Node, all_graphs, infer_values, opset_of, real_inputs
-from edgert.toolkit.probing import open_inputs
-from edgert.toolkit.shapes import Shapes, check_shapes
+from edgert.toolkit.attaching.run import Recipes, fitting_recipes
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.graphs import Node, all_graphs, infer_values, opset_of, real_inputs
+from edgert.toolkit.graph.shapes import Shapes, check_shapes
+from edgert.toolkit.measuring.probing import open_inputs
+from edgert.toolkit.rewriting import surgery
 
 GivenShapes = Mapping[str, Sequence[int]]
 

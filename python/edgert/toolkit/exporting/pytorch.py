@@ -15,15 +15,15 @@ from edgert._errors import InvalidInput, ModelError
 from edgert._extras import require
 from edgert._files import PathLike
 from edgert.qat._freezing import frozen, is_prepared
-from edgert.toolkit import onnx_files
-from edgert.toolkit.attaching import Recipes, fitting_recipes
-from edgert.toolkit.datasets import as_array
+from edgert.toolkit.attaching.run import Recipes, fitting_recipes
+from edgert.toolkit.data.datasets import as_array
 from edgert.toolkit.exporting import signatures, tracing
 from edgert.toolkit.exporting.language import is_language_model, language_signature
 from edgert.toolkit.exporting.usage_page import usage_page as write_page
-from edgert.toolkit.fidelity import Fidelity, Tensors, measure, require_same
-from edgert.toolkit.probing import Kernels, count_kernels
-from edgert.toolkit.reports import Report, Row, recipe_rows
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.measuring.fidelity import Fidelity, Tensors, measure, require_same
+from edgert.toolkit.measuring.probing import Kernels, count_kernels
+from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
 
 _FLOAT_TOLERANCE = 1e-3
 _HALF_TOLERANCE = 2e-2

@@ -14,7 +14,7 @@ import torch
 
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.exporting.signatures import FlatOutputs, Signature
-from edgert.toolkit.graphs import name_nodes, opset_of, strip_debug_notes
+from edgert.toolkit.graph.graphs import name_nodes, opset_of, strip_debug_notes
 
 # Below this the current exporter writes opset 18 anyway, or an invalid file.
 _FIRST_DYNAMO_OPSET = 18

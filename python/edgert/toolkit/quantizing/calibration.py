@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit.fidelity import Tensors
-from edgert.toolkit.probing import open_session
+from edgert.toolkit.measuring.fidelity import Tensors
+from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.quantizing.weights import Floats
 
 METHODS = ("minmax", "percentile", "entropy")

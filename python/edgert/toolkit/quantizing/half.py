@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 
 from edgert._extras import require
-from edgert.toolkit.simplify import sort_nodes
+from edgert.toolkit.rewriting.simplify import sort_nodes
 
 
 def to_half(source: onnx.ModelProto, keep_float: list[str]) -> onnx.ModelProto:

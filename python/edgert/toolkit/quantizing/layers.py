@@ -8,7 +8,7 @@ import onnx
 from onnx import numpy_helper
 
 from edgert._errors import ModelError
-from edgert.toolkit.graphs import Graph, Node, int_attribute
+from edgert.toolkit.graph.graphs import Graph, Node, int_attribute
 from edgert.toolkit.quantizing.weights import Floats
 
 _NORMS = ("LayerNormalization", "RMSNormalization", "ReduceMean")

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from edgert.toolkit.graphs import Graph, Node, readers_of
+from edgert.toolkit.graph.graphs import Graph, Node, readers_of
 
 # These move values without changing them. All but their first input are sizes and indices.
 _MOVERS = {

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from edgert.toolkit.fidelity import Fidelity
-from edgert.toolkit.probing import Kernels
-from edgert.toolkit.reports import Report, Row, recipe_rows
-from edgert.toolkit.timing import Timing
+from edgert.toolkit.measuring.fidelity import Fidelity
+from edgert.toolkit.measuring.probing import Kernels
+from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
+from edgert.toolkit.measuring.timing import Timing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any
 from edgert._core import Session, recipes_from_metadata
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
-from edgert.toolkit import onnx_files
-from edgert.toolkit.attaching import Recipes, fitting_recipes
-from edgert.toolkit.datasets import Data, Dataset, Feeder, progress
-from edgert.toolkit.fidelity import Fidelity, Limits, Tensors
-from edgert.toolkit.probing import count_kernels, open_session
+from edgert.toolkit.attaching.run import Recipes, fitting_recipes
+from edgert.toolkit.data.datasets import Data, Dataset, Feeder, progress
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.shapes import FREE_SIDE, check_shapes, random_inputs
+from edgert.toolkit.measuring.fidelity import Fidelity, Limits, Tensors
+from edgert.toolkit.measuring.probing import count_kernels, open_session
+from edgert.toolkit.measuring.timing import time_pair
 from edgert.toolkit.quantizing import sources
 from edgert.toolkit.quantizing.calibration import Method
 from edgert.toolkit.quantizing.half import to_half
 from edgert.toolkit.quantizing.report import QuantizeReport
 from edgert.toolkit.quantizing.trials import Samples, Trials, split
-from edgert.toolkit.shapes import FREE_SIDE, check_shapes, random_inputs
-from edgert.toolkit.timing import time_pair
 
 if TYPE_CHECKING:
     import torch

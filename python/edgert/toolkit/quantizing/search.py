@@ -6,7 +6,7 @@ from functools import cache
 
 from tqdm import tqdm
 
-from edgert.toolkit.fidelity import Fidelity
+from edgert.toolkit.measuring.fidelity import Fidelity
 
 
 def rank(layers: Collection[str], alone: Callable[[str], list[Fidelity]]) -> dict[str, float]:

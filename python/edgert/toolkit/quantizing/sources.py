@@ -11,11 +11,11 @@ import onnx
 import edgert
 from edgert._core import Preprocess
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit.attaching import Recipes
-from edgert.toolkit.datasets import Dataset, Picture, as_array
-from edgert.toolkit.graphs import name_nodes, opset_of
+from edgert.toolkit.attaching.run import Recipes
+from edgert.toolkit.data.datasets import Dataset, Picture, as_array
+from edgert.toolkit.graph.graphs import name_nodes, opset_of
 from edgert.toolkit.quantizing.layers import find_layers
-from edgert.toolkit.simplify import simplify
+from edgert.toolkit.rewriting.simplify import simplify
 
 _PER_CHANNEL_OPSET = 13
 _QUANTIZERS = ("QuantizeLinear", "DynamicQuantizeLinear")

@@ -8,9 +8,9 @@ import onnx
 
 from edgert._core import Session
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit.datasets import Spool
-from edgert.toolkit.fidelity import Fidelity, Tensors, measure
-from edgert.toolkit.probing import open_session
+from edgert.toolkit.data.datasets import Spool
+from edgert.toolkit.measuring.fidelity import Fidelity, Tensors, measure
+from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.quantizing import search
 from edgert.toolkit.quantizing.calibration import Calibration, Method, calibrate
 from edgert.toolkit.quantizing.layers import Layer, find_layers, find_tables, is_transformer

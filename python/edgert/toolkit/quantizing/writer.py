@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from edgert._errors import ModelError
-from edgert.toolkit import onnx_files
-from edgert.toolkit.graphs import Node, int_attribute, replace_nodes
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.graphs import Node, int_attribute, replace_nodes
 from edgert.toolkit.quantizing import weights as arithmetic
 from edgert.toolkit.quantizing.calibration import Calibration
 from edgert.toolkit.quantizing.layers import Layer, find_layers, find_tables, is_lookup

@@ -1,0 +1,138 @@
+// How recipes are stored in a model, and whether one fits an input.
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "edgert/error.h"
+#include "edgert/model.h"
+#include "manifest/stored_options.h"
+
+namespace edgert {
+namespace {
+
+// The stored format. Users keep these files for years: docs/recipes.md says what may change.
+constexpr int kFormatVersion = 1;
+constexpr std::string_view kNamespace = "edgert.";
+constexpr std::string_view kVersionKey = "edgert.format";
+constexpr std::string_view kRecipePrefix = "edgert.preprocess.";
+
+void check_version(const Metadata& metadata) {
+  const auto found = metadata.find(std::string(kVersionKey));
+  if (found == metadata.end()) {
+    throw ModelError(concat("the model has edgert metadata but no ", kVersionKey, " entry"));
+  }
+  if (found->second != concat(kFormatVersion)) {
+    throw ModelError(concat("the model's ", kVersionKey, " is ", in_quotes(found->second),
+                            ", but this release reads format ", kFormatVersion,
+                            "; upgrade edgert"));
+  }
+}
+
+class Misfit {
+ public:
+  explicit Misfit(const TensorInfo& input) : input_(input) {}
+
+  template <typename... Parts>
+  [[noreturn]] void operator()(const Parts&... why) const {
+    throw InvalidInput(concat("the recipe does not fit input ", in_quotes(input_.name), ", ",
+                              input_.describe(), ": ", why...));
+  }
+
+ private:
+  const TensorInfo& input_;
+};
+
+Layout likely_layout(const Shape& shape, int channels) {
+  if (shape[1] == channels) return Layout::kNchw;
+  if (shape[3] == channels) return Layout::kNhwc;
+  const auto few = [](std::int64_t side) { return side >= 1 && side <= 4; };
+  return few(shape[3]) && !few(shape[1]) ? Layout::kNhwc : Layout::kNchw;
+}
+
+void fit_side(std::string_view key, std::optional<int>& side, std::int64_t needed,
+              const Misfit& misfit) {
+  if (needed < 0 && !side) misfit("its ", key, " is free, so the recipe must set ", key, "=");
+  if (needed < 0) return;
+  if (needed > kMaxSide) misfit("its ", key, " is above the limit of ", kMaxSide);
+  if (side && *side != needed)
+    misfit("the recipe has ", key, "=", *side, ", but ", needed, " is needed");
+  side = static_cast<int>(needed);
+}
+
+// A recipe written for floats would be clipped or flattened by an integer input, without a sign.
+void check_integer_range(const Recipe& recipe, const Misfit& misfit) {
+  const double lowest = recipe.dtype == DType::kInt8 ? -128 : 0;
+  for (int c = 0; c < recipe.channels(); ++c) {
+    const auto value = [&](double level) {
+      return (level * recipe.scale - recipe.mean[c % recipe.mean.size()]) /
+                 recipe.std[c % recipe.std.size()] +
+             recipe.zero_point.value_or(0);
+    };
+    const auto [low, high] = std::minmax({value(0), value(255)});
+    if (low < lowest - 1 || high > lowest + 256 || high - low < 16) {
+      misfit("its values run from ", low, " to ", high, ", which ", name_of(recipe.dtype.value()),
+             " cannot hold; set quant_scale and zero_point, or leave out scale, mean and std");
+    }
+  }
+}
+
+}  // namespace
+
+Recipes recipes_from_metadata(const Metadata& metadata) {
+  Recipes recipes;
+  for (const auto& [key, value] : metadata) {
+    if (!starts_with(key, kNamespace)) continue;
+    check_version(metadata);
+    if (key == kVersionKey || starts_with(key, kSessionOptionPrefix)) continue;
+    if (!starts_with(key, kRecipePrefix)) {
+      throw ModelError(concat("the model's metadata has the unknown key ", in_quotes(key),
+                              "; a newer edgert may have written it"));
+    }
+    try {
+      recipes.emplace(key.substr(kRecipePrefix.size()), Recipe::parse(value));
+    } catch (const InvalidInput& error) {
+      throw ModelError(concat("the model's ", in_quotes(key), " cannot be read: ", error.what()));
+    }
+  }
+  return recipes;
+}
+
+Metadata recipes_to_metadata(const Recipes& recipes) {
+  Metadata metadata{{std::string(kVersionKey), concat(kFormatVersion)}};
+  for (const auto& [input, recipe] : recipes) {
+    recipe.validate();
+    metadata[concat(kRecipePrefix, input)] = recipe.text();
+  }
+  return metadata;
+}
+
+Recipe fit_recipe(Recipe recipe, const TensorInfo& input) {
+  recipe.validate();
+  const Misfit misfit(input);
+  if (input.shape.size() != 4) misfit("an image input has four dimensions");
+  if (input.shape[0] == 0) misfit("its batch is empty");
+  const Layout layout = recipe.layout.value_or(likely_layout(input.shape, recipe.channels()));
+  recipe.layout = layout;
+  const bool planar = layout == Layout::kNchw;
+  const std::int64_t channels = input.shape[planar ? 1 : 3];
+  if (channels >= 0 && channels != recipe.channels()) {
+    misfit("color=", name_of(recipe.color), " gives ", recipe.channels(), " channel(s), but as ",
+           name_of(layout), " the input has ", channels, channels == 1 ? "; use color=gray" : "",
+           channels == 3 ? "; use color=rgb or color=bgr, which also take grey frames" : "");
+  }
+  fit_side("height", recipe.height, input.shape[planar ? 2 : 1], misfit);
+  fit_side("width", recipe.width, input.shape[planar ? 3 : 2], misfit);
+  if (recipe.dtype && recipe.dtype != input.dtype)
+    misfit("the recipe has dtype=", name_of(*recipe.dtype));
+  const bool chose_type = recipe.dtype || recipe.quant_scale;
+  recipe.dtype = input.dtype;
+  try {
+    recipe.validate();
+  } catch (const InvalidInput& error) {
+    misfit(error.what());
+  }
+  if (!chose_type && element_size(input.dtype) == 1) check_integer_range(recipe, misfit);
+  return recipe;
+}
+
+}  // namespace edgert

@@ -1,0 +1,1 @@
+"""Work on many files at once: fleets of recordings, and tensor files."""

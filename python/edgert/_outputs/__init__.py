@@ -1,0 +1,1 @@
+"""What results become: lines, tables, pictures and videos."""

@@ -1,0 +1,102 @@
+"""Bare pixels, frame after frame, from standard input, a named pipe or a file."""
+
+from __future__ import annotations
+
+import fcntl
+import math
+import os
+import stat
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from edgert._core import Frame
+from edgert._errors import InvalidInput
+from edgert._sources.live.driver import Capture, Interrupted, Waiter
+from edgert._sources.pixels import FFMPEG_FORMATS, PLANES, plane_shapes, resolve_format
+
+_PIPE_BYTES = 1 << 20  # The usual 64 KiB takes dozens of turns to pass one frame.
+
+
+class RawFrames:
+    fps: float | None = None
+    lost_frames = 0
+
+    def __init__(
+        self, path: Path | None, size: tuple[int, int], format: str, waiter: Waiter
+    ) -> None:
+        """`path` is None for standard input."""
+        self.name = "standard input" if path is None else str(path)
+        self._format, self._bits = resolve_format(format)
+        if self._format not in PLANES:
+            raise InvalidInput(
+                f"the pixel format is {format!r}, but raw frames must be one of: "
+                f"{' '.join(dict.fromkeys([*PLANES, *FFMPEG_FORMATS]))}"
+            )
+        self._range = "full" if format.startswith("yuvj") else None
+        self._size = size
+        self._bytes = sum(rows * row for rows, row in plane_shapes(self._format, *size))
+        self._waiter = waiter
+        self._read_count = 0
+        try:
+            # Without O_NONBLOCK, opening a named pipe waits for its writer.
+            self._file = os.dup(0) if path is None else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        except OSError as error:
+            raise self._fault(str(error.strerror)) from None
+        if os.isatty(self._file):
+            self.close()
+            raise self._fault("it is a terminal; pipe frames into it")
+        status = os.fstat(self._file)
+        self.is_file = stat.S_ISREG(status.st_mode)
+        self.count = status.st_size // self._bytes if self.is_file else None
+        with suppress(OSError):
+            fcntl.fcntl(self._file, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        """As a recording, which has no clock and is never late."""
+        with suppress(Interrupted):
+            while capture := self.read(math.inf):
+                yield capture.frame
+
+    def connect(self, deadline: float) -> None:
+        pass
+
+    def read(self, deadline: float) -> Capture | None:
+        pixels = np.empty(self._bytes, np.uint8)
+        filled = 0
+        while filled < self._bytes:
+            self._waiter.until_readable(self._file, deadline)
+            count = os.readv(self._file, [pixels.data[filled:]])
+            if count == 0:
+                self._check_end(filled)
+                return None
+            filled += count
+        self._read_count += 1
+        frame = Frame.from_buffer(
+            pixels, self._format, *self._size, bits=self._bits, range=self._range
+        )
+        return Capture(frame, time.monotonic())
+
+    def disconnect(self) -> None:
+        pass
+
+    def close(self) -> None:
+        file, self._file = self._file, -1
+        if file >= 0:
+            os.close(file)
+
+    def _check_end(self, left_over: int) -> None:
+        if left_over:
+            width, height = self._size
+            raise self._fault(
+                f"it ends {left_over} bytes into a frame of {self._bytes}, so it is cut off or is "
+                f"not {width}x{height} {self._format}; {self._read_count} frames were read"
+            )
+        if self._read_count == 0:
+            raise self._fault("it is empty")
+
+    def _fault(self, why: str) -> InvalidInput:
+        return InvalidInput(f"cannot read frames from {self.name}: {why}")

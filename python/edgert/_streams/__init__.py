@@ -1,0 +1,1 @@
+"""Drives a task over a source."""

@@ -1,0 +1,1 @@
+"""Storing a manifest with a model. `run` holds the entry point."""

@@ -1,0 +1,1 @@
+"""What models are fed with, and files that are fetched."""

@@ -1,0 +1,1 @@
+"""How close, how fast and how large models are."""

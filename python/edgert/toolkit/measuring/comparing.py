@@ -1,0 +1,136 @@
+"""`edgert.compare`: two models, or one on two devices, on the same data."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgert._core import Frame, Preprocess, Session, TensorInfo, recipes_from_metadata
+from edgert._errors import InvalidInput, ModelError
+from edgert._files import PathLike
+from edgert.toolkit.data.datasets import Data, Dataset
+from edgert.toolkit.graph.shapes import check_shapes, random_inputs
+from edgert.toolkit.measuring.fidelity import Fidelity, Limits, measure
+from edgert.toolkit.measuring.pairing import Pair
+from edgert.toolkit.measuring.reports import Report, Row
+from edgert.toolkit.measuring.timing import Timing
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareReport(Report):
+    reference: str
+    candidate: str
+    devices: tuple[str, str]
+    emulated: tuple[bool, bool]
+    batches: int
+    skipped: list[str]
+    outputs: list[Fidelity]
+    time: Timing | None  # None if a device is emulated.
+    limits: Limits
+    default_min_sqnr: dict[str, float]  # By output, if no limit was given.
+    failures: list[str]
+    passed: bool
+
+    def rows(self) -> Iterable[Row]:
+        for index, label in enumerate(("reference", "candidate")):
+            emulated = ", emulated" if self.emulated[index] else ""
+            yield label, f"{getattr(self, label)} on {self.devices[index]}{emulated}"
+        yield "data", f"{self.batches} batches, {len(self.skipped)} files skipped"
+        yield from (output.row() for output in self.outputs)
+        yield self.time.row() if self.time else ("time", "not measured on an emulator")
+        limits = (f"{name} {n:g}" for name, n in vars(self.limits).items() if n is not None)
+        defaults = (f"{name} {n:g} dB by default" for name, n in self.default_min_sqnr.items())
+        yield "limits", ", ".join((*limits, *defaults))
+        yield "result", "passed" if self.passed else "failed"
+
+
+def open_reference(path: PathLike, **options: Any) -> Session:
+    """A session whose 8-bit sums cannot saturate, as they do on x86 processors without VNNI."""
+    is_onnx = Path(path).suffix.lower() == ".onnx"
+    return Session(path, config={"session.x64quantprecision": "1"} if is_onnx else {}, **options)
+
+
+def compare(
+    reference: PathLike | Session,
+    candidate: PathLike | Session,
+    data: Data | None = None,
+    *,
+    preprocess: Preprocess | str | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    max_batches: int | None = None,
+    min_agreement: float | None = None,
+    min_sqnr: float | None = None,
+    max_error: float | None = None,
+) -> CompareReport:
+    """Runs both models on `data`, each through its own recipe. Pass Sessions to choose devices.
+
+    `preprocess` serves a model that carries no recipe. Without `data`, the input is random: a
+    picture, or tensors in `shapes`. The report has `passed` false if an output has collapsed or
+    misses a limit. If none is given, each output's error must be 15 dB below its variation.
+    """
+    limits = Limits(min_agreement, min_sqnr, max_error)
+    if data is not None and shapes:
+        raise InvalidInput("the data sets the shapes, so those that were given would be ignored")
+    first = reference if isinstance(reference, Session) else open_reference(reference)
+    second = candidate if isinstance(candidate, Session) else Session(candidate)
+    pair = Pair(first, second, preprocess)
+    notes = []
+    if data is None:
+        if pair.takes_pictures() and not shapes:
+            data = _random_picture()
+            notes.append("the input is one random picture, which proves little; give real data")
+        else:
+            recipes = recipes_from_metadata(first.metadata)
+            noise = random_inputs(first, check_shapes(shapes, first.inputs), recipes)
+            _require_fit(list(noise.values()), second)
+            data = [noise]
+            notes.append("the input is random, so the recipes are not compared; give real data")
+    dataset = Dataset(data, max_batches)
+    outputs = measure(both for item in dataset for both in pair.run(item))
+    defaults = pair.default_min_sqnr() if limits == Limits() else {}
+    failures = (
+        [miss for o in outputs for miss in Limits(min_sqnr=defaults[o.name]).missed_by([o])]
+        if defaults
+        else limits.missed_by(outputs)
+    )
+    emulated = (first.emulated, second.emulated)
+    return CompareReport(
+        reference=str(first.path),
+        candidate=str(second.path),
+        devices=(first.device, second.device),
+        emulated=emulated,
+        batches=pair.batches,
+        skipped=dataset.skipped,
+        outputs=outputs,
+        time=None if any(emulated) else pair.time(dataset.first),
+        limits=limits,
+        default_min_sqnr=defaults,
+        failures=failures,
+        passed=not failures,
+        notes=notes + pair.recipe_notes(),
+    )
+
+
+def _require_fit(noise: list[NDArray[Any]], candidate: Session) -> None:
+    def fits(values: NDArray[Any], info: TensorInfo) -> bool:
+        sides = zip(values.shape[1:], info.shape[1:], strict=False)
+        return (values.ndim, values.dtype.kind) == (len(info.shape), info.dtype.kind) and all(
+            side == needed or not isinstance(needed, int) for side, needed in sides
+        )
+
+    if len(noise) != len(candidate.inputs) or not all(map(fits, noise, candidate.inputs)):
+        given = ", ".join(f"{values.dtype} {values.shape}" for values in noise)
+        needed = ", ".join(f"{info.dtype} {info.shape}" for info in candidate.inputs)
+        raise ModelError(
+            f"the reference takes {given}, but {candidate.path} takes {needed}; models with "
+            "different inputs can be compared on pictures, if each has a recipe"
+        )
+
+
+def _random_picture() -> Frame:
+    """Large blocks, which survive resizing where noise would turn grey."""
+    blocks = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
+    return Frame(blocks.repeat(80, 0).repeat(80, 1), "rgb")

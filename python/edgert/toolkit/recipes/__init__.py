@@ -1,0 +1,1 @@
+"""Finding a recipe, and saying why one is wrong."""
