@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 import edgert
+from edgert._outputs.answers import Answers
 from edgert._outputs.labels import read_labels
 from edgert.cli import frames, options, output, session_options
 from edgert.cli.frames import Feed, FrameLoop, check_stdout
-from edgert.cli.heads import Heads
 from edgert.cli.output import Record
 
 
@@ -64,8 +64,18 @@ def run(
     model = edgert.Model(
         model_path, preprocess=preprocess, input=input_name, on_device=on_device, **session
     )
-    chosen = _choose_output(model.session, output_name)
-    head = head or ("topk" if _holds_class_scores(chosen, model.input) and not folder else "raw")
+    answers = Answers(
+        model,
+        head=head,
+        output_name=output_name,
+        labels=read_labels(labels) if labels else None,
+        folder=folder,
+        top=top,
+        box_format=box_format,
+        min_score=min_score,
+        iou=iou,
+    )
+    head = answers.head
     if folder and head not in ("raw", "mask"):
         raise click.UsageError(f"--head {head} writes no files; use --jsonl for its results")
     if folder and head == "mask" and folder.resolve().is_relative_to(Path(source).resolve()):
@@ -74,16 +84,10 @@ def run(
         )
     if labels and head == "raw":
         raise click.UsageError("--labels needs --head topk, mask or boxes")
-    names = read_labels(labels) if labels else None
-    layout = model.preprocess.layout or "nchw"
-    heads = Heads(chosen.name, layout, names, folder, top, box_format, min_score, iou)
-    describe = {"topk": heads.topk, "mask": heads.mask, "boxes": heads.boxes, "raw": heads.raw}[
-        head
-    ]
     results = feed.stream(model, source)
 
     def fields_of(result: edgert.Result) -> Record:
-        fields, text = describe(result)
+        fields, text = answers.describe(result)
         if not jsonl and not as_json:
             files = results.source.files
             where = files[result.index] if files else f"{result.index:6d} {result.timestamp:8.3f} s"
@@ -93,18 +97,3 @@ def run(
     loop = FrameLoop(results, jsonl, as_json)
     loop.run(fields_of)
     loop.report({"head": head}, "")
-
-
-def _holds_class_scores(output: edgert.TensorInfo, image: edgert.TensorInfo) -> bool:
-    if len(output.shape) < 2 or any(side != 1 for side in output.shape[2:]):
-        return False
-    per_image = output.shape[0] == image.shape[0] or not isinstance(output.shape[0], int)
-    return per_image and (output.dtype.kind == "f" or output.dtype.itemsize == 1)
-
-
-def _choose_output(session: edgert.Session, name: str | None) -> edgert.TensorInfo:
-    for info in session.outputs:
-        if name in (None, info.name):
-            return info
-    names = ", ".join(info.name for info in session.outputs)
-    raise edgert.InvalidInput(f"the model has no output {name!r}; it gives: {names}")
