@@ -1,7 +1,7 @@
 """Checks on files that are read, and output files that appear whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from edgert._errors import FileNotFound, InvalidInput
 from edgert._sources.address import shown
 
 PathLike = str | os.PathLike[str]
+
+STDOUT = Path("-")
 
 
 def existing_file(path: PathLike, what: str) -> Path:
@@ -21,6 +23,27 @@ def existing_file(path: PathLike, what: str) -> Path:
     if file.stat().st_size == 0:
         raise InvalidInput(f"cannot read the {what} {file}: the file is empty")
     return file
+
+
+def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    def same(a: Path, b: Path) -> bool:
+        return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+
+    taken = [path for path in inputs if path and path != STDOUT]  # There, - is stdin.
+    for output in outputs:
+        if output is None:
+            continue
+        if any(same(output, path) for path in taken):
+            raise InvalidInput(f"{output} is already an input or output; choose another name")
+        taken.append(output)
+
+
+def refuse_binary(path: Path) -> None:
+    """A slip of the shell must not turn a photo or a model into a log."""
+    if path.is_file():
+        with path.open("rb") as existing:
+            if b"\0" in existing.read(4096):
+                raise InvalidInput(f"{path} exists and is not text; choose another name")
 
 
 @contextmanager

@@ -3,13 +3,42 @@
 import os
 import signal
 import sys
+from collections import UserDict
+from importlib import import_module
 from typing import Any
 
 import click
 
 import edgert
 from edgert._sources.address import hide_urls
-from edgert.cli import bench, compare, console, convert, demo, dms, estimate, infer, info, run
+from edgert.cli import console
+
+# The module of each command, which holds it as a function of the command's name.
+_MODULES = {
+    "attach": "edgert.cli.convert",
+    "bench": "edgert.cli.bench",
+    "compare": "edgert.cli.compare",
+    "compile": "edgert.cli.compiling",
+    "demo": "edgert.cli.demo",
+    "devices": "edgert.cli.info",
+    "dms": "edgert.cli.dms",
+    "estimate": "edgert.cli.estimate",
+    "export": "edgert.cli.convert",
+    "infer": "edgert.cli.infer",
+    "inspect": "edgert.cli.info",
+    "models": "edgert.cli.demo",
+    "optimize": "edgert.cli.convert",
+    "quantize": "edgert.cli.convert",
+    "run": "edgert.cli.run",
+}
+
+
+class _LoadedOnUse(UserDict[str, Any]):
+    """Commands by name. A module's name stands for its command, so a run imports only its own."""
+
+    def __getitem__(self, name: str) -> Any:
+        entry = self.data[name]
+        return getattr(import_module(entry), name) if isinstance(entry, str) else entry
 
 
 class _Commands(click.Group):
@@ -32,22 +61,15 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+    cls=_Commands,
+    commands=_LoadedOnUse(_MODULES),
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(edgert.__version__, prog_name="edgert")
 @click.option("-v", "--verbose", count=True, help="Show the log; twice adds the vendors' own.")
 def commands(verbose: int) -> None:
     """An inference runtime for edge cameras."""
     console.set_verbosity(verbose)
-
-
-for _command in (
-    *(demo.demo, dms.dms, demo.models),
-    *convert.COMMANDS,
-    *(run.run, bench.bench, info.inspect, info.devices, compare.compare),
-    *(estimate.estimate, infer.infer),
-):
-    commands.add_command(_command)
 
 
 def main() -> None:

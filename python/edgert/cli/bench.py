@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 import edgert
-from edgert._outputs.stages import TIME_KEYS
+from edgert._outputs.tables import TIME_KEYS, stage_table, table
 from edgert.cli import checks, options, output, session_options
 from edgert.cli.output import Record
 from edgert.toolkit.graph.shapes import parse_shapes, random_inputs
@@ -69,12 +69,12 @@ def bench(
     heading = "{model} on {device}, {threads} thread(s): {warmup} warm-up and {runs} timed runs"
     keys = (*TIME_KEYS, "fps")
     click.echo(heading.format(**report))
-    click.echo(output.table(checks.placement_rows(session)))
+    click.echo(table(checks.placement_rows(session)))
     if session.emulated:
         click.echo("Emulator time, which says nothing of a chip:")
-    click.echo(output.table([keys, [report[key] for key in keys]]))
+    click.echo(table([keys, [report[key] for key in keys]]))
     if "stages" in report:
-        click.echo(f"\n{output.stage_table(report['stages'])}")
+        click.echo(f"\n{stage_table(report['stages'])}")
 
 
 def _summarise(seconds: list[float]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ def _bounds(text: str) -> tuple[float, float]:
     return low, high
 
 
-@click.command(name="compile")
+@click.command()
 @click.argument("sources", metavar="MODEL...", type=options.PATH, nargs=-1, required=True)
 @click.option(
     "-o", "--output", "path", type=options.PATH, required=True, help="The .om, .nef or .onnx file."
@@ -78,7 +78,7 @@ def _bounds(text: str) -> tuple[float, float]:
 @checks.min_sqnr
 @click.option("--hub", is_flag=True, help="Hexagon: upload the model and data to Qualcomm AI Hub.")
 @options.as_json
-def compile_for_npu(
+def compile(
     sources: tuple[Path, ...],
     path: Path,
     calibration: tuple[Path, ...],

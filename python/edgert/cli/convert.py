@@ -11,8 +11,8 @@ import numpy as np
 
 import edgert
 from edgert._extras import require
-from edgert.cli import checks, options, output
-from edgert.cli.compiling import compile_for_npu
+from edgert._files import refuse_overwriting
+from edgert.cli import checks, options
 from edgert.toolkit.graph.compiled_files import is_compiled
 from edgert.toolkit.graph.shapes import Shapes, parse_shape, parse_shapes
 
@@ -62,7 +62,7 @@ def export(
     """
     if checkpoint and random_weights:
         raise click.UsageError("give --checkpoint or --random-weights, not both")
-    output.refuse_overwriting([path], [checkpoint])
+    refuse_overwriting([path], [checkpoint])
     require("edgert.toolkit.graph.onnx_files", "torch").refuse_compiled(name)
     recipe = None if preprocess is None else edgert.Preprocess.parse(preprocess)
     named = [text.rpartition("=") for text in shapes]
@@ -169,10 +169,7 @@ def quantize(
     source: Path, path: Path, shapes: tuple[str, ...], as_json: bool, **settings: Any
 ) -> None:
     """Quantize an ONNX model, and measure it against the float one."""
-    output.refuse_overwriting([path], [settings["calibration"], settings["validation"]])
+    refuse_overwriting([path], [settings["calibration"], settings["validation"]])
     checks.show(
         edgert.quantize(source, path, shapes=_shapes_of(source, shapes), **settings), as_json
     )
-
-
-COMMANDS = (export, attach, optimize, quantize, compile_for_npu)

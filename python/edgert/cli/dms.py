@@ -9,6 +9,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from edgert._files import STDOUT, refuse_overwriting
 from edgert._native.thresholds import load_thresholds, to_toml
 from edgert._sources.open import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from edgert.cli import fleet, frames, options, output, session_options
@@ -103,12 +104,12 @@ def dms(
     if (source is None) == (log is None):
         raise click.UsageError("give either a SOURCE or --replay")
     files = [jsonl, outputs.events, outputs.report, outputs.video]
-    if [jsonl, outputs.events].count(output.STDOUT) + as_json > 1:
+    if [jsonl, outputs.events].count(STDOUT) + as_json > 1:
         raise click.UsageError("only one of --json, --jsonl - and --events - can have stdout")
-    if outputs.report == output.STDOUT:
+    if outputs.report == STDOUT:
         raise click.UsageError("--report needs the name of a file")
     inputs = [log or Path(source or ""), thresholds, keywords["eye_model"]]
-    output.refuse_overwriting([*files, feed.trace], inputs)
+    refuse_overwriting([*files, feed.trace], inputs)
     if source is None:
         _refuse_flags_of_video()
         replay(log or Path(), limits, jsonl, outputs, as_json)
@@ -126,7 +127,7 @@ def dms(
         output.note(f"Images have no capture times: taking {_IMAGES_PER_SECOND:g} a second (--fps)")
         feed = replace(feed, fps=_IMAGES_PER_SECOND)
     loop, recorder = watch(monitor, source, feed, jsonl, outputs, as_json)
-    with redirect_stdout(sys.stderr if outputs.events == output.STDOUT else sys.stdout):
+    with redirect_stdout(sys.stderr if outputs.events == STDOUT else sys.stdout):
         loop.report(recorder.counts(), recorder.text())
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import edgert
+from edgert._files import STDOUT
 from edgert.cli import output
 from edgert.cli.dms_outputs import Outputs, Recorder
 from edgert.cli.frames import Feed, FrameLoop
@@ -25,7 +26,7 @@ def watch(
 ) -> tuple[FrameLoop, Recorder]:
     results = feed.stream(monitor, source, keep_frames=bool(outputs.video))
     loop = FrameLoop(results, jsonl, as_json)
-    announce = watched and not as_json and output.STDOUT not in (jsonl, outputs.events)
+    announce = watched and not as_json and STDOUT not in (jsonl, outputs.events)
     with (
         results,
         Recorder(
@@ -49,7 +50,7 @@ def _short_name(path: Path) -> str:
 def replay(log: Path, limits: Record, jsonl: Path | None, outputs: Outputs, as_json: bool) -> None:
     replayed = edgert.dms.replay(log, limits)
     first = next(replayed)  # The wrong file must fail before any output is replaced.
-    stdout_is_free = not as_json and output.STDOUT not in (jsonl, outputs.events)
+    stdout_is_free = not as_json and STDOUT not in (jsonl, outputs.events)
     counts: dict[str, Any] = {"processed": 0, "dropped": 0}
     with (
         Recorder(outputs, _short_name(log), limits, announce=stdout_is_free) as recorder,

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 import edgert
 from edgert._extras import require
-from edgert._files import written_whole
+from edgert._files import refuse_binary, written_whole
 from edgert.cli import output
 from edgert.cli.output import Record
 from edgert.dms import Assessment, Event, State
@@ -58,7 +58,7 @@ class Recorder:
         # Everything is opened now, so that a bad name fails before the drive and not after it.
         with ExitStack() as stack:
             if outputs.report:
-                output.refuse_binary(outputs.report)
+                refuse_binary(outputs.report)
                 self._page = stack.enter_context(written_whole(outputs.report))
                 self._page.touch()
             if outputs.video:

@@ -13,7 +13,8 @@ from typing import Any
 import click
 
 import edgert
-from edgert._files import written_whole
+from edgert._files import STDOUT, refuse_binary, written_whole
+from edgert._outputs.tables import stream_summary
 from edgert._sources.open import OPEN_TIMEOUT, READ_TIMEOUT
 from edgert.cli import output
 from edgert.cli.options import PATH, bundled
@@ -83,9 +84,9 @@ class Feed:
 @contextmanager
 def _traced(path: Path) -> Iterator[edgert.Trace]:
     """Written after a failure too, which is when it is wanted most."""
-    if path == output.STDOUT or path.is_dir():
+    if path == STDOUT or path.is_dir():
         raise click.UsageError("--trace needs the name of a file")
-    output.refuse_binary(path)
+    refuse_binary(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     TemporaryFile(dir=path.parent).close()  # A bad folder fails now, and not after the run.
     trace = edgert.Trace()
@@ -218,8 +219,8 @@ class FrameLoop:
         if self._as_json:
             output.print_json({**fields, **stats})
         else:
-            summary = "\n".join(filter(None, (text, output.stream_summary(stats))))
-            click.echo(summary, err=self._jsonl == output.STDOUT)
+            summary = "\n".join(filter(None, (text, stream_summary(stats))))
+            click.echo(summary, err=self._jsonl == STDOUT)
         if self._fault:
             raise self._fault
 
@@ -241,5 +242,5 @@ class FrameLoop:
 
 
 def check_stdout(jsonl: Path | None, as_json: bool) -> None:
-    if as_json and jsonl == output.STDOUT:
+    if as_json and jsonl == STDOUT:
         raise click.UsageError("--json and --jsonl - both need stdout; give --jsonl a file")

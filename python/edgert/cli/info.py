@@ -7,6 +7,7 @@ import click
 
 import edgert
 from edgert import _core
+from edgert._outputs.tables import table
 from edgert.cli import checks, options, output, session_options
 from edgert.cli.output import Record
 
@@ -55,7 +56,7 @@ def inspect(model_path: Path, as_json: bool, **session_options: Any) -> None:
         rows.append(("recipe", "none; give one with --preprocess"))
     rows += [("option", f"{key} = {value}") for key, value in report["session_options"].items()]
     rows += [("metadata", f"{key} = {value[:200]!r}") for key, value in report["metadata"].items()]
-    click.echo(output.table(rows))
+    click.echo(table(rows))
 
 
 @click.command()
@@ -71,7 +72,7 @@ def devices(as_json: bool, **paths: Any) -> None:
         return
     rows = [("preprocessing", isa, f"this machine supports {', '.join(supported)}")]
     rows += [(d.name, "available" if d.available else "unavailable", d.detail) for d in found]
-    click.echo(output.table(rows))
+    click.echo(table(rows))
 
 
 def _from_session(session: edgert.Session) -> dict[str, Any]:

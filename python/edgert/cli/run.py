@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import edgert
+from edgert._files import refuse_overwriting
 from edgert._outputs.answers import Answers
 from edgert._outputs.labels import read_labels
 from edgert.cli import frames, options, output, session_options
@@ -60,7 +61,7 @@ def run(
 ) -> None:
     """Run an image model over a video, an image, a folder of images, a camera or a URL."""
     check_stdout(jsonl, as_json)
-    output.refuse_overwriting([jsonl, folder, feed.trace], [model_path, Path(source), labels])
+    refuse_overwriting([jsonl, folder, feed.trace], [model_path, Path(source), labels])
     model = edgert.Model(
         model_path, preprocess=preprocess, input=input_name, on_device=on_device, **session
     )

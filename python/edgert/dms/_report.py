@@ -10,7 +10,7 @@ from typing import Any
 
 from edgert._core import Assessment, Event, EventDetector, __version__
 from edgert._outputs.charts import Bar, Charts, Plot, clock
-from edgert._outputs.stages import stage_rows
+from edgert._outputs.tables import stage_rows
 from edgert._outputs.timeline import Timeline
 from edgert.dms._display import EVENT_COLORS, event_name
 
