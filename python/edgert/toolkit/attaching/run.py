@@ -1,6 +1,6 @@
 """`edgert.attach`: gives a recipe to a model from elsewhere."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from edgert._files import PathLike
 from edgert.toolkit.attaching.compiled import attach_beside
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.compiled_files import is_compiled
-from edgert.toolkit.graph.shapes import FREE_SIDE, check_shapes, random_inputs
+from edgert.toolkit.graph.shapes import FREE_SIDE, GivenShapes, check_shapes, random_inputs
 from edgert.toolkit.measuring.fidelity import Fidelity, measure, require_same
 from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
 
@@ -36,7 +36,7 @@ def attach(
     path: PathLike | None = None,
     *,
     preprocess: Recipes,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: GivenShapes | None = None,
     model_id: int | None = None,
 ) -> AttachReport:
     """Writes `source` to `path` with a recipe, once that is known to fit the model's input.

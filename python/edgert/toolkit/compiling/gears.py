@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import onnx
 
 from edgert._errors import InvalidInput
-from edgert.toolkit.compiling.sources import GivenShapes, Source
+from edgert.toolkit.compiling.sources import Source
 from edgert.toolkit.graph.graphs import real_inputs
-from edgert.toolkit.graph.shapes import Shapes, check_shapes
+from edgert.toolkit.graph.shapes import GivenShapes, Shapes, check_shapes
 from edgert.toolkit.rewriting import surgery
 
 _MOST_GEARS = 100

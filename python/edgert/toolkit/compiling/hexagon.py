@@ -14,7 +14,8 @@ from edgert.toolkit.compiling.request import Request
 from edgert.toolkit.compiling.sources import Source
 from edgert.toolkit.data.datasets import Dataset, Feeder, progress
 from edgert.toolkit.graph import onnx_files
-from edgert.toolkit.measuring.fidelity import Limits, Tensors
+from edgert.toolkit.graph.shapes import Tensors
+from edgert.toolkit.measuring.fidelity import Limits
 from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.quantizing.calibration import Method
 from edgert.toolkit.quantizing.sources import prepare

@@ -15,8 +15,9 @@ from edgert.toolkit.compiling.request import Request
 from edgert.toolkit.compiling.sources import Source, check_option_names, describe
 from edgert.toolkit.data.datasets import progress
 from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.chips import CHIPS, Chip, find_chip
-from edgert.toolkit.measuring.fidelity import Fidelity, Tensors
+from edgert.toolkit.measuring.fidelity import Fidelity
 from edgert.toolkit.quantizing.trials import Samples
 
 _ARCHITECTURES = (68, 69, 73, 75, 79, 81)

@@ -20,7 +20,7 @@ from onnxruntime.quantization.execution_providers import qnn
 from edgert._errors import ModelError
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import infer_values, name_nodes, readers_of, real_inputs
-from edgert.toolkit.measuring.fidelity import Tensors
+from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.quantizing import weights as arithmetic
 from edgert.toolkit.quantizing.calibration import Calibration, Method, calibrate
 from edgert.toolkit.quantizing.layers import find_layers

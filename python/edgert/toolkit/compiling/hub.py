@@ -20,7 +20,7 @@ from edgert.toolkit.compiling.request import Request
 from edgert.toolkit.compiling.sources import Source, check_option_names
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import real_inputs
-from edgert.toolkit.measuring.fidelity import Tensors
+from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.quantizing.trials import Samples
 from edgert.toolkit.rewriting import surgery
 

@@ -4,12 +4,17 @@ import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
-import onnx
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
 from edgert.toolkit.compiling.sources import Source, describe, shape_of
-from edgert.toolkit.graph.graphs import Node, all_graphs, infer_values, int_attribute, readers_of
+from edgert.toolkit.graph.graphs import (
+    Node,
+    infer_values,
+    int_attribute,
+    readers_of,
+    tensors_read_by,
+)
 
 _KL520 = {
     "Add", "AveragePool", "BatchNormalization", "Clip", "Concat", "Conv", "DepthToSpace", "Gather",
@@ -53,7 +58,9 @@ class OperatorCheck:
             if node.op_type == "Constant" and node.attribute[0].name == "value":
                 self._stored[node.output[0]] = node.attribute[0].t
             # Every shape is fixed, so asking for one gives a constant too.
-            if node.op_type in ("Shape", "Size") or self._constants.issuperset(_reads(node)):
+            if node.op_type in ("Shape", "Size") or self._constants.issuperset(
+                tensors_read_by(node)
+            ):
                 self._constants.update(node.output)
 
     def problems(self, allowed: Collection[str]) -> Iterator[str]:
@@ -84,7 +91,7 @@ class OperatorCheck:
         for node in reversed(graph.node):
             if needed.intersection(node.output) - self._constants:
                 live.append(node)
-                needed.update(_reads(node))
+                needed.update(tensors_read_by(node))
         return live[::-1]
 
     def _vanishes(self, node: Node) -> bool:
@@ -124,9 +131,3 @@ class OperatorCheck:
             return False
         values: NDArray[Any] = numpy_helper.to_array(tensor)
         return bool((values != needed).any())
-
-
-def _reads(node: Node) -> set[str]:
-    """With what the bodies of an If or a Loop read."""
-    graphs = all_graphs(onnx.helper.make_graph([node], "", [], []))
-    return {name for graph in graphs for each in graph.node for name in each.input}

@@ -8,8 +8,8 @@ from typing import Any
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
 from edgert.toolkit.attaching.run import Recipes
-from edgert.toolkit.compiling.sources import GivenShapes
 from edgert.toolkit.data.datasets import Data
+from edgert.toolkit.graph.shapes import GivenShapes
 
 
 @dataclass(frozen=True, kw_only=True)

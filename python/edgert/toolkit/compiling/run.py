@@ -15,8 +15,8 @@ from edgert.toolkit.compiling.kneron import compile_kneron
 from edgert.toolkit.compiling.kneron_operators import OPERATORS
 from edgert.toolkit.compiling.report import CompileReport
 from edgert.toolkit.compiling.request import Request
-from edgert.toolkit.compiling.sources import GivenShapes
 from edgert.toolkit.data.datasets import Data
+from edgert.toolkit.graph.shapes import GivenShapes
 from edgert.toolkit.measuring.chips import CHIP_NAMES
 
 

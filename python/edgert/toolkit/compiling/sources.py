@@ -1,6 +1,6 @@
 """The ONNX model that a compiler starts from, and the checks on it that need no SDK."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,11 +12,9 @@ from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.attaching.run import Recipes, fitting_recipes
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import Node, all_graphs, infer_values, opset_of, real_inputs
-from edgert.toolkit.graph.shapes import Shapes, check_shapes
+from edgert.toolkit.graph.shapes import GivenShapes, Shapes, check_shapes
 from edgert.toolkit.measuring.probing import open_inputs
 from edgert.toolkit.rewriting import surgery
-
-GivenShapes = Mapping[str, Sequence[int]]
 
 _QUANTIZED = {
     "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul",

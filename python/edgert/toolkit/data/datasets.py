@@ -22,7 +22,7 @@ from edgert._errors import FileNotFound, InvalidInput
 from edgert._files import existing_file
 from edgert._sources.images import frame_from_pillow, read_image
 from edgert._sources.open import list_images, open_source
-from edgert.toolkit.measuring.fidelity import Tensors
+from edgert.toolkit.graph.shapes import Tensors
 
 Data: TypeAlias = str | os.PathLike[str] | Frame | Iterable[Any]
 

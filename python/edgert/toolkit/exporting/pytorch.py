@@ -21,7 +21,8 @@ from edgert.toolkit.exporting import signatures, tracing
 from edgert.toolkit.exporting.language import is_language_model, language_signature
 from edgert.toolkit.exporting.usage_page import usage_page as write_page
 from edgert.toolkit.graph import onnx_files
-from edgert.toolkit.measuring.fidelity import Fidelity, Tensors, measure, require_same
+from edgert.toolkit.graph.shapes import Tensors
+from edgert.toolkit.measuring.fidelity import Fidelity, measure, require_same
 from edgert.toolkit.measuring.probing import Kernels, count_kernels
 from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
 

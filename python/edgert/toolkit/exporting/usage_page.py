@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from torch import nn
 
 from edgert._core import Session, TensorInfo, recipes_from_metadata
-from edgert.toolkit.measuring.fidelity import Tensors
+from edgert.toolkit.graph.shapes import Tensors
 
 _LONGEST_SETTING = 200
 

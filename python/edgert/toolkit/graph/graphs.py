@@ -21,9 +21,23 @@ def all_graphs(graph: Graph) -> Iterator[Graph]:
     """`graph` and the bodies of its If, Loop and Scan nodes."""
     yield graph
     for node in graph.node:
-        for attribute in node.attribute:
-            for body in (attribute.g,) if attribute.HasField("g") else attribute.graphs:
-                yield from all_graphs(body)
+        yield from _bodies(node)
+
+
+def _bodies(node: Node) -> Iterator[Graph]:
+    for attribute in node.attribute:
+        for body in (attribute.g,) if attribute.HasField("g") else attribute.graphs:
+            yield from all_graphs(body)
+
+
+def inner_nodes(node: Node) -> list[Node]:
+    """Those in the bodies of an If, a Loop or a Scan, at any depth."""
+    return [inner for body in _bodies(node) for inner in body.node]
+
+
+def tensors_read_by(node: Node) -> set[str]:
+    """With those that its inner nodes read."""
+    return {name for each in (node, *inner_nodes(node)) for name in each.input if name}
 
 
 def real_inputs(graph: Graph) -> list[onnx.ValueInfoProto]:

@@ -12,6 +12,8 @@ from edgert._core import Model, Preprocess, Session, TensorInfo
 from edgert._errors import InvalidInput
 
 Shapes = dict[str, tuple[int, ...]]
+GivenShapes = Mapping[str, Sequence[int]]
+Tensors = Mapping[str, NDArray[Any]]
 
 # For a check, where any length will do. The strides of common networks divide it.
 FREE_SIDE = 64
@@ -49,7 +51,7 @@ def parse_shape(text: str) -> tuple[int, ...]:
     return tuple(map(int, sides))
 
 
-def check_shapes(shapes: Mapping[str, Sequence[int]] | None, inputs: Sequence[Named]) -> Shapes:
+def check_shapes(shapes: GivenShapes | None, inputs: Sequence[Named]) -> Shapes:
     """Holds shapes that a program gives to the rules for those that a user types."""
     if shapes is not None and not isinstance(shapes, Mapping):
         raise InvalidInput('shapes must go by input name, as in {"input": (1, 3, 224, 224)}')

@@ -1,6 +1,6 @@
 """`edgert.compare`: two models, or one on two devices, on the same data."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from edgert._core import Frame, Preprocess, Session, TensorInfo, recipes_from_me
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
 from edgert.toolkit.data.datasets import Data, Dataset
-from edgert.toolkit.graph.shapes import check_shapes, random_inputs
+from edgert.toolkit.graph.shapes import GivenShapes, check_shapes, random_inputs
 from edgert.toolkit.measuring.fidelity import Fidelity, Limits, measure
 from edgert.toolkit.measuring.pairing import Pair
 from edgert.toolkit.measuring.reports import Report, Row
@@ -59,7 +59,7 @@ def compare(
     data: Data | None = None,
     *,
     preprocess: Preprocess | str | None = None,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: GivenShapes | None = None,
     max_batches: int | None = None,
     min_agreement: float | None = None,
     min_sqnr: float | None = None,

@@ -11,7 +11,13 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper
 
-from edgert.toolkit.graph.graphs import Node, all_graphs, infer_values, int_attribute
+from edgert.toolkit.graph.graphs import (
+    Node,
+    infer_values,
+    inner_nodes,
+    int_attribute,
+    tensors_read_by,
+)
 from edgert.toolkit.measuring.probing import open_session
 
 Shape = tuple[int, ...]
@@ -95,7 +101,7 @@ def count(model: onnx.ModelProto, inputs: Mapping[str, NDArray[Any]]) -> Counts:
     varying = set(inputs)
     nodes = []
     for node in graph.node:
-        if node.op_type not in ("Shape", "Size") and not varying.isdisjoint(_reads(node)):
+        if node.op_type not in ("Shape", "Size") and not varying.isdisjoint(tensors_read_by(node)):
             varying.update(filter(None, node.output))
             nodes.append(node)
 
@@ -106,7 +112,7 @@ def count(model: onnx.ModelProto, inputs: Mapping[str, NDArray[Any]]) -> Counts:
             macs[node.op_type] += rule(node, *ends)
 
     sizes = {name: math.prod(shape) for name, shape in shapes.items()}
-    read = {name for node in nodes if node.op_type not in _FREE for name in _reads(node)}
+    read = {name for node in nodes if node.op_type not in _FREE for name in tensors_read_by(node)}
     activations, peak = _activations(nodes, inputs, graph, sizes)
     return Counts(
         macs=dict(macs.most_common()),
@@ -121,20 +127,11 @@ def _rule(node: Node) -> Rule | None:
     return _RULES.get(("" if node.domain == "ai.onnx" else node.domain, node.op_type))
 
 
-def _inner_nodes(node: Node) -> list[Node]:
-    bodies = (each.g for each in node.attribute if each.HasField("g"))
-    return [inner for body in bodies for graph in all_graphs(body) for inner in graph.node]
-
-
-def _reads(node: Node) -> set[str]:
-    return {name for each in (node, *_inner_nodes(node)) for name in each.input if name}
-
-
 def _hides_work(node: Node) -> bool:
     is_foreign = node.domain not in ("", "ai.onnx") and node.op_type not in _FREE
     if is_foreign or node.op_type in ("DFT", "STFT"):
         return _rule(node) is None
-    return any(_rule(inner) or _hides_work(inner) for inner in _inner_nodes(node))
+    return any(_rule(inner) or _hides_work(inner) for inner in inner_nodes(node))
 
 
 def _activations(
@@ -145,7 +142,7 @@ def _activations(
     first = dict.fromkeys(inputs, 0)
     last = dict(first)
     for step, node in enumerate(nodes):
-        last.update({owner[name]: step for name in _reads(node) if name in owner})
+        last.update({owner[name]: step for name in tensors_read_by(node) if name in owner})
         for name in filter(None, node.output):
             owner[name] = owner.get(node.input[0], name) if node.op_type in _FREE else name
             if owner[name] == name:

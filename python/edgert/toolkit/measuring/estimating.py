@@ -1,6 +1,6 @@
 """`edgert.estimate`: what a model's operation count implies for a Qualcomm chip."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.compiled_files import is_compiled
-from edgert.toolkit.graph.shapes import check_shapes, random_inputs
+from edgert.toolkit.graph.shapes import GivenShapes, check_shapes, random_inputs
 from edgert.toolkit.measuring.chips import CHIPS, Chip, find_chip
 from edgert.toolkit.measuring.counting import count
 from edgert.toolkit.measuring.reports import Report, Row
@@ -86,7 +86,7 @@ def estimate(
     *,
     target: str | None = None,
     utilization: float = 0.4,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: GivenShapes | None = None,
 ) -> EstimateReport:
     """Counts an ONNX model's work, and divides it by a chip's nominal rate. Nothing is measured.
 

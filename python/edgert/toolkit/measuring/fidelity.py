@@ -1,7 +1,7 @@
 """How closely one model's outputs follow another's, in memory that does not grow with the data."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgert._errors import InvalidInput, ModelError
+from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.reports import Row
-
-Tensors = Mapping[str, NDArray[Any]]
 
 COLLAPSED_DB = 6.0  # The error is half the size of the signal.
 _LEAST_SPREAD = 0.2  # Of a slice that is judged by itself; a score spans up to 1.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from edgert._core import Model, Preprocess, Session, recipes_from_metadata
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.data.datasets import Feeder, Item, Picture, fixed_batch
-from edgert.toolkit.measuring.fidelity import Tensors
+from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.timing import Timing, time_pair
 
 # Where no limit is given, an output's error must lie this far below its variation about its mean.

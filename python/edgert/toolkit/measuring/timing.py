@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from edgert._core import Session
-from edgert.toolkit.measuring.fidelity import Tensors
+from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.reports import Row
 
 _FEWEST_ROUNDS = 5

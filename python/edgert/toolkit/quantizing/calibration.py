@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit.measuring.fidelity import Tensors
+from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.quantizing.weights import Floats
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +15,8 @@ from edgert._files import PathLike
 from edgert.toolkit.attaching.run import Recipes, fitting_recipes
 from edgert.toolkit.data.datasets import Data, Dataset, Feeder, progress
 from edgert.toolkit.graph import onnx_files
-from edgert.toolkit.graph.shapes import FREE_SIDE, check_shapes, random_inputs
-from edgert.toolkit.measuring.fidelity import Fidelity, Limits, Tensors
+from edgert.toolkit.graph.shapes import FREE_SIDE, GivenShapes, Tensors, check_shapes, random_inputs
+from edgert.toolkit.measuring.fidelity import Fidelity, Limits
 from edgert.toolkit.measuring.probing import count_kernels, open_session
 from edgert.toolkit.measuring.timing import time_pair
 from edgert.toolkit.quantizing import sources
@@ -66,7 +66,7 @@ def quantize(
     metric: Callable[[Session], float] | None = None,
     min_metric: float | None = None,
     preprocess: Recipes | None = None,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: GivenShapes | None = None,
     example: Any = None,
 ) -> QuantizeReport:
     """Writes an INT8, FP16 or mixed model, and measures it against the float one.

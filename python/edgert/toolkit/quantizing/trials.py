@@ -9,7 +9,8 @@ import onnx
 from edgert._core import Session
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.data.datasets import Spool
-from edgert.toolkit.measuring.fidelity import Fidelity, Tensors, measure
+from edgert.toolkit.graph.shapes import Tensors
+from edgert.toolkit.measuring.fidelity import Fidelity, measure
 from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.quantizing import search
 from edgert.toolkit.quantizing.calibration import Calibration, Method, calibrate

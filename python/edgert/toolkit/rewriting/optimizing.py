@@ -1,6 +1,6 @@
 """`edgert.optimize`: the same outputs from a simpler, faster graph."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from edgert._errors import InvalidInput
 from edgert._files import PathLike
 from edgert.toolkit.attaching.run import Recipes, fitting_recipes
 from edgert.toolkit.graph import onnx_files
-from edgert.toolkit.graph.shapes import FREE_SIDE, check_shapes, random_inputs
+from edgert.toolkit.graph.shapes import FREE_SIDE, GivenShapes, check_shapes, random_inputs
 from edgert.toolkit.measuring.fidelity import Fidelity, measure, require_same
 from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
@@ -55,7 +55,7 @@ def optimize(
     path: PathLike,
     *,
     target: str = "cpu",
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: GivenShapes | None = None,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     preprocess: Recipes | None = None,

@@ -8,7 +8,13 @@ import numpy as np
 import onnx
 
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit.graph.graphs import all_graphs, infer_values, real_inputs, replace_nodes
+from edgert.toolkit.graph.graphs import (
+    all_graphs,
+    infer_values,
+    real_inputs,
+    replace_nodes,
+    tensors_read_by,
+)
 from edgert.toolkit.graph.shapes import Shapes
 
 
@@ -99,8 +105,7 @@ def cut(model: onnx.ModelProto, inputs: Sequence[str], outputs: Sequence[str]) -
             if set(node.output).intersection(inputs):
                 raise InvalidInput(f"cut at all the outputs of node {node.name!r}, or at none")
             kept.append(node)
-            bodies = all_graphs(onnx.helper.make_graph([node], "", [], []))
-            needed.update(name for body in bodies for each in body.node for name in each.input)
+            needed.update(tensors_read_by(node))
     for name in inputs:
         if name not in needed:
             raise InvalidInput(f"the outputs do not depend on {name!r}, so it cannot be an input")
