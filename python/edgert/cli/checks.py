@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import click
 
-import edgert
 from edgert.cli import options, output
-from edgert.toolkit.measuring.reports import Report, Row
+from edgert.toolkit.measuring.reports import Report
 
 max_batches = click.option(
     "--max-batches", type=click.IntRange(1), help="Read no more of the data than this."
@@ -32,21 +31,3 @@ def show(report: Report, as_json: bool) -> None:
         output.print_json(report.to_dict())
     else:
         click.echo(report)
-
-
-def placement_rows(session: edgert.Session) -> list[Row]:
-    """How many nodes each device runs. Where the CPU shares the graph, its operators are named."""
-    placement = session.placement
-    if placement is None:
-        unknown = (
-            "unknown: ONNX Runtime before 1.24 cannot tell, but --strict keeps nodes off the CPU"
-        )
-        is_whole = session.device.partition(":")[0] in ("cpu", "ascend", "kneron")
-        return [("placement", f"all on {session.device}" if is_whole else unknown)]
-    rows = []
-    for device, operators in placement.items():
-        text = f"{sum(operators.values())} node(s) on {device}"
-        if device == "cpu" and len(placement) > 1:
-            text += ": " + ", ".join(f"{count} {name}" for name, count in operators.items())
-        rows.append(("placement", text))
-    return rows

@@ -1,7 +1,5 @@
 """`edgert dms`."""
 
-import sys
-from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,15 +7,17 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from edgert._batch.fleet.drives import DriveWork
 from edgert._files import STDOUT, refuse_overwriting
 from edgert._native.thresholds import load_thresholds, to_toml
 from edgert._sources.open import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from edgert._streams.frame_loop import RunSummary
 from edgert.cli import fleet, frames, options, output, session_options
-from edgert.cli.dms_drive import replay, watch
-from edgert.cli.dms_fleet import Recordings, settings_of
-from edgert.cli.dms_outputs import Outputs
-from edgert.cli.frames import Feed
+from edgert.cli.status import drive_status
 from edgert.dms import Monitor
+from edgert.dms._display import drive_summary
+from edgert.dms._drive import record_drive, replay_drive
+from edgert.dms._recorder import DriveOutputs
 
 _IMAGES_PER_SECOND = 30.0
 # The rest need pictures.
@@ -50,14 +50,10 @@ def _to_box(_: click.Context, __: click.Parameter, text: str | None) -> list[flo
 
 @click.command()
 @click.argument("source", required=False)
-@options.bundled(
-    "outputs",
-    Outputs,
-    events_flag,
-    report_flag,
-    video_flag,
-    click.option("--landmarks", is_flag=True, help="Add the 468 face points to each JSON line."),
-)
+@events_flag
+@report_flag
+@video_flag
+@click.option("--landmarks", is_flag=True, help="Add the 468 face points to each JSON line.")
 @click.option("--thresholds", type=options.PATH, help="A TOML file of thresholds.")
 @options.pairs(
     "--set",
@@ -85,14 +81,17 @@ def _to_box(_: click.Context, __: click.Parameter, text: str | None) -> list[flo
 @options.as_json
 def dms(
     source: str | None,
-    outputs: Outputs,
+    events: Path | None,
+    report: Path | None,
+    video: Path | None,
+    landmarks: bool,
     thresholds: Path | None,
     changes: dict[str, float | None],
     show_thresholds: bool,
     log: Path | None,
     jsonl: Path | None,
-    feed: Feed,
-    batch: fleet.Batch | None,
+    feed: frames.FeedFlags,
+    batch: fleet.FleetFlags | None,
     as_json: bool,
     **keywords: Any,
 ) -> None:
@@ -103,32 +102,54 @@ def dms(
         return
     if (source is None) == (log is None):
         raise click.UsageError("give either a SOURCE or --replay")
-    files = [jsonl, outputs.events, outputs.report, outputs.video]
-    if [jsonl, outputs.events].count(STDOUT) + as_json > 1:
+    if [jsonl, events].count(STDOUT) + as_json > 1:
         raise click.UsageError("only one of --json, --jsonl - and --events - can have stdout")
-    if outputs.report == STDOUT:
+    if report == STDOUT:
         raise click.UsageError("--report needs the name of a file")
-    inputs = [log or Path(source or ""), thresholds, keywords["eye_model"]]
-    refuse_overwriting([*files, feed.trace], inputs)
+    files, given = [jsonl, events, report, video], log or Path(source or "")
+    refuse_overwriting([*files, feed.trace], [given, thresholds, keywords["eye_model"]])
+    stdout_is_free = not as_json and STDOUT not in (jsonl, events)
+    outputs = DriveOutputs(
+        frames=output.line_target(jsonl),
+        events=output.line_target(events),
+        report=report,
+        video=video,
+        landmarks=landmarks,
+    )
     if source is None:
         _refuse_flags_of_video()
-        replay(log or Path(), limits, jsonl, outputs, as_json)
+        with drive_status(announce=stdout_is_free) as show:
+            summary = replay_drive(given, limits, replace(outputs, on_frame=show))
+        _print_replay(summary, as_json=as_json, to_stderr=not stdout_is_free)
         return
     if batch and any(files):
         raise click.UsageError("--out names the files itself; leave out the flags that name one")
     monitor = Monitor(thresholds=limits, **keywords)
     if batch:
-        work = Recordings(monitor, feed, outputs.landmarks)
-        settings = {**settings_of(keywords), "thresholds": limits, "landmarks": outputs.landmarks}
-        batch.run(Path(source), work, settings, feed, as_json, keywords["threads"])
+        work = DriveWork(monitor, feed.for_fleet(), landmarks=landmarks)
+        defaults = dms.make_context("dms", []).params
+        settings = work.settings(keywords, {name: defaults[name] for name in keywords})
+        batch.run(given, work, settings, threads=keywords["threads"], as_json=as_json)
         return
-    if Path(source).is_dir() and feed.fps is None:
-        _refuse_recordings(Path(source))
+    if given.is_dir() and feed.fps is None:
+        _refuse_recordings(given)
         output.note(f"Images have no capture times: taking {_IMAGES_PER_SECOND:g} a second (--fps)")
         feed = replace(feed, fps=_IMAGES_PER_SECOND)
-    loop, recorder = watch(monitor, source, feed, jsonl, outputs, as_json)
-    with redirect_stdout(sys.stderr if outputs.events == STDOUT else sys.stdout):
-        loop.report(recorder.counts(), recorder.text())
+    results = feed.start(monitor, source, keep_frames=bool(video))
+    with drive_status(announce=stdout_is_free) as show:
+        outputs = replace(outputs, on_frame=show)
+        summary = record_drive(results, given, limits, outputs, progress=output.progress)
+    counts = drive_summary(summary.figures)
+    frames.print_summary(summary, counts, as_json=as_json, to_stderr=not stdout_is_free)
+
+
+def _print_replay(summary: RunSummary, *, as_json: bool, to_stderr: bool) -> None:
+    if as_json:
+        output.print_json(summary.to_dict())
+    else:
+        click.echo(drive_summary(summary.figures), err=to_stderr)
+    if summary.fault:
+        raise summary.fault
 
 
 def _refuse_recordings(folder: Path) -> None:

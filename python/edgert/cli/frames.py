@@ -1,100 +1,56 @@
-"""What `run` and `dms` share: a source's flags, then results in, JSON lines and a summary out."""
+"""What `run` and `dms` share: a source's flags, the signals that end it, and the summary."""
 
-import dataclasses
 import math
 import re
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 import click
 
 import edgert
-from edgert._files import STDOUT, refuse_binary, written_whole
+from edgert._files import STDOUT
 from edgert._outputs.tables import stream_summary
+from edgert._outputs.trace_file import trace_file
 from edgert._sources.open import OPEN_TIMEOUT, READ_TIMEOUT
+from edgert._streams.feed import Feed
+from edgert._streams.frame_loop import RunSummary
 from edgert.cli import output
 from edgert.cli.options import PATH, bundled
-from edgert.cli.output import Record
 
 
-@dataclasses.dataclass(frozen=True)
-class Feed:
-    """How a command opens and paces its source."""
+@dataclass(frozen=True)
+class FeedFlags(Feed):
+    """A feed, and the two flags that last as long as the command."""
 
-    realtime: bool = False
-    policy: str | None = None
-    fps: float | None = None
     trace: Path | None = None
-    size: tuple[int, int] | None = None
-    pixel_format: str | None = None
-    transport: str | None = None
-    open_timeout: float = OPEN_TIMEOUT
-    read_timeout: float = READ_TIMEOUT
-    reconnect: float = math.inf
-    wait: bool = False
     duration: float | None = None
 
-    def stream(
-        self, task: edgert.Task, source: str | Path, *, keep_frames: bool = False
-    ) -> edgert.Results:
-        """A live source and a trace last until the command ends."""
-        opened = edgert.open_source(
-            source,
-            size=self.size,
-            format=self.pixel_format,
-            fps=self.fps,
-            transport=self.transport,
-            open_timeout=self.open_timeout,
-            read_timeout=self.read_timeout,
-            reconnect=self.reconnect,
-            wait=self.wait,
-        )
+    def start(self, task: edgert.Task, source: str, *, keep_frames: bool = False) -> edgert.Results:
+        until_the_end = click.get_current_context().with_resource
+        opened = self.open(source)
         if opened.live:
-            click.get_current_context().with_resource(_until_signalled(opened, self.duration))
+            until_the_end(_until_signalled(opened, self.duration))
         elif self.duration:
             raise click.UsageError("--duration is for a live source; a recording ends by itself")
-        trace = None
-        if self.trace:
-            trace = click.get_current_context().with_resource(_traced(self.trace))
-        return edgert.stream(
-            task,
-            opened,
-            policy=self.policy,
-            realtime=self.realtime,
-            keep_frames=keep_frames,
-            trace=trace,
-        )
+        if self.trace and (self.trace == STDOUT or self.trace.is_dir()):
+            raise click.UsageError("--trace needs the name of a file")
+        trace = until_the_end(trace_file(self.trace)) if self.trace else None
+        return self.stream(task, opened, keep_frames=keep_frames, trace=trace)
 
-    def batch_settings(self) -> Record:
+    def for_fleet(self) -> Feed:
         """Results in a folder must be complete and repeatable."""
-        plain = Feed(policy=self.policy and "all", fps=self.fps)
-        given = [name for name, value in vars(self).items() if value != getattr(plain, name)]
-        if given:
-            raise click.UsageError(
-                "--out reads every frame of many recordings; "
-                f"leave out --{given[0].replace('_', '-')}"
-            )
-        return {"fps": self.fps}
-
-
-@contextmanager
-def _traced(path: Path) -> Iterator[edgert.Trace]:
-    """Written after a failure too, which is when it is wanted most."""
-    if path == STDOUT or path.is_dir():
-        raise click.UsageError("--trace needs the name of a file")
-    refuse_binary(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=path.parent).close()  # A bad folder fails now, and not after the run.
-    trace = edgert.Trace()
-    try:
-        yield trace
-    finally:
-        with written_whole(path) as partial:
-            partial.write_text(trace.to_json(), "utf-8", "replace")
+        feed = Feed(policy=self.policy and "all", fps=self.fps)
+        for flag in fields(self):
+            if getattr(self, flag.name) != getattr(feed, flag.name, flag.default):
+                raise click.UsageError(
+                    "--out reads every frame of many recordings; "
+                    f"leave out --{flag.name.replace('_', '-')}"
+                )
+        return feed
 
 
 @contextmanager
@@ -142,8 +98,11 @@ def _seconds(flag: str, text: str, **keywords: Any) -> Callable[[Any], Any]:
     return click.option(flag, type=float, metavar="SECONDS", help=text, **keywords)
 
 
+jsonl_flag = click.option(
+    "--jsonl", type=PATH, help="Write a JSON line for each frame; - is stdout."
+)
 _FLAGS = (
-    click.option("--jsonl", type=PATH, help="Write a JSON line for each frame; - is stdout."),
+    jsonl_flag,
     click.option("--trace", type=PATH, help="Write a Chrome trace of the latest frames' stages."),
     click.option("--realtime", is_flag=True, help="Pace a recording like a camera."),
     click.option(
@@ -169,78 +128,14 @@ _FLAGS = (
 
 def options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Gives the command `jsonl` and `feed`."""
-    return bundled("feed", Feed, *_FLAGS)(command)
+    return bundled("feed", FeedFlags, *_FLAGS)(command)
 
 
-class FrameLoop:
-    def __init__(self, results: edgert.Results, jsonl: Path | None, as_json: bool) -> None:
-        self._results = results
-        self._jsonl = jsonl
-        self._as_json = as_json
-        self._fault: BaseException | None = None
-        self.worth_retrying = False  # Whether something failed that the input is not to blame for.
-
-    def run(self, fields_of: Callable[[edgert.Result], Record]) -> None:
-        """Goes through every frame that can be read. `report` raises what went wrong meanwhile."""
-        source = self._results.source
-        with self._results, output.json_lines(self._jsonl) as write:
-            results = iter(self._next, None)
-            for result in output.progress(results, source.count, "frame"):
-                record: dict[str, object] = {"index": result.index, "timestamp": result.timestamp}
-                if source.files:
-                    record["file"] = str(source.files[result.index])
-                if source.live and (gaps := self._results.gaps):
-                    record["gaps"] = [gap._asdict() for gap in gaps]
-                error = result.error
-                try:
-                    record.update({} if error else fields_of(result))
-                except edgert.ModelError as unreadable_output:
-                    error = unreadable_output
-                if error:
-                    record["error"] = str(error)
-                    self.worth_retrying = True
-                    self._fault = self._fault or edgert.Error(
-                        f"frame {result.index} failed: {error}"
-                    )
-                write(record)
-        if source.health and source.health.started is None and not self._fault:
-            why = f": {source.health.fault}" if source.health.fault else ""
-            self._fault = edgert.SourceError(f"no frame came from {source.name}{why}")
-        if self._fault and self._results.stats.processed == 0:
-            raise self._fault
-
-    def summary(self, fields: Record) -> Record:
-        """What `report` would print as JSON, with the fault as "error" in place of raising it."""
-        fault = {"error": str(self._fault)} if self._fault else {}
-        return {**fields, **self._figures(), **fault}
-
-    def report(self, fields: Record, text: str) -> None:
-        stats = self._figures()
-        if self._as_json:
-            output.print_json({**fields, **stats})
-        else:
-            summary = "\n".join(filter(None, (text, stream_summary(stats))))
-            click.echo(summary, err=self._jsonl == STDOUT)
-        if self._fault:
-            raise self._fault
-
-    def _figures(self) -> Record:
-        source = self._results.source
-        live = {"source": {"name": source.name, **source.health._asdict()}} if source.health else {}
-        return {**self._results.stats.to_dict(), **live}
-
-    def _next(self) -> edgert.Result | None:
-        try:
-            return next(self._results, None)
-        except (edgert.Error, OSError) as damaged_or_lost:
-            self._fault = damaged_or_lost
-            by_machine = isinstance(damaged_or_lost.__cause__, (OSError, MemoryError))
-            self.worth_retrying |= by_machine or not isinstance(
-                damaged_or_lost, edgert.InvalidInput
-            )
-            return None
-
-
-def check_stdout(jsonl: Path | None, as_json: bool) -> None:
-    if as_json and jsonl == STDOUT:
-        raise click.UsageError("--json and --jsonl - both need stdout; give --jsonl a file")
+def print_summary(summary: RunSummary, *headings: str, as_json: bool, to_stderr: bool) -> None:
+    """Then raises the run's fault, if it had one."""
+    if as_json:
+        output.print_json(summary.figures)
+    else:
+        click.echo("\n".join([*headings, stream_summary(summary.figures)]), err=to_stderr)
+    if summary.fault:
+        raise summary.fault

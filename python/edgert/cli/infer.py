@@ -1,4 +1,4 @@
-"""`edgert infer`, with the flags of pyacl_infer.py."""
+"""`edgert infer`. Its flags are those of the script that it stands in for."""
 
 import dataclasses
 from collections.abc import Callable
@@ -9,10 +9,9 @@ import click
 
 import edgert
 from edgert._batch.tensors import run
+from edgert._batch.tensors.devices import numbered_device
 from edgert._batch.tensors.samples import check_dtypes
 from edgert.cli import options, output, session_options
-
-_DEVICES_BY_SUFFIX = {".om": "ascend", ".nef": "kneron"}
 
 
 def _flag(name: str, **settings: Any) -> Callable[[options.Command], options.Command]:
@@ -21,7 +20,7 @@ def _flag(name: str, **settings: Any) -> Callable[[options.Command], options.Com
 
 
 @click.command()
-@_flag("model_path", type=options.PATH, required=True, help="An .om, .nef or ONNX model.")
+@_flag("model_path", type=options.PATH, required=True, help="An ONNX model, or a compiled one.")
 @_flag(
     "input_info_file_path",
     type=options.PATH,
@@ -36,7 +35,12 @@ def _flag(name: str, **settings: Any) -> Callable[[options.Command], options.Com
 )
 @_flag("device_id", type=click.IntRange(0), help="The device's number. [default: the first]")
 @_flag("cpu_run", type=bool, default=True, expose_value=False, help="Accepted, and has no effect.")
-@_flag("sync_infer", type=bool, default=True, help="On Ascend: block, or queue and then wait.")
+@_flag(
+    "sync_infer",
+    type=bool,
+    default=True,
+    help="On a device that can do either: block, or queue and then wait.",
+)
 @_flag("workspace", type=click.IntRange(0), default=0, help="Samples left out of the last average.")
 @_flag("input_dtypes", metavar="TYPE,...", help="The files' types. [default: the model's]")
 @_flag("res_save_type", type=click.Choice(["bin", "npy"]), default="bin", help="Raw, or NumPy's.")
@@ -56,7 +60,10 @@ def infer(
     **session_options: Any,
 ) -> None:
     """Run a model on the tensor files that an info file lists."""
-    device = _numbered(device, device_id, model_path)
+    try:
+        device = numbered_device(device, device_id, model_path)
+    except edgert.InvalidInput as error:
+        raise click.UsageError(str(error)) from None
     session = edgert.Session(model_path, device=device, blocking=sync_infer, **session_options)
     if input_dtypes is not None:
         check_dtypes(input_dtypes.lower().replace(",", " ").split(), session.inputs)
@@ -66,7 +73,7 @@ def infer(
         infer_res_save_path,
         file_type=res_save_type,
         workspace=workspace,
-        progress=lambda samples: output.progress(samples, len(samples), "sample"),
+        progress=output.progress,
     )
     if workspace >= times.samples:
         output.note(f"--workspace leaves none of the {times.samples} samples for the last average")
@@ -75,17 +82,3 @@ def infer(
         output.print_json(where | dataclasses.asdict(times))
     else:
         click.echo(f"[INFO] Infer time:\n{times}")
-
-
-def _numbered(device: str | None, number: int | None, model: Path) -> str | None:
-    if number is None:
-        return device
-    name, colon, given = (device or "").partition(":")
-    if colon and given != str(number):
-        raise click.UsageError(f"--device_id {number} contradicts --device {device}")
-    if colon or number == 0:  # Without a number, each device means its first.
-        return device
-    name = name or _DEVICES_BY_SUFFIX.get(model.suffix.lower(), "")
-    if not name or "," in name:
-        raise click.UsageError(f"--device_id {number} needs one --device, such as cuda")
-    return f"{name}:{number}"

@@ -72,7 +72,11 @@ def as_json(command: Command) -> Command:
 
 
 def recipe(command: Command) -> Command:
+    """The flags with which a session becomes a Model."""
     return together(
         click.option("--preprocess", metavar="TEXT", help="A recipe, in place of the model's own."),
         click.option("--input", "input_name", metavar="NAME", help="The input that takes frames."),
+        click.option(
+            "--on-device", is_flag=True, help="Leave normalisation to a device that takes frames."
+        ),
     )(command)

@@ -1,25 +1,20 @@
-"""Tables, JSON, JSON Lines and progress."""
+"""Printing: results to stdout, notes and progress to stderr."""
 
 import json
-import multiprocessing
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from io import FileIO
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 from tqdm import tqdm
 
-from edgert._files import STDOUT, refuse_binary
+from edgert._files import STDOUT
+from edgert._outputs.json_lines import LineTarget
+from edgert._streams.progress import Item
 
-# tqdm's own lock is a named semaphore in a worker, which a kill would leave behind.
+# tqdm's own lock can be a named semaphore, which a kill would leave behind.
 tqdm.set_lock(threading.RLock())
-
-Item = TypeVar("Item")
-Record = Mapping[str, Any]
 
 
 def print_json(report: object) -> None:
@@ -27,9 +22,8 @@ def print_json(report: object) -> None:
 
 
 def progress(items: Iterable[Item], total: int | None, unit: str) -> Iterator[Item]:
-    """Shows a bar if stderr is a terminal, and this is no worker that shares it with others."""
-    hidden = True if multiprocessing.parent_process() else None
-    with tqdm(items, total=total, unit=unit, leave=False, disable=hidden) as bar:
+    """Shows a bar if stderr is a terminal."""
+    with tqdm(items, total=total, unit=unit, leave=False, disable=None) as bar:
         yield from bar
 
 
@@ -45,40 +39,5 @@ def print_line(text: str) -> None:
     sys.stdout.flush()  # Whoever reads a camera's results through a pipe needs them now.
 
 
-def _open_log(path: Path) -> FileIO:
-    refuse_binary(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("wb", buffering=0)
-
-
-@contextmanager
-def json_lines(path: Path | None, eager: bool = False) -> Iterator[Callable[[Record], None]]:
-    """Yields a writer. The file grows by whole lines. Unless `eager`, the first line opens it."""
-    file = _open_log(path) if eager and path and path != STDOUT else None
-
-    def write(record: Record) -> None:
-        nonlocal file
-        if path is None:
-            return
-        line = json.dumps(record, allow_nan=False)
-        if path == STDOUT:
-            print_line(line)
-            return
-        if file is None:
-            file = _open_log(path)
-        data = f"{line}\n".encode()
-        try:
-            written = file.write(data)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(path)) from None
-        if written != len(data):
-            file.truncate(file.tell() - written)
-            raise OSError(
-                f"cannot write {path}: the disk is full, or the file is at its size limit"
-            )
-
-    try:
-        yield write
-    finally:
-        if file is not None:
-            file.close()
+def line_target(path: Path | None) -> LineTarget:
+    return print_line if path == STDOUT else path

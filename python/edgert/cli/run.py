@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 import edgert
-from edgert._files import refuse_overwriting
+from edgert._files import STDOUT, refuse_overwriting
 from edgert._outputs.answers import Answers
+from edgert._outputs.json_lines import JsonObject, json_lines
 from edgert._outputs.labels import read_labels
+from edgert._streams.frame_loop import FrameLoop
 from edgert.cli import frames, options, output, session_options
-from edgert.cli.frames import Feed, FrameLoop, check_stdout
-from edgert.cli.output import Record
 
 
 @click.command()
@@ -36,7 +36,6 @@ from edgert.cli.output import Record
     "--iou", type=click.FloatRange(0, 1), default=0.45, help="The overlap at which boxes merge."
 )
 @options.recipe
-@click.option("--on-device", is_flag=True, help="Leave normalisation to a Kneron dongle.")
 @frames.options
 @session_options.session
 @options.as_json
@@ -55,12 +54,13 @@ def run(
     input_name: str | None,
     on_device: bool,
     jsonl: Path | None,
-    feed: Feed,
+    feed: frames.FeedFlags,
     as_json: bool,
     **session: Any,
 ) -> None:
     """Run an image model over a video, an image, a folder of images, a camera or a URL."""
-    check_stdout(jsonl, as_json)
+    if as_json and jsonl == STDOUT:
+        raise click.UsageError("--json and --jsonl - both need stdout; give --jsonl a file")
     refuse_overwriting([jsonl, folder, feed.trace], [model_path, Path(source), labels])
     model = edgert.Model(
         model_path, preprocess=preprocess, input=input_name, on_device=on_device, **session
@@ -85,9 +85,9 @@ def run(
         )
     if labels and head == "raw":
         raise click.UsageError("--labels needs --head topk, mask or boxes")
-    results = feed.stream(model, source)
+    results = feed.start(model, source)
 
-    def fields_of(result: edgert.Result) -> Record:
+    def fields_of(result: edgert.Result) -> JsonObject:
         fields, text = answers.describe(result)
         if not jsonl and not as_json:
             files = results.source.files
@@ -95,6 +95,6 @@ def run(
             output.print_line(f"{click.format_filename(where)}  {text}")
         return fields
 
-    loop = FrameLoop(results, jsonl, as_json)
-    loop.run(fields_of)
-    loop.report({"head": head}, "")
+    with json_lines(output.line_target(jsonl)) as write_line:
+        summary = FrameLoop(results, fields_of, write_line).run(output.progress)
+    frames.print_summary(summary.led_by({"head": head}), as_json=as_json, to_stderr=jsonl == STDOUT)

@@ -1,4 +1,7 @@
-"""The words and colours that the status line, the video and the report share."""
+"""The words and colours that the terminal, the video and the report share."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from edgert._core import Assessment, Event
 
@@ -34,3 +37,13 @@ def readings(face: bool, judged: Assessment) -> list[str]:
     if judged.perclos is not None:
         perclos = f"PERCLOS {judged.perclos:.0%} (valid {judged.perclos_valid:.0%})"
     return [eyes, head, perclos]
+
+
+def drive_summary(figures: Mapping[str, Any]) -> str:
+    """`figures` holds the recorder's counts."""
+    eyes = ", ".join(f"{name} in {count}" for name, count in figures["eyes"].items())
+    events = ", ".join(f"{count} {kind}" for kind, count in figures["events"].items())
+    return (
+        f"Events: {events or 'none'}\n"
+        f"A face in {figures['faces']} of {sum(figures['eyes'].values())} frames; eyes {eyes}"
+    )

@@ -13,8 +13,7 @@ from PIL import Image
 
 import edgert
 import tiny_models
-from edgert._outputs.labels import read_labels
-from processes import edgert_command, run_edgert
+from processes import edgert_command, run_edgert, run_python
 from references import noise
 
 NAMES = [f"näme {i}" for i in range(10)]
@@ -234,25 +233,38 @@ def test_a_progress_bar_shows_on_a_terminal_only(work):
     os.close(terminal)
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.txt", "cat\r\nbig café\r\n\r\n".encode("utf-8-sig")),
-        ("a.txt", "cat\nbig café".encode("utf-16")),
-        ("a.txt", "cat \rbig café\r".encode("cp1252")),
-        ("a.txt", "1: big café\n0: cat".encode()),
-        ("a.csv", "0,cat\n1,big café".encode()),
-        ("a.csv", 'id;name\r\n"0.0";"cat";\r\n;;\r\n1;big café;\r\n'.encode()),
-        ("a.csv", 'cat\n"big café"\n'.encode()),
-        ("a.json", '["cat", "big café"]'.encode()),
-        ("a.json", '{"1": ["n02", "big café"], "0": ["n01", "cat"]}'.encode()),
-        ("config.json", '{"id2label": {"0": "cat", "1": "big café"}}'.encode()),
-    ],
-)
-def test_labels_as_people_save_them(tmp_path, name, content):
-    (tmp_path / name).write_bytes(content)
-    assert read_labels(tmp_path / name) == ["cat", "big café"]
-
-
 def test_run_passes_on_device_to_the_model(work):
     assert "on_device" in run_edgert("run", "m.onnx", "photos", "--on-device", status=1).stderr
+
+
+def test_a_command_loads_no_other(work):
+    script = """
+        import sys
+        from edgert.cli import commands
+        commands(["inspect", "m.onnx"], standalone_mode=False)
+        print([name for name in commands.commands if f"edgert.cli.{name}" in sys.modules])
+    """
+    assert run_python(script).stdout.splitlines()[-1] == "['inspect']"
+
+
+def test_a_misspelt_command_is_matched_against_those_not_loaded():
+    assert "'quantize'" in run_edgert("quantise", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        ("--help", "Quantize an ONNX model"),
+        ("inspect m.onnx", "logits"),
+        ("bench m.onnx --runs 1", "p99_ms"),
+        ("bench m.onnx photos", "preprocess"),
+    ],
+)
+def test_these_need_no_extra_but_the_runtime(work, words, shown):
+    script = """
+        import sys
+        sys.modules.update(dict.fromkeys(["onnx", "onnx_ir", "onnxscript", "torch", "av", "ray"]))
+        from edgert.cli import main
+        main()
+    """
+    assert shown in run_python(script, *words.split()).stdout

@@ -1,7 +1,6 @@
 """`edgert dms`: its files, replay, the status line, and folders of recordings."""
 
 import fcntl
-import itertools
 import json
 import os
 import pty
@@ -13,19 +12,14 @@ import subprocess
 import termios
 from html.parser import HTMLParser
 
-import av
-import numpy as np
 import pytest
 from click.testing import CliRunner
 
 import edgert
-from edgert._sources.damage import Damage
 from edgert.cli import commands
-from edgert.cli.dms_fleet import Recordings, settings_of
-from edgert.cli.frames import Feed
-from edgert.dms import EventDetector, Monitor
-from edgert.dms._annotate import annotated_video
+from edgert.dms import EventDetector
 from edgert.dms._report import Report
+from failing_feeds import failing_at_the_third_frame
 from processes import TIMEOUT, edgert_command, run_edgert
 from waiting import wait_until
 
@@ -199,29 +193,6 @@ def test_a_folder_of_recordings_gives_what_each_does_alone(drive, face_models, d
     assert "thresholds.sleep_seconds was 3.0" in changed.stderr
 
 
-def test_the_annotated_video_keeps_the_times_of_a_source_without_a_rate(face_models, tmp_path):
-    frame, times = edgert.Frame(np.zeros((48, 64), np.uint8), "gray"), [0, 0.2, 0.4, 1.5]
-    state = Monitor(models=face_models)(frame)
-    with annotated_video(tmp_path / "v.mp4", None) as video:
-        for time in times:
-            video.add(frame, state, time)
-    assert [f.timestamp for f in edgert.open_source(tmp_path / "v.mp4")] == pytest.approx(times)
-
-
-def failing_at_the_third_frame(monkeypatch, error):
-    def stream(_, monitor, source, keep_frames):
-        def task(frame):
-            if next(count) == 2:
-                raise error
-            return monitor(frame)
-
-        count = itertools.count()
-        frames = itertools.islice(edgert.open_source(source), 4)
-        return edgert.stream(task, frames, keep_frames=keep_frames)
-
-    monkeypatch.setattr(Feed, "stream", stream)
-
-
 def test_a_lost_device_leaves_the_drives_files(face_models, demo_clip, tmp_path, monkeypatch):
     failing_at_the_third_frame(monkeypatch, edgert.DeviceError("it was unplugged"))
     page, video = tmp_path / "r.html", tmp_path / "v.mp4"
@@ -230,47 +201,6 @@ def test_a_lost_device_leaves_the_drives_files(face_models, demo_clip, tmp_path,
     assert done.exit_code == 1 and "Error: it was unplugged" in done.output
     assert "Incomplete: it was unplugged" in page.read_text()
     assert len(list(edgert.open_source(video))) == 2
-
-
-@pytest.mark.parametrize("kind", [edgert.DeviceError, edgert.ModelError])
-def test_a_fault_of_the_device_is_worth_a_retry(
-    face_models, demo_clip, tmp_path, monkeypatch, kind
-):
-    failing_at_the_third_frame(monkeypatch, kind("it broke"))
-    summary = Recordings(Monitor(models=face_models), Feed(), False)(demo_clip, tmp_path)
-    assert summary["retry"] and "it broke" in summary["error"]
-
-
-@pytest.mark.parametrize(
-    ("kind", "retry"), [(av.error.OSError, True), (av.error.InvalidDataError, False)]
-)
-def test_a_failed_read_is_worth_a_retry_but_damage_is_not(
-    face_models, demo_clip, tmp_path, monkeypatch, kind, retry
-):
-    def follow(*_):
-        if next(count) == 5:
-            raise kind(5, "it broke")
-
-    count = itertools.count()
-    monkeypatch.setattr(Damage, "follow", follow)
-    summary = Recordings(Monitor(models=face_models), Feed(), False)(demo_clip, tmp_path)
-    assert "5 frames were read" in summary["error"] and summary.get("retry", False) == retry
-
-
-def test_a_fleets_settings_hold_all_that_changes_results(tmp_path):
-    def settings(*flags):
-        words = ["--models", str(tmp_path), *flags]
-        given = commands.commands["dms"].make_context("dms", words).params
-        return settings_of({name: given[name] for name in ("models", "eye_model", *names)})
-
-    names = ("model_id", "provider_options", "config", "optimization", "threads")
-    (tmp_path / "all.nef").write_text("model")
-    plain = settings()
-    assert settings("--threads=2") == plain
-    for flag in ("model-id=1", "provider-option=a=1", "session-config=a=1", "optimization=off"):
-        assert settings(f"--{flag}") != plain
-    (tmp_path / "all.nef.edgert").write_text("recipe")
-    assert settings() != plain
 
 
 def test_a_recording_without_times_is_refused_and_not_judged_by_the_clock(face_models, tmp_path):

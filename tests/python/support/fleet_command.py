@@ -9,7 +9,8 @@ import click
 
 import edgert
 from edgert import cli
-from edgert.cli import fleet, frames
+from edgert._batch.fleet.settings import Settings
+from edgert.cli import fleet
 
 
 def work(recording, folder):
@@ -37,7 +38,8 @@ def work(recording, folder):
 def copy(folder, level, batch):
     from fleet_command import work  # By a name that workers can import.
 
-    batch.run(folder, work, {"limits": {"level": level}}, frames.Feed(), as_json=True)
+    settings = Settings({"limits": {"level": level}, "fps": None}, defaults={})
+    batch.run(folder, work, settings, as_json=True)
 
 
 if __name__ == "__main__":

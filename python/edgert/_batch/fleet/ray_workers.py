@@ -9,7 +9,6 @@ import socket
 from importlib import import_module
 from types import ModuleType
 from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
 
 from edgert._batch.fleet.workers import Assignment, Outcome, perform
@@ -23,7 +22,7 @@ _CONNECT_SECONDS = 10
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
-def load_ray(on_loopback: bool) -> ModuleType:
+def load_ray(*, on_loopback: bool) -> ModuleType:
     """Ray reads these switches when it is imported, and its processes inherit them."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if on_loopback:
@@ -35,12 +34,22 @@ def load_ray(on_loopback: bool) -> ModuleType:
 
 def start_local_cluster(cpus: int) -> Any:
     ray = load_ray(on_loopback=True)
-    node = import_module("ray._private.node").Node
-    if import_module("ray._private.ray_constants").ENABLE_RAY_CLUSTER:
-        raise Error("Ray was imported too early to be kept on loopback; give --ray an address")
     # Even with the dashboard and usage statistics off, Ray starts a server that asks the clouds'
     # metadata addresses where it is. No option prevents that, and tasks do not need the server.
-    with mock.patch.object(node, "start_api_server", _start_no_server):
+    try:
+        node = import_module("ray._private.node").Node
+        start_api_server = node.start_api_server
+        is_on_every_interface = import_module("ray._private.ray_constants").ENABLE_RAY_CLUSTER
+    except (ImportError, AttributeError) as error:
+        raise Error(
+            f"edgert cannot keep Ray {ray.__version__} from contacting cloud metadata addresses "
+            f"({error}); give --ray an address, or in edgert's source folder run: "
+            "pip install '.[ray]'"
+        ) from error
+    if is_on_every_interface:
+        raise Error("Ray was imported too early to be kept on loopback; give --ray an address")
+    node.start_api_server = _start_no_server
+    try:
         return ray.init(
             address=LOCAL,
             num_cpus=cpus,
@@ -49,6 +58,8 @@ def start_local_cluster(cpus: int) -> Any:
             include_dashboard=False,
             **_QUIET,
         )
+    finally:
+        node.start_api_server = start_api_server
 
 
 def _start_no_server(node: Any, **_: object) -> None:
@@ -72,10 +83,10 @@ def _check_reachable(address: str) -> None:
         raise Error(f"cannot use Ray at {address}: {error.strerror or error}") from error
 
 
-class RayWorkers:
+class RayPool:
     def __init__(self, address: str, capacity: int | None, cores_each: int) -> None:
         _check_reachable(address)
-        self._ray = load_ray(address == LOCAL or bool(_LOOPBACK.fullmatch(address)))
+        self._ray = load_ray(on_loopback=address == LOCAL or bool(_LOOPBACK.fullmatch(address)))
         try:
             if address == LOCAL:
                 start_local_cluster((capacity or 1) * cores_each)

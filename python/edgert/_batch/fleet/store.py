@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from edgert._batch.fleet.settings import Settings
 from edgert._core import __version__
 from edgert._errors import InvalidInput
 
@@ -42,9 +43,9 @@ class Recording:
 
 
 class Store:
-    def __init__(self, folder: Path, settings: Mapping[str, Any]) -> None:
+    def __init__(self, folder: Path, settings: Settings) -> None:
         self._folder = folder
-        self._settings = json.loads(json.dumps(settings, allow_nan=False))
+        self._settings = settings
         self._scratch = folder / _PRIVATE / "partial"
 
     @contextmanager
@@ -72,7 +73,7 @@ class Store:
         summary = _read_summary(target / SUMMARY)
         if summary is None:
             return None
-        if changes := _differences(summary["settings"], self._settings):
+        if changes := self._settings.changes_since(summary["settings"]):
             raise InvalidInput(
                 f"{target} was made with other settings ({'; '.join(changes)}); "
                 "use those, or choose another --out"
@@ -108,7 +109,7 @@ class Store:
                 "size": recording.size,
                 "modified_ns": recording.modified_ns,
             },
-            "settings": self._settings,
+            "settings": self._settings.values,
             "files": _sizes(partial),
             "results": results,
         }
@@ -170,17 +171,6 @@ def _read_summary(path: Path) -> dict[str, Any] | None:
         )
     whole = all(isinstance(summary.get(key), kind) for key, kind in _FIELDS.items())
     return dict(summary) if whole else None
-
-
-def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    changes = []
-    for key in sorted({*then, *now}):
-        before, after = then.get(key), now.get(key)
-        if isinstance(before, dict) and isinstance(after, dict):
-            changes += [f"{key}.{change}" for change in _differences(before, after)]
-        elif before != after:
-            changes.append(f"{key} was {json.dumps(before)} and is now {json.dumps(after)}")
-    return changes
 
 
 def _sizes(folder: Path) -> dict[str, int]:

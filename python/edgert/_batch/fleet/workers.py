@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import multiprocessing
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -24,6 +24,12 @@ Work: TypeAlias = Callable[[Path, Path], Mapping[str, Any]]
 # The summary, or why there is none.
 Outcome: TypeAlias = Mapping[str, Any] | str
 
+# Its arguments are a pipe's descriptor and then the parent's sys.path.
+_WORKER_PROGRAM = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from edgert._batch.fleet.workers import serve; serve(int(sys.argv[1]))"
+)
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -32,7 +38,7 @@ class Assignment:
     folder: Path
 
 
-class Workers(Protocol):
+class WorkerPool(Protocol):
     capacity: int  # How many assignments may be under way.
 
     def start(self, assignment: Assignment) -> None: ...
@@ -56,17 +62,17 @@ def perform(assignment: Assignment) -> Outcome:
         return f"{type(error).__name__}: {error}"
 
 
-class Processes:
+class ProcessPool:
     """The standard pools give up on all their work when one process dies; this loses only its."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self._processes: dict[Connection, BaseProcess] = {}
+        self._processes: dict[Connection, subprocess.Popen[bytes]] = {}
         self._busy: dict[Connection, Assignment] = {}
 
     def start(self, assignment: Assignment) -> None:
         for pipe in self._processes.keys() - self._busy.keys():
-            if self._processes[pipe].is_alive():
+            if self._processes[pipe].poll() is None:
                 break
             self._end(pipe)
         else:
@@ -82,7 +88,8 @@ class Processes:
         try:
             return assignment, pipe.recv()
         except (EOFError, OSError):
-            self._processes[pipe].join(1)  # Its pipe closes before its status is settled.
+            with suppress(subprocess.TimeoutExpired):
+                self._processes[pipe].wait(1)  # Its pipe closes before its status is settled.
             status = self._end(pipe)
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return assignment, f"its worker died ({how})"
@@ -93,31 +100,30 @@ class Processes:
 
     def _spawn(self) -> Connection:
         # A fork would inherit the lock on the output, and sessions whose threads are gone.
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
+        # multiprocessing's other ways load the parent's main script, which is the command line.
+        ours, theirs = Pipe()
         with theirs:
-            process = context.Process(target=_serve, args=(theirs,), daemon=True)
-            process.start()
-        self._processes[ours] = process
+            self._processes[ours] = subprocess.Popen(
+                [sys.executable, "-c", _WORKER_PROGRAM, str(theirs.fileno()), *sys.path],
+                stdin=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+            )
         return ours
 
     def _end(self, pipe: Connection) -> int:
-        process = self._processes.pop(pipe)
-        process.kill()
-        process.join()
-        pipe.close()
-        return process.exitcode or 0
+        with pipe, self._processes.pop(pipe) as process:
+            process.kill()
+        return process.returncode
 
 
-def _serve(pipe: Connection) -> None:
+def serve(descriptor: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    with suppress(EOFError, ConnectionError):
+    with Connection(descriptor) as pipe, suppress(EOFError, ConnectionError):
         while True:
             pipe.send(perform(pipe.recv()))
 
 
 def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    os.read(sys.stdin.fileno(), 1)  # The parent writes nothing, so this lasts as long as it does.
+    os._exit(1)

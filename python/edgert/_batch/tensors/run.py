@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +10,10 @@ import numpy as np
 
 from edgert._batch.tensors.info_file import read_info_file
 from edgert._batch.tensors.result_folder import TIMES_FILE, replacing_results
-from edgert._batch.tensors.samples import Sample, gather
+from edgert._batch.tensors.samples import gather
 from edgert._core import Session
 from edgert._errors import Error, InvalidInput
+from edgert._streams.progress import Progress, no_progress
 
 _LONGEST_NAME = 255  # Bytes, on Linux's file systems.
 
@@ -51,7 +52,7 @@ def infer(
     *,
     file_type: str,
     workspace: int,
-    progress: Callable[[Sequence[Sample]], Iterable[Sample]],
+    progress: Progress = no_progress,
 ) -> Times:
     """`folder` changes only once every sample has run. `file_type` is "bin" or "npy"."""
     samples = gather(read_info_file(info_file), session.inputs, str(info_file))
@@ -67,7 +68,7 @@ def infer(
     input_names = [info.name for info in session.inputs]
     nanoseconds = []
     with replacing_results(folder, names, (info_file, session.path, *read)) as draft:
-        for sample in progress(samples):
+        for sample in progress(samples, len(samples), "sample"):
             try:
                 for name, file in zip(input_names, sample.files, strict=True):
                     file.read_into(request.input(name, file.shape))

@@ -1,0 +1,62 @@
+"""The driver monitor's work on each recording of a fleet, and the settings that it depends on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edgert._batch.fleet.settings import Settings, model_hashes, result_keywords
+from edgert._core import EventDetector, Monitor, default_models_dir
+from edgert._outputs.json_lines import JsonObject
+from edgert._streams.feed import Feed
+from edgert.dms._drive import record_drive
+from edgert.dms._recorder import DriveOutputs
+
+
+@dataclass(frozen=True)
+class DriveWork:
+    """It is unpickled for each recording, and so has a new monitor each time."""
+
+    monitor: Monitor
+    feed: Feed
+    landmarks: bool = False
+
+    def __call__(self, recording: Path, folder: Path) -> JsonObject:
+        outputs = DriveOutputs(
+            frames=folder / "frames.jsonl",
+            events=folder / "events.jsonl",
+            report=folder / "report.html",
+            landmarks=self.landmarks,
+        )
+        results = self.feed.stream(self.monitor, self.feed.open(recording))
+        summary = record_drive(results, recording, self.monitor.thresholds, outputs)
+        return {**summary.to_dict(), **({"retry": True} if summary.worth_retrying else {})}
+
+    def settings(self, keywords: Mapping[str, Any], defaults: Mapping[str, Any]) -> Settings:
+        """`keywords` made the monitor, and `defaults` are the same keywords when none is given."""
+        models = _model_files(keywords["models"] or default_models_dir())
+        return Settings(
+            {
+                **result_keywords(keywords),
+                "models": {path.name: model_hashes(path) for path in models},
+                "eye_model": keywords["eye_model"] and model_hashes(keywords["eye_model"]),
+                "thresholds": self.monitor.thresholds,
+                "landmarks": self.landmarks,
+                "fps": self.feed.fps,
+            },
+            defaults={
+                **result_keywords(defaults),
+                "thresholds": EventDetector().thresholds,
+                "landmarks": DriveWork.landmarks,
+                "fps": Feed.fps,
+            },
+        )
+
+
+def _model_files(folder: Path) -> list[Path]:
+    """All that the monitor might load. `folder` may itself be a file of several models."""
+    names = ["face_detector.*", "face_mesh.*", "eye.*"]
+    names += ["*.nef"]
+    found = {path for name in names for path in folder.glob(name)} or {folder}
+    suffixes = {".onnx", ".om", ".nef"}
+    return sorted(path for path in found if path.suffix in suffixes)

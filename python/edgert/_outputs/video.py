@@ -1,0 +1,73 @@
+"""A copy of a video, with something drawn on each frame. It needs the `video` extra."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+
+from edgert._core import Frame
+from edgert._errors import InvalidInput
+from edgert._files import written_whole
+
+_CONTAINERS = (".mp4", ".mov", ".mkv")
+_TIME_BASE = Fraction(1, 90000)
+_SMALLEST_SIDE = 480  # Smaller frames are enlarged, so that the marks can be read.
+
+
+class AnnotatedVideo:
+    def __init__(self, container: av.container.OutputContainer, fps: float | None) -> None:
+        self._container = container
+        self._fps = Fraction(fps or 30).limit_denominator(1001)  # For when the clock jumps back.
+        self._stream: av.VideoStream | None = None
+        self._ticks = 0
+        self._last_time: float | None = None
+
+    def add(self, frame: Frame, time: float, draw: Callable[[Image.Image], None]) -> None:
+        """`draw` gets the frame in RGB at the video's size, which the first frame settles."""
+        stream = self._stream or self._open_stream(frame)
+        image = Image.fromarray(frame.to_array()).convert("RGB")
+        image = image.resize((stream.width, stream.height), Image.Resampling.BILINEAR)
+        draw(image)
+        picture = av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")
+        if self._last_time is not None:
+            step = round((time - self._last_time) / _TIME_BASE)
+            self._ticks += step if step > 0 else round(1 / self._fps / _TIME_BASE)
+        self._last_time = time
+        picture.pts, picture.time_base = self._ticks, _TIME_BASE
+        self._container.mux(stream.encode(picture))
+
+    def flush(self) -> None:
+        if self._stream is None:
+            raise InvalidInput("there was no frame to write to the annotated video")
+        self._container.mux(self._stream.encode())
+
+    def _open_stream(self, frame: Frame) -> av.VideoStream:
+        zoom = -(-_SMALLEST_SIDE // max(frame.width, frame.height))
+        stream = self._container.add_stream("h264", self._fps, options={"preset": "veryfast"})
+        stream.width, stream.height = (
+            -(-side * zoom // 2) * 2 for side in (frame.width, frame.height)
+        )
+        stream.pix_fmt = "yuv420p"
+        stream.codec_context.time_base = _TIME_BASE
+        self._stream = stream
+        return stream
+
+
+@contextmanager
+def annotated_video(path: Path, fps: float | None) -> Iterator[AnnotatedVideo]:
+    """The file appears only if the block succeeds."""
+    if path.suffix.lower() not in _CONTAINERS:
+        raise InvalidInput(f"cannot write {path}: the name must end in {' or '.join(_CONTAINERS)}")
+    try:
+        with written_whole(path) as partial, av.open(f"file:{partial}", "w") as container:
+            video = AnnotatedVideo(container, fps)
+            yield video
+            video.flush()
+    except av.FFmpegError as error:
+        raise InvalidInput(f"cannot write {path}: {error.strerror}") from error

@@ -1,0 +1,33 @@
+"""`edgert models fetch`."""
+
+from pathlib import Path
+
+import click
+
+import edgert
+from edgert.cli import options, output
+
+
+@click.group()
+def models() -> None:
+    """Manage the driver monitor's models."""
+
+
+@models.command()
+@click.argument("folder", type=options.PATH, required=False)
+@click.option(
+    "--from",
+    "source",
+    type=options.PATH,
+    help="A mediapipe 0.10.21 wheel, or a folder with it or its models. [default: download it]",
+)
+@options.as_json
+def fetch(folder: Path | None, source: Path | None, as_json: bool) -> None:
+    """Convert MediaPipe's face models to ONNX, into FOLDER or your cache."""
+    if source is None:
+        click.echo("Downloading the mediapipe wheel (36 MB) from your package index", err=True)
+    paths = [str(path) for path in edgert.dms.fetch_models(folder, source=source)]
+    if as_json:
+        output.print_json({"models": paths})
+    else:
+        click.echo("\n".join(paths))

@@ -1,0 +1,39 @@
+"""What `edgert dms` shows while a drive goes on."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+from edgert._outputs.json_lines import JsonObject
+from edgert.cli import output
+from edgert.dms import Assessment
+from edgert.dms._display import event_name, readings
+
+_REFRESH_SECONDS = 0.1
+
+
+@contextmanager
+def drive_status(*, announce: bool) -> Iterator[Callable[[JsonObject, Assessment], None]]:
+    """Yields what to call with each frame.
+
+    A terminal gets a status line, above the progress bar. `announce` also prints events to stdout
+    as they are raised.
+    """
+    due = 0.0
+
+    def show(signals: JsonObject, judged: Assessment) -> None:
+        nonlocal due
+        for event in judged.events:
+            if announce and event.kind != "blink":
+                name = event_name(event)
+                output.print_line(f"{event.raised:9.2f} s  {name}, since {event.start:.2f} s")
+        if not line.disable and time.monotonic() >= due:
+            due = time.monotonic() + _REFRESH_SECONDS
+            # Alarms come first, since a narrow terminal cuts the line off.
+            alarms = [event_name(event).upper() for event in judged.active]
+            line.set_description_str(" | ".join(alarms + readings(signals["face"], judged)))
+
+    with tqdm(bar_format="{desc}", leave=False, dynamic_ncols=True, disable=None) as line:
+        yield show

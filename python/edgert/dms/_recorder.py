@@ -1,0 +1,113 @@
+"""What is kept of each frame of a drive: its line, its events, the report, the video and counts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from edgert._core import Assessment, Event, Result, State
+from edgert._extras import require
+from edgert._files import refuse_binary, written_whole
+from edgert._outputs.json_lines import JsonObject, LineTarget, json_lines
+from edgert._streams.frame_loop import RunSummary
+from edgert.dms._display import EVENT_COLORS
+from edgert.dms._log import to_fields
+from edgert.dms._report import Report
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriveOutputs:
+    frames: LineTarget = None  # A line for each frame.
+    events: LineTarget = None  # A line as each event ends.
+    report: Path | None = None
+    video: Path | None = None  # The stream must keep its frames for this.
+    landmarks: bool = False  # Whether a frame's line has the face's points.
+    # Gets each frame's signals and assessment, before anything of that frame is written.
+    on_frame: Callable[[JsonObject, Assessment], None] | None = None
+
+
+class Recorder:
+    """Takes the frames of one drive, within a `with` block that ends in `finish`."""
+
+    def __init__(
+        self,
+        outputs: DriveOutputs,
+        title: str,
+        thresholds: Mapping[str, float | None],
+        *,
+        fps: float | None = None,
+    ) -> None:
+        self._outputs = outputs
+        self._report = Report(title, thresholds) if outputs.report else None
+        self._faces = 0
+        self._eyes = Counter({"open": 0, "closed": 0, "unknown": 0})
+        self._kinds: Counter[str] = Counter()
+        self._active: list[Event] = []
+        self._video = None
+        # Everything is opened now, so that a bad name fails before the drive and not after it.
+        with ExitStack() as stack:
+            if outputs.report:
+                refuse_binary(outputs.report)
+                self._page = stack.enter_context(written_whole(outputs.report))
+                self._page.touch()
+            if outputs.video:
+                require("av", "video")
+                from edgert._outputs.video import annotated_video
+
+                self._video = stack.enter_context(annotated_video(outputs.video, fps))
+            self._write_event = stack.enter_context(json_lines(outputs.events, eager=True))
+            stack.callback(self._write_unended)
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:  # noqa: PYI036
+        self._stack.__exit__(*exception)
+
+    def add_result(self, result: Result) -> JsonObject:
+        state: State = result.outputs
+        fields = self.add(state.signals, state, latency=result.latency, dropped=result.dropped)
+        if self._video and (frame := result.frame):
+            from edgert.dms._annotate import draw_state  # Only a video needs Pillow.
+
+            self._video.add(frame, result.timestamp, lambda image: draw_state(image, frame, state))
+        if self._outputs.landmarks:
+            fields["landmarks"] = state.landmarks.astype(float).round(2).tolist()
+        return fields
+
+    def add(
+        self, signals: JsonObject, judged: Assessment, *, dropped: int, latency: float | None = None
+    ) -> dict[str, Any]:
+        """Returns the fields of the frame's line."""
+        self._faces += signals["face"]
+        self._eyes[judged.eyes] += 1
+        self._active = judged.active
+        for event in judged.events:
+            self._kinds[event.kind] += 1
+        if self._outputs.on_frame:
+            self._outputs.on_frame(signals, judged)
+        for event in judged.ended:
+            self._write_event(event.to_dict())
+        if self._report:
+            self._report.add(signals["timestamp"], judged, latency, dropped)
+        return to_fields(signals, judged)
+
+    def finish(self, summary: RunSummary) -> RunSummary:
+        """Writes the report, and returns `summary` with the counts of faces, eyes and events."""
+        events = {kind: self._kinds[kind] for kind in EVENT_COLORS if self._kinds[kind]}
+        summary = summary.led_by({"faces": self._faces, "eyes": dict(self._eyes), "events": events})
+        if self._report:
+            self._page.write_text(self._report.html(summary.to_dict()), "utf-8", "backslashreplace")
+        return summary
+
+    def _write_unended(self) -> None:
+        for event in self._active:
+            self._write_event(event.to_dict())
