@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <initializer_list>
 #include <string_view>
 
 #include "edgert/api.h"
@@ -14,4 +16,24 @@ EDGERT_API std::string_view name_of(Enum value);
 template <typename Enum>
 EDGERT_API Enum from_name(std::string_view name);
 
+namespace detail {
+
+using NameList = std::initializer_list<std::string_view>;
+
+EDGERT_API std::string_view name_at(std::string_view what, NameList names, std::size_t index);
+EDGERT_API std::size_t index_of_name(std::string_view what, NameList names, std::string_view name);
+
+}  // namespace detail
 }  // namespace edgert
+
+// Defines both functions, in namespace edgert and beside the code that the enum belongs to.
+// `what` is the word for the enum in messages. The names are in the order of its values.
+#define EDGERT_ENUM_NAMES(Enum, what, ...)                                        \
+  template <>                                                                     \
+  EDGERT_API std::string_view name_of<Enum>(Enum value) {                         \
+    return detail::name_at(what, {__VA_ARGS__}, static_cast<std::size_t>(value)); \
+  }                                                                               \
+  template <>                                                                     \
+  EDGERT_API Enum from_name<Enum>(std::string_view name) {                        \
+    return static_cast<Enum>(detail::index_of_name(what, {__VA_ARGS__}, name));   \
+  }

@@ -51,17 +51,6 @@ struct SessionOptions {
 // For each device that runs a part of the graph, how many nodes it has of each operator.
 using NodePlacement = std::map<std::string, std::map<std::string, int>>;
 
-struct EDGERT_API TensorInfo {
-  std::string name;
-  DType dtype = DType::kFloat32;
-  Shape shape;                         // -1 marks a free dimension.
-  std::vector<std::string> dim_names;  // One for each dimension; empty where it has no name.
-
-  bool is_static() const;
-  // "float32 (batch, 3, 224, 224)"
-  std::string describe() const;
-};
-
 // One set of input buffers on the device. Several requests of one session can run at once.
 // It keeps its session alive. Calls from several threads take turns.
 class EDGERT_API Request {

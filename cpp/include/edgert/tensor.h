@@ -34,6 +34,18 @@ EDGERT_API std::size_t element_size(DType dtype);
 // "(1, 3, 224, 224)"
 EDGERT_API std::string to_string(const Shape& shape);
 
+// What a model says of one of its inputs or outputs.
+struct EDGERT_API TensorInfo {
+  std::string name;
+  DType dtype = DType::kFloat32;
+  Shape shape;                         // -1 marks a free dimension.
+  std::vector<std::string> dim_names;  // One for each dimension; empty where it has no name.
+
+  bool is_static() const;
+  // "float32 (batch, 3, 224, 224)"
+  std::string describe() const;
+};
+
 // A handle to a dense array in C order. Copies share the elements.
 class EDGERT_API Tensor {
  public:

@@ -3,8 +3,6 @@
 #include <memory>
 #include <utility>
 
-#include "base/enum_names.h"
-
 namespace edgert {
 
 EDGERT_ENUM_NAMES(LogLevel, "log level", "debug", "info", "warning", "error")

@@ -1,6 +1,5 @@
 #include "data/pixel_format.h"
 
-#include "base/enum_names.h"
 #include "base/text.h"
 #include "edgert/error.h"
 

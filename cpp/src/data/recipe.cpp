@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/enum_names.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/frame.h"

@@ -6,7 +6,6 @@
 #include <new>
 #include <utility>
 
-#include "base/enum_names.h"
 #include "base/half.h"
 #include "base/text.h"
 #include "edgert/error.h"
@@ -65,6 +64,20 @@ std::size_t element_size(DType dtype) {
 
 std::string to_string(const Shape& shape) {
   return concat("(", join(shape, ", ", [](auto side) { return side; }), ")");
+}
+
+bool TensorInfo::is_static() const {
+  return std::all_of(shape.begin(), shape.end(), [](std::int64_t side) { return side >= 0; });
+}
+
+std::string TensorInfo::describe() const {
+  std::string sides;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    const bool named = i < dim_names.size() && !dim_names[i].empty();
+    sides +=
+        concat(i == 0 ? "" : ", ", shape[i] >= 0 ? concat(shape[i]) : (named ? dim_names[i] : "?"));
+  }
+  return concat(name_of(dtype), " (", sides, ")");
 }
 
 Tensor::Tensor(DType dtype, Shape shape)

@@ -2,7 +2,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/enum_names.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/heads.h"

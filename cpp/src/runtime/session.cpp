@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/enum_names.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
@@ -83,20 +82,6 @@ NamedTensors Session::Impl::with_names(std::vector<Tensor> outputs) const {
   for (std::size_t i = 0; i < outputs.size(); ++i)
     named.push_back({info.outputs[i].name, std::move(outputs[i])});
   return named;
-}
-
-bool TensorInfo::is_static() const {
-  return std::all_of(shape.begin(), shape.end(), [](std::int64_t side) { return side >= 0; });
-}
-
-std::string TensorInfo::describe() const {
-  std::string sides;
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    const bool named = i < dim_names.size() && !dim_names[i].empty();
-    sides +=
-        concat(i == 0 ? "" : ", ", shape[i] >= 0 ? concat(shape[i]) : (named ? dim_names[i] : "?"));
-  }
-  return concat(name_of(dtype), " (", sides, ")");
 }
 
 class Request::Impl {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/enum_names.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "preprocess/kernels/kernels.h"

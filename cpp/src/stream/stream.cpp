@@ -6,7 +6,6 @@
 #include <limits>
 #include <utility>
 
-#include "base/enum_names.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "stream/scheduler.h"

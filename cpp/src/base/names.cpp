@@ -1,18 +1,11 @@
-#include "base/enum_names.h"
+#include "edgert/names.h"
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "edgert/dms/events.h"
 #include "edgert/error.h"
 
-namespace edgert {
-
-// Here, because dms/ is written against the public headers alone.
-EDGERT_ENUM_NAMES(dms::Eyes, "state of the eyes", "unknown", "open", "closed")
-EDGERT_ENUM_NAMES(dms::EventKind, "kind of event", "blink", "microsleep", "sleep", "unresponsive",
-                  "yawn", "distraction", "short_distraction", "drowsy", "no_driver", "degraded")
-EDGERT_ENUM_NAMES(dms::Cause, "cause", "closed", "away", "dark", "blocked", "frozen")
+namespace edgert::detail {
 
 std::string_view name_at(std::string_view what, NameList names, std::size_t index) {
   if (index >= names.size()) throw InvalidInput(concat(index, " is not a valid ", what));
@@ -28,4 +21,4 @@ std::size_t index_of_name(std::string_view what, NameList names, std::string_vie
   return found - names.begin();
 }
 
-}  // namespace edgert
+}  // namespace edgert::detail
