@@ -42,6 +42,14 @@ void pickle_as_protocol_2(const py::module_& module) {
   }
 }
 
+// The stubs make these classes generic, and an annotation such as Result[State] is evaluated too.
+void allow_type_arguments(const py::module_& module) {
+  const py::object alias = py::module_::import("types").attr("GenericAlias");
+  const py::object as_class_method = py::module_::import("builtins").attr("classmethod");
+  for (const char* name : {"Result", "Stream", "Task"})
+    module.attr(name).attr("__class_getitem__") = as_class_method(alias);
+}
+
 }  // namespace
 }  // namespace edgert::python
 
@@ -68,4 +76,5 @@ PYBIND11_MODULE(_core, module) {
   bind_heads(module);
   bind_dms(module);
   pickle_as_protocol_2(module);
+  allow_type_arguments(module);
 }

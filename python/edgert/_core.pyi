@@ -1,12 +1,22 @@
 from edgert._stubs.dms import *
 from edgert._stubs.dms import _SIGNALS as _SIGNALS
 from edgert._stubs.frames import *
+from edgert._stubs.geometry import *
 from edgert._stubs.heads import *
+from edgert._stubs.options import Isa
+from edgert._stubs.preprocess import *
 from edgert._stubs.sessions import *
 from edgert._stubs.streams import *
 
 __version__: str
 MAX_SIDE: int
+"""The longest side of a frame or of a preprocessed tensor, in pixels."""
 
-def active_isa() -> str: ...
-def supported_isas() -> list[str]: ...
+def active_isa() -> Isa:
+    """The instruction set that preprocessing uses: the fastest, or the one that EDGERT_ISA names.
+
+    Raises InvalidInput if that variable names one that cannot run here.
+    """
+
+def supported_isas() -> list[Isa]:
+    """The instruction sets that this build can run on this processor, slowest first."""

@@ -1,48 +1,55 @@
-"""`edgert.stream`: feeds a Stream from a source, on a thread of its own."""
+"""`edgert.stream`: runs a task over a source, and hands out the results."""
 
 from __future__ import annotations
 
 import math
-import os
-import threading
-import time
 import weakref
 from collections.abc import Callable, Iterator
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Generic
 
 from edgert._core import Frame, Monitor, Result, Stream, StreamStats, Task, Trace, Workers
 from edgert._errors import DeviceError, InvalidInput
 from edgert._sources.address import Address
 from edgert._sources.open import SourceLike, open_source
-from edgert._sources.source import CLOSE_SECONDS, Gap, Source
+from edgert._sources.source import Gap, Source
+from edgert._streams.feeder import Feeder
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    from typing_extensions import Self, TypeVar
 
-_DEFAULT_FPS = 30.0
-_LONGEST_GAP = 10.0  # Seconds.
+    from edgert._stubs.options import Policy
+
+    _Outputs_co = TypeVar("_Outputs_co", covariant=True, default=Any)
+else:
+    from typing import TypeVar
+
+    _Outputs_co = TypeVar("_Outputs_co", covariant=True)  # It takes a default from Python 3.13.
+
 # How long an exception, a deletion or the end of the process waits for the frames in progress.
 _HASTY_SECONDS = 0.5
 
 
 def stream(
-    task: Task | Callable[[Frame], object],
+    task: Task[_Outputs_co] | Callable[[Frame], _Outputs_co],
     source: SourceLike,
     *,
-    policy: str | None = None,
+    policy: Policy | None = None,
     realtime: bool = False,
     fps: float | None = None,
     keep_frames: bool = False,
     workers: Workers | None = None,
     trace: Trace | None = None,
     name: str | None = None,
-) -> Results:
+) -> Results[_Outputs_co]:
     """Runs `task` over whatever `open_source` takes or returns.
 
     Decoding overlaps the task. `realtime` delivers each frame of a recording at its timestamp, as
     a camera would. The policy defaults to "all", or to "latest" for a live source or `realtime`.
-    `workers`, `trace` and `name` are Stream's.
+    `keep_frames`, `workers`, `trace` and `name` are Stream's, and `fps` is open_source's.
+
+    What cannot be opened raises here. A fault that ends the source later is raised by reading,
+    after the last result.
     """
     source = Address.find(source) or source
     opened = open_source(source, fps=fps)
@@ -65,21 +72,22 @@ def stream(
         if opened is not source:
             opened.close()
         raise
-    return Results(live, opened, realtime and not opened.live)
+    return Results(live, opened, realtime=realtime and not opened.live)
 
 
-class Results(Iterator[Result]):
+class Results(Iterator["Result[_Outputs_co]"], Generic[_Outputs_co]):
     """The results of `edgert.stream`, in order. Dropping or closing it stops the work."""
 
-    def __init__(self, live: Stream, source: Source, realtime: bool) -> None:
+    def __init__(self, live: Stream[_Outputs_co], source: Source, realtime: bool) -> None:
         self.source = source
         self._stream = live
-        self._feeder = _Feeder(live, source, realtime)
+        self._feeder = Feeder(live, source, realtime=realtime)
         self._stop_hastily = weakref.finalize(self, self._feeder.stop, _HASTY_SECONDS)
         self._before = self._latest = -math.inf  # The timestamps of the last two results.
 
     @property
     def stats(self) -> StreamStats:
+        """The counts and times at this moment, with decoding as the stage "decode"."""
         return self._stream.stats
 
     @property
@@ -91,9 +99,10 @@ class Results(Iterator[Result]):
 
     @property
     def done(self) -> bool:
+        """Whether the source has ended, and every result has been read or dropped."""
         return self._stream.done
 
-    def poll(self, timeout: float | None = 0.0) -> Result | None:
+    def poll(self, timeout: float | None = 0.0) -> Result[_Outputs_co] | None:
         """The next result, or None if none came in `timeout` seconds or the stream is done."""
         # Starting late keeps a paced source from running ahead of the loop that reads it.
         self._feeder.start_once()
@@ -106,10 +115,11 @@ class Results(Iterator[Result]):
         return result
 
     def close(self) -> None:
+        """Closes the source, discards what is queued, and waits for the frames in progress."""
         self._stop_hastily.detach()
         self._feeder.stop(None)
 
-    def __next__(self) -> Result:
+    def __next__(self) -> Result[_Outputs_co]:
         result = self.poll(None)
         if result is None:
             raise StopIteration
@@ -118,7 +128,7 @@ class Results(Iterator[Result]):
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> Result:
+    async def __anext__(self) -> Result[_Outputs_co]:
         from edgert._native.awaiting import next_result
 
         self._feeder.start_once()
@@ -158,75 +168,4 @@ class Results(Iterator[Result]):
         self._feeder.error = None  # The same error, as submit() saw it.
 
 
-class _Feeder:
-    def __init__(self, live: Stream, source: Source, realtime: bool) -> None:
-        self.error: BaseException | None = None
-        self._stream = live
-        self._source = source
-        self._pacer = _Pacer(source.fps or _DEFAULT_FPS) if realtime else None
-        self._stopping = threading.Event()
-        self._unstarted = threading.Lock()  # Taken by whichever of start and stop comes first.
-        self._process = os.getpid()
-        self._thread = threading.Thread(target=self._run, name="edgert-source", daemon=True)
-
-    def start_once(self) -> None:
-        if self._unstarted.acquire(blocking=False):
-            self._thread.start()
-
-    def stop(self, timeout: float | None) -> None:
-        """`timeout` is for the frames in progress."""
-        if os.getpid() != self._process:
-            return
-        self._stopping.set()
-        self._unstarted.acquire(blocking=False)
-        self._stream.close(0)
-        deadline = time.monotonic() + CLOSE_SECONDS
-        self._source.close()
-        if self._thread.is_alive() and self._thread is not threading.current_thread():
-            self._thread.join(deadline - time.monotonic())
-        self._stream.close(timeout)
-
-    def _run(self) -> None:
-        try:
-            with self._source:
-                self._feed()
-        except BaseException as error:
-            # Closing makes submit() raise, which is no fault of the source's.
-            if not self._stopping.is_set():
-                self.error = error
-        finally:
-            self._stream.finish()
-
-    def _feed(self) -> None:
-        source = self._source
-        asked = time.monotonic()
-        for frame in source:
-            # Waiting for a camera is not decoding.
-            self._stream.add_time("decode", time.monotonic() - max(asked, source.captured or 0))
-            captured = self._pacer.due(frame) if self._pacer else source.captured
-            if self._stopping.wait(captured - time.monotonic() if captured else 0):
-                return
-            # The reader is known to exist, however long it takes to come back.
-            self._stream.submit(
-                frame, borrow=not source.reuses_buffers, captured=captured, timeout=math.inf
-            )
-            asked = time.monotonic()
-
-
-class _Pacer:
-    """Says when a camera would have captured each frame, on the monotonic clock."""
-
-    def __init__(self, fps: float) -> None:
-        self._period = 1 / fps
-        self._due: float | None = None
-        self._timestamp: float | None = None
-
-    def due(self, frame: Frame) -> float:
-        step = self._period
-        if frame.timestamp is not None and self._timestamp is not None:
-            gap = frame.timestamp - self._timestamp
-            # The clock of joined recordings jumps, either way.
-            step = gap if 0 < gap <= max(_LONGEST_GAP, step) else step
-        self._timestamp = frame.timestamp
-        self._due = time.monotonic() if self._due is None else self._due + step
-        return self._due
+Results.__module__ = "edgert"  # Where users import it from.

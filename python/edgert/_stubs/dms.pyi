@@ -1,108 +1,169 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import Unpack
 
 from edgert._stubs.frames import _Path, _Picture
+from edgert._stubs.options import (
+    Cause,
+    EventKind,
+    Eyes,
+    MonitorKeywords,
+    SignalKeywords,
+    ThresholdKeywords,
+)
 from edgert._stubs.sessions import Model
 from edgert._stubs.streams import Task
 
 _Thresholds: TypeAlias = Mapping[str, float | None] | _Path
-_Kind: TypeAlias = Literal[
-    "blink",
-    "microsleep",
-    "sleep",
-    "unresponsive",
-    "yawn",
-    "distraction",
-    "short_distraction",
-    "drowsy",
-    "no_driver",
-    "degraded",
-]
 
 _SIGNALS: tuple[str, ...]
 
 @final
 class Event:
+    """A threshold that was crossed. Its times are frames' timestamps, in seconds."""
+
     @property
-    def kind(self) -> _Kind: ...
+    def kind(self) -> EventKind:
+        """Which threshold. One long closure gives microsleep, sleep and unresponsive in turn."""
     @property
-    def start(self) -> float: ...
+    def start(self) -> float:
+        """When its condition began."""
     @property
-    def raised(self) -> float: ...
+    def raised(self) -> float:
+        """When its threshold was crossed. A blink is raised as it ends."""
     @property
-    def end(self) -> float | None: ...
+    def end(self) -> float | None:
+        """When it ended, or None if it still lasted at this frame. It is not filled in later."""
     @property
-    def cause(self) -> Literal["closed", "away", "dark", "blocked", "frozen"] | None: ...
-    def to_dict(self) -> dict[str, Any]: ...
+    def cause(self) -> Cause | None:
+        """closed or away for unresponsive; dark, blocked or frozen for degraded; otherwise None."""
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields, as a line of `edgert dms --events` has them."""
 
 class Assessment:
+    """What the signals so far say about one frame. What could not be measured is None.
+
+    Angles are in degrees, positive toward the image's right, up and clockwise.
+    """
+
     @property
-    def eyes(self) -> Literal["open", "closed", "unknown"]: ...
+    def eyes(self) -> Eyes:
+        """Eyes that cannot be seen are unknown: never open, and never closed."""
     @property
-    def openness(self) -> float | None: ...
+    def openness(self) -> float | None:
+        """From 0 at the driver's closed level to 1 at their open level."""
     @property
-    def yaw(self) -> float | None: ...
+    def yaw(self) -> float | None:
+        """The head's turn in degrees: from the road, or from the camera until that is known."""
     @property
-    def pitch(self) -> float | None: ...
+    def pitch(self) -> float | None:
+        """The head's nod in degrees: from the road, or from the camera until that is known."""
     @property
-    def roll(self) -> float | None: ...
+    def roll(self) -> float | None:
+        """The head's tilt in degrees, clockwise from the image's horizontal."""
     @property
-    def gaze_yaw(self) -> float | None: ...
+    def gaze_yaw(self) -> float | None:
+        """As `yaw`, for the head and the irises together. It needs open eyes."""
     @property
-    def gaze_pitch(self) -> float | None: ...
+    def gaze_pitch(self) -> float | None:
+        """As `pitch`, for the head and the irises together. It needs open eyes."""
     @property
-    def away(self) -> bool | None: ...
+    def away(self) -> bool | None:
+        """Whether the head or the gaze is off the road. None until the road's zero is known."""
     @property
-    def perclos(self) -> float | None: ...
+    def perclos(self) -> float | None:
+        """Of the window's time with seen eyes, the share in which they were shut, from 0 to 1."""
     @property
-    def perclos_valid(self) -> float: ...
+    def perclos_valid(self) -> float:
+        """The share of that window, so far, in which the eyes were seen."""
     @property
-    def events(self) -> list[Event]: ...
+    def events(self) -> list[Event]:
+        """Those that this frame raised, after those of any results that a stream dropped."""
     @property
-    def ended(self) -> list[Event]: ...
+    def ended(self) -> list[Event]:
+        """Those that this frame ended, after those of any results that a stream dropped."""
     @property
-    def active(self) -> list[Event]: ...
+    def active(self) -> list[Event]:
+        """Those that have been raised, now or earlier, and have not ended."""
 
 @final
 class EventDetector:
-    def __init__(self, thresholds: _Thresholds | None = None, **keywords: float | None) -> None: ...
+    """Turns each frame's signals into events, for one thread at a time.
+
+    It reads no clock and no pixel, so the same signals give the same events.
+    """
+
+    def __init__(
+        self, thresholds: _Thresholds | None = None, **keywords: Unpack[ThresholdKeywords]
+    ) -> None:
+        """`thresholds` is a mapping or a TOML file, and keywords override it.
+
+        Raises InvalidInput for an unknown name, or a value that is out of range or contradicts
+        another.
+        """
     @property
-    def thresholds(self) -> dict[str, float | None]: ...
+    def thresholds(self) -> dict[str, float | None]:
+        """A copy of every threshold in force. None marks one that is learned or unset."""
     def update(
-        self, timestamp: float, *, face: bool = True, **signals: float | None
-    ) -> Assessment: ...
-    def reset(self) -> None: ...
+        self, timestamp: float, *, face: bool = True, **signals: Unpack[SignalKeywords]
+    ) -> Assessment:
+        """Judges one frame, captured at `timestamp` seconds. A signal left out was not measured.
+
+        A timestamp that runs backwards ends every event and restarts every timer. Raises
+        InvalidInput for one that is not finite, and for an unknown signal.
+        """
+    def reset(self) -> None:
+        """Forgets what was learned and every timer, as for another driver."""
 
 @final
 class Eye:
+    """One eye's points, as rows of x, y, z in frame pixels. z grows away from the camera."""
+
     @property
-    def contour(self) -> NDArray[np.float32]: ...
+    def contour(self) -> NDArray[np.float32]:
+        """(16, 3): the lower lid from corner to corner, then the upper."""
     @property
-    def iris(self) -> NDArray[np.float32]: ...
+    def iris(self) -> NDArray[np.float32]:
+        """(5, 3): its centre, then four points on its rim."""
     @property
-    def aspect_ratio(self) -> float: ...
+    def aspect_ratio(self) -> float:
+        """The lid gap over the eye's width."""
 
 @final
 class State(Assessment):
+    """What a `Monitor` saw in one frame, and what follows from it."""
+
     @property
-    def face(self) -> bool: ...
+    def face(self) -> bool:
+        """Whether the driver's face was found."""
     @property
-    def box(self) -> tuple[float, float, float, float] | None: ...
+    def box(self) -> tuple[float, float, float, float] | None:
+        """x1, y1, x2, y2 around the landmarks, in frame pixels. None without a face."""
     @property
-    def landmarks(self) -> NDArray[np.float32]: ...
+    def landmarks(self) -> NDArray[np.float32]:
+        """MediaPipe's face mesh as (468, 3): x, y, z in frame pixels. (0, 3) without a face."""
     @property
-    def left_eye(self) -> Eye | None: ...
+    def left_eye(self) -> Eye | None:
+        """The eye on the image's left. None if the head or the frame's edge hides it."""
     @property
-    def right_eye(self) -> Eye | None: ...
+    def right_eye(self) -> Eye | None:
+        """The eye on the image's right. None if the head or the frame's edge hides it."""
     @property
-    def signals(self) -> dict[str, Any]: ...
+    def signals(self) -> dict[str, Any]:
+        """The raw measures that the assessment rests on, as keywords for `EventDetector.update`."""
 
 @final
-class Monitor(Task):
+class Monitor(Task[State]):
+    """Follows one driver, and raises drowsiness and distraction events.
+
+    It remembers the driver between frames, so use one for each camera. A pickle holds its
+    configuration, but no weights and nothing that it has learned.
+    """
+
     def __init__(
         self,
         models: _Path | Monitor | None = None,
@@ -111,11 +172,27 @@ class Monitor(Task):
         search_area: Sequence[float] | None = None,
         full: bool = False,
         eye_model: _Path | Model | None = None,
-        **keywords: Any,
-    ) -> None: ...
-    @property
-    def thresholds(self) -> dict[str, float | None]: ...
-    def __call__(self, frame: _Picture) -> State: ...
-    def reset(self) -> None: ...
+        **keywords: Unpack[MonitorKeywords],
+    ) -> None:
+        """Loads the face models. Further keywords are thresholds, or `Session`'s.
 
-def default_models_dir() -> Path: ...
+        - `models`: their folder, one NEF with all three, or a monitor whose sessions to share.
+          None is `default_models_dir()`.
+        - `thresholds`: a mapping or a TOML file. Keywords override it.
+        - `search_area`: x1, y1, x2, y2 in frame pixels. Only a face centred there is the driver's.
+        - `full`: run the mesh and both eyes on every frame, and not only on what has changed.
+        - `eye_model`: your own classifier of open eyes, in place of the lids' points.
+
+        Raises FileNotFound if a model is missing, ModelError if one is not what its name says, and
+        InvalidInput for a threshold that is out of range.
+        """
+    @property
+    def thresholds(self) -> dict[str, float | None]:
+        """A copy of every threshold in force. None marks one that is learned or unset."""
+    def __call__(self, frame: _Picture) -> State:
+        """Judges the next frame. One without a timestamp is taken to be captured now."""
+    def reset(self) -> None:
+        """Forgets the face, what was learned of it and every timer, as before a new recording."""
+
+def default_models_dir() -> Path:
+    """Where `edgert models fetch` puts the models: EDGERT_MODELS, or else the user's cache."""

@@ -1,197 +1,121 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any, TypeAlias, final
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL.Image import Image
 from typing_extensions import Buffer
 
-from edgert.toolkit.recipes.diagnosis import Diagnosis
+from edgert._stubs.options import Color, ColorMatrix, ColorRange, PixelFormat
 
 _Path: TypeAlias = str | PathLike[str]  # noqa: PYI047
-_Picture: TypeAlias = Frame | Image
-_PerChannel: TypeAlias = float | Sequence[float] | NDArray[Any]
-
-@final
-class Region:
-    def __init__(
-        self,
-        cx: float,
-        cy: float,
-        width: float,
-        height: float,
-        angle: float = 0.0,
-        mirror: bool = False,
-    ) -> None: ...
-    @staticmethod
-    def from_box(box: ArrayLike, *, scale: float = 1.0, square: bool = False) -> Region: ...
-    @property
-    def cx(self) -> float: ...
-    @property
-    def cy(self) -> float: ...
-    @property
-    def width(self) -> float: ...
-    @property
-    def height(self) -> float: ...
-    @property
-    def angle(self) -> float: ...
-    @property
-    def mirror(self) -> bool: ...
-
-@final
-class Transform:
-    @property
-    def matrix(self) -> NDArray[np.float64]: ...
-    @property
-    def tensor_size(self) -> tuple[int, int]: ...
-    @property
-    def frame_size(self) -> tuple[int, int]: ...
-    def to_frame(self, points: ArrayLike) -> NDArray[np.float64]: ...
-    def to_tensor(self, points: ArrayLike) -> NDArray[np.float64]: ...
-    def boxes_to_frame(self, boxes: ArrayLike) -> NDArray[np.float64]: ...
+_Picture: TypeAlias = Frame | Image  # noqa: PYI047
 
 @final
 class Frame:
+    """A read-only view of a camera's buffer, with its format and colour tags.
+
+    It keeps the buffer alive but does not copy it, so later writes to the buffer show in the frame.
+    Use `copy()` to keep a frame whose buffer will be reused.
+    """
+
     def __init__(
         self,
         array: ArrayLike,
-        format: str,
+        format: PixelFormat,
         *,
-        matrix: str = "bt601",
-        range: str | None = None,
+        matrix: ColorMatrix = "bt601",
+        range: ColorRange | None = None,
         bits: int | None = None,
         rotation: int = 0,
         timestamp: float | None = None,
-    ) -> None: ...
+    ) -> None:
+        """A view of one array, shaped as OpenCV holds that format.
+
+        - `array`: uint8, or uint16 for gray16. (H, W, 3) for rgb, (H, W) for gray, (3H/2, W) for
+          nv12, (H, W, 2) for yuyv. It is copied if the bytes within a row are not adjacent.
+        - `matrix`, `range`: how YUV becomes colour. `range` defaults to limited for YUV only.
+        - `bits`: 8 to 16. Required for gray16, and only for it.
+        - `rotation`: 0, 90, 180 or 270 degrees clockwise to upright.
+        - `timestamp`: the capture time in seconds, on your own clock.
+
+        Raises InvalidInput if the array does not fit the format.
+        """
     @staticmethod
     def from_planes(
         planes: Sequence[Any],
-        format: str,
+        format: PixelFormat,
         *,
-        matrix: str = "bt601",
-        range: str | None = None,
+        matrix: ColorMatrix = "bt601",
+        range: ColorRange | None = None,
         bits: int | None = None,
         rotation: int = 0,
         timestamp: float | None = None,
-    ) -> Frame: ...
+    ) -> Frame:
+        """A view of an array for each plane, or of a PyAV frame's `planes`.
+
+        Odd sizes are valid: chroma rounds up. The tags are as for `Frame`. Raises InvalidInput if
+        the planes do not fit the format or each other.
+        """
     @staticmethod
     def from_buffer(
         buffer: Buffer | NDArray[Any],
-        format: str,
+        format: PixelFormat,
         width: int,
         height: int,
         *,
         strides: Sequence[int] | None = None,
         offsets: Sequence[int] | None = None,
-        matrix: str = "bt601",
-        range: str | None = None,
+        matrix: ColorMatrix = "bt601",
+        range: ColorRange | None = None,
         bits: int | None = None,
         rotation: int = 0,
         timestamp: float | None = None,
-    ) -> Frame: ...
+    ) -> Frame:
+        """A view of contiguous bytes. `width` and `height` are as stored, before rotation.
+
+        `strides` and `offsets` are in bytes, one for each plane. A single stride implies those of
+        the chroma, as in V4L2. Without them, rows and planes follow each other with no padding. The
+        tags are as for `Frame`. Raises InvalidInput if a row lies outside the buffer.
+        """
     @property
-    def format(self) -> str: ...
+    def format(self) -> PixelFormat:
+        """How the pixels lie in memory."""
     @property
-    def width(self) -> int: ...
+    def width(self) -> int:
+        """In pixels, once the frame is upright."""
     @property
-    def height(self) -> int: ...
+    def height(self) -> int:
+        """In pixels, once the frame is upright."""
     @property
-    def matrix(self) -> str: ...
+    def matrix(self) -> ColorMatrix:
+        """How YUV becomes RGB. Other formats ignore it."""
     @property
-    def range(self) -> str: ...
+    def range(self) -> ColorRange:
+        """Whether black to white takes all levels, or only 16 to 235."""
     @property
-    def bits(self) -> int: ...
+    def bits(self) -> int:
+        """The bits of one sample."""
     @property
-    def rotation(self) -> int: ...
+    def rotation(self) -> int:
+        """Degrees clockwise from the stored picture to the upright one: 0, 90, 180 or 270."""
     @property
-    def timestamp(self) -> float | None: ...
+    def timestamp(self) -> float | None:
+        """The capture time in seconds, on the clock of whoever made the frame."""
     @property
-    def planes(self) -> tuple[NDArray[Any], ...]: ...
+    def planes(self) -> tuple[NDArray[Any], ...]:
+        """Read-only views of the planes as stored, before rotation. They keep the frame alive."""
     def with_tags(
         self,
         *,
-        matrix: str | None = None,
-        range: str | None = None,
+        matrix: ColorMatrix | None = None,
+        range: ColorRange | None = None,
         rotation: int | None = None,
         timestamp: float | None = None,
-    ) -> Frame: ...
-    def copy(self) -> Frame: ...
-    def to_array(self, color: str = "rgb") -> NDArray[np.uint8]: ...
-
-@final
-class Preprocess:
-    def __init__(
-        self,
-        width: int | None = None,
-        height: int | None = None,
-        *,
-        color: str = "rgb",
-        resize: str = "linear",
-        fit: str = "stretch",
-        short_side: int | None = None,
-        crop_offset: str = "round",
-        pad: _PerChannel = 0.0,
-        border: str = "pad",
-        scale: float = 1.0,
-        mean: _PerChannel = 0.0,
-        std: _PerChannel = 1.0,
-        layout: str | None = None,
-        dtype: DTypeLike | None = None,
-        quant_scale: float | None = None,
-        zero_point: int | None = None,
-        threads: int = 1,
-        isa: str | None = None,
-    ) -> None: ...
-    @staticmethod
-    def parse(text: str, *, threads: int = 1, isa: str | None = None) -> Preprocess: ...
-    @staticmethod
-    def from_transform(transform: Callable[[Image], object]) -> Preprocess: ...
-    def __call__(
-        self,
-        frame: _Picture | Sequence[_Picture],
-        *,
-        out: NDArray[Any] | None = None,
-        region: Region | None = None,
-        regions: Sequence[Region] | None = None,
-    ) -> NDArray[Any]: ...
-    def transform(self, frame: _Picture, region: Region | None = None) -> Transform: ...
-    def diagnose(self, frame: _Picture, expected: object) -> Diagnosis: ...
-    @property
-    def width(self) -> int | None: ...
-    @property
-    def height(self) -> int | None: ...
-    @property
-    def color(self) -> str: ...
-    @property
-    def resize(self) -> str: ...
-    @property
-    def fit(self) -> str: ...
-    @property
-    def short_side(self) -> int | None: ...
-    @property
-    def crop_offset(self) -> str: ...
-    @property
-    def pad(self) -> tuple[float, ...]: ...
-    @property
-    def border(self) -> str: ...
-    @property
-    def scale(self) -> float: ...
-    @property
-    def mean(self) -> tuple[float, ...]: ...
-    @property
-    def std(self) -> tuple[float, ...]: ...
-    @property
-    def layout(self) -> str | None: ...
-    @property
-    def dtype(self) -> str | None: ...
-    @property
-    def quant_scale(self) -> float | None: ...
-    @property
-    def zero_point(self) -> int | None: ...
-    @property
-    def threads(self) -> int: ...
-    @property
-    def isa(self) -> str: ...
-    @property
-    def shape(self) -> tuple[int, int, int, int]: ...
+    ) -> Frame:
+        """A view of the same pixels with other tags. None keeps a tag as it is."""
+    def copy(self) -> Frame:
+        """A frame that owns a copy of the pixels."""
+    def to_array(self, color: Color = "rgb") -> NDArray[np.uint8]:
+        """The upright picture as a new array: (H, W, 3), or (H, W) for gray."""

@@ -4,8 +4,12 @@ from typing import Any, TypeAlias, TypedDict, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from typing_extensions import Unpack
 
-from edgert._stubs.frames import Preprocess, Region, _Path, _Picture
+from edgert._stubs.frames import _Path, _Picture
+from edgert._stubs.geometry import Region
+from edgert._stubs.options import Optimization, SessionKeywords
+from edgert._stubs.preprocess import Preprocess
 from edgert._stubs.streams import Task
 
 _Inputs: TypeAlias = Mapping[str, ArrayLike] | Sequence[ArrayLike] | ArrayLike
@@ -13,22 +17,49 @@ _Outputs: TypeAlias = dict[str, NDArray[Any]]
 
 @final
 class TensorInfo:
+    """An input or output, as the model declares it."""
+
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Its key among the inputs or outputs of a run."""
     @property
-    def shape(self) -> tuple[int | str | None, ...]: ...
+    def shape(self) -> tuple[int | str | None, ...]:
+        """A free dimension is its name, or None if it has none."""
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> np.dtype[Any]:
+        """The type of its elements. bfloat16 raises MissingExtra without `ml_dtypes`."""
 
 @final
 class Request:
-    def input(self, name: str, shape: Sequence[int] | None = None) -> NDArray[Any]: ...
-    def start(self, inputs: _Inputs | None = None) -> None: ...
-    def wait(self) -> _Outputs: ...
-    def output(self, name: str) -> NDArray[Any]: ...
+    """One set of input buffers on the device, from `Session.request()`.
+
+    It keeps its session alive. Several requests of one session can run at once.
+    """
+
+    def input(self, name: str, shape: Sequence[int] | None = None) -> NDArray[Any]:
+        """The buffer to write an input into. It starts as zeros, and keeps its contents.
+
+        A free dimension needs `shape` the first time. Raises InvalidInput without it, and for a
+        name or a shape that the model does not take.
+        """
+    def start(self, inputs: _Inputs | None = None) -> None:
+        """Begins a run. `inputs` stand in for the request's own buffers, this once.
+
+        No input may change until `wait()` returns. On ONNX Runtime the work is done here, on the
+        calling thread. Raises InvalidInput if the run before has not been waited for.
+        """
+    def wait(self) -> _Outputs:
+        """Ends the run, and returns its outputs by name. They are yours to keep.
+
+        A failed run raises ModelError or DeviceError, here or in `start()`.
+        """
+    def output(self, name: str) -> NDArray[Any]:
+        """An output of the last finished run. Raises InvalidInput if there was none."""
 
 @final
 class Session:
+    """A loaded model on one device. Several threads may call it, and it releases the GIL."""
+
     def __init__(
         self,
         path: _Path,
@@ -37,7 +68,7 @@ class Session:
         timeout: float = 10.0,
         threads: int = 1,
         inter_threads: int = 1,
-        optimization: str = "all",
+        optimization: Optimization = "all",
         config: Mapping[str, str] | None = None,
         provider_options: Mapping[str, str] | None = None,
         plugins: Mapping[str, _Path] | None = None,
@@ -49,39 +80,89 @@ class Session:
         model_id: int | None = None,
         firmware: _Path | None = None,
         kplus_library: _Path | None = None,
-    ) -> None: ...
+    ) -> None:
+        """Loads the model with the backend that its file calls for.
+
+        - `device`: a name such as "cuda:1", or several in order of preference. None is the
+          model's own, which for plain ONNX is "cpu".
+        - `timeout`: seconds until a silent Ascend or Kneron device counts as lost.
+        - `threads`, `inter_threads`: within an operator, and for parallel branches of the graph.
+        - `optimization`: how far ONNX Runtime rewrites the graph.
+        - `config`: ONNX Runtime's session entries, over any that the model stores.
+        - `provider_options`, `plugins`: the provider's own keys, and provider libraries by device.
+        - `strict`: refuse a device that would leave any node on the CPU.
+        - `cache_dir`: where TensorRT keeps its engines.
+        - `blocking`: on Ascend, do the work in `Request.start()`.
+        - `model_id`, `firmware`: one of several models in a NEF, and Kneron's firmware folder.
+        - `ort_library`, `acl_library`, `kplus_library`: the vendor's library to load.
+
+        Raises FileNotFound, ModelError, InvalidInput, or DeviceUnavailable if no device that was
+        asked for can be used. It never falls back to another.
+        """
     @property
-    def path(self) -> Path: ...
+    def path(self) -> Path:
+        """The model's file."""
     @property
-    def device(self) -> str: ...
+    def device(self) -> str:
+        """The name of the device in use."""
     @property
-    def emulated(self) -> bool: ...
+    def emulated(self) -> bool:
+        """Whether software plays the device, so that times say nothing of the hardware."""
     @property
-    def options(self) -> dict[str, Any]: ...
+    def options(self) -> dict[str, Any]:
+        """The keywords that open the same session again."""
     @property
-    def placement(self) -> dict[str, dict[str, int]] | None: ...
+    def placement(self) -> dict[str, dict[str, int]] | None:
+        """Each device's nodes, counted by operator. None if the runtime cannot tell."""
     @property
-    def inputs(self) -> list[TensorInfo]: ...
+    def inputs(self) -> list[TensorInfo]:
+        """What the model takes, in the order in which `run` reads a list."""
     @property
-    def outputs(self) -> list[TensorInfo]: ...
+    def outputs(self) -> list[TensorInfo]:
+        """What the model gives, in its own order."""
     @property
-    def metadata(self) -> dict[str, str]: ...
-    def run(self, inputs: _Inputs) -> _Outputs: ...
-    def request(self) -> Request: ...
+    def metadata(self) -> dict[str, str]:
+        """The text entries that the model carries, its recipes among them."""
+    def run(self, inputs: _Inputs) -> _Outputs:
+        """Takes a dict by name, a list in order or one array, and returns the outputs by name.
+
+        The outputs are yours to keep, even after the session has gone. Inputs are read in place and
+        never converted: a wrong type or shape raises InvalidInput. A failed run raises ModelError,
+        and a lost device DeviceError.
+        """
+    def request(self) -> Request:
+        """A new set of input buffers, for writing into the device's own memory."""
 
 @final
 class DeviceInfo:
-    @property
-    def name(self) -> str: ...
-    @property
-    def available(self) -> bool: ...
-    @property
-    def detail(self) -> str: ...
+    """One entry of `devices()`."""
 
-def devices(**kwargs: Any) -> list[DeviceInfo]: ...
+    @property
+    def name(self) -> str:
+        """What to give as a session's `device`."""
+    @property
+    def available(self) -> bool:
+        """Whether models can run on it here."""
+    @property
+    def detail(self) -> str:
+        """The library in use, or why the device cannot be used."""
+
+def devices(**kwargs: Unpack[SessionKeywords]) -> list[DeviceInfo]:
+    """Tries each device, and says which can run models here.
+
+    The keywords are `Session`'s, for naming libraries and plugins. Apart from the CPU, a device
+    that has been tried cannot be used after `fork()`.
+    """
 
 @final
-class Model(Task):
+class Model(Task[_Outputs]):
+    """A recipe and a session: frames in, and arrays out by name.
+
+    Each frame is written straight into the session's input. It is safe to call from several
+    threads, and releases the GIL. A pickle holds the path, the recipe and the options, but not the
+    weights.
+    """
+
     def __init__(
         self,
         model: _Path | Session,
@@ -89,14 +170,26 @@ class Model(Task):
         preprocess: Preprocess | str | None = None,
         input: str | None = None,
         on_device: bool = False,
-        **kwargs: Any,
-    ) -> None: ...
+        **kwargs: Unpack[SessionKeywords],
+    ) -> None:
+        """Opens a file with `Session`'s keywords, or shares a session that is already open.
+
+        - `preprocess`: a recipe or its text, in place of the one that the model carries.
+        - `input`: the name of the input that takes frames, if that is not clear.
+        - `on_device`: leave normalisation and the NPU's layout to a Kneron dongle.
+
+        Raises what `Session` raises, ModelError if there is no recipe, and InvalidInput if the
+        recipe does not fit the input.
+        """
     @property
-    def session(self) -> Session: ...
+    def session(self) -> Session:
+        """The session that it runs on."""
     @property
-    def preprocess(self) -> Preprocess: ...
+    def preprocess(self) -> Preprocess:
+        """The recipe in use, with its size, layout and type filled in from the input."""
     @property
-    def input(self) -> TensorInfo: ...
+    def input(self) -> TensorInfo:
+        """The input that takes frames."""
     def __call__(
         self,
         frame: _Picture | Sequence[_Picture],
@@ -104,10 +197,21 @@ class Model(Task):
         region: Region | None = None,
         regions: Sequence[Region] | None = None,
         inputs: _Inputs | None = None,
-    ) -> _Outputs: ...
+    ) -> _Outputs:
+        """Runs a frame, a list of frames, or regions of a frame. The outputs are yours to keep.
 
-def recipes_from_metadata(metadata: Mapping[str, str]) -> dict[str, Preprocess]: ...
-def recipes_to_metadata(recipes: Mapping[str, Preprocess | str]) -> dict[str, str]: ...
+        With a list or `regions`, each output has one item for each along its first axis. `inputs`
+        holds the model's other inputs, if it has any. Raises what `Session.run` raises.
+        """
+
+def recipes_from_metadata(metadata: Mapping[str, str]) -> dict[str, Preprocess]:
+    """The recipes in a model's metadata, by input name.
+
+    Raises ModelError for a newer format or an unknown `edgert.` key.
+    """
+
+def recipes_to_metadata(recipes: Mapping[str, Preprocess | str]) -> dict[str, str]:
+    """The ONNX metadata entries that store a recipe, or its text, for each input name."""
 
 class _StoredModel(TypedDict):
     id: int | None
@@ -115,6 +219,11 @@ class _StoredModel(TypedDict):
     outputs: Sequence[tuple[str, Sequence[int]]]
     recipes: Mapping[str, Preprocess]
 
-def sidecar_path(model: _Path) -> Path: ...
-def sidecar_text(model: _Path, models: Sequence[_StoredModel]) -> str: ...
-def read_sidecar(model: _Path) -> list[_StoredModel]: ...
+def sidecar_path(model: _Path) -> Path:
+    """Where the sidecar of a compiled model lies."""
+
+def sidecar_text(model: _Path, models: Sequence[_StoredModel]) -> str:
+    """The sidecar that describes `models`, with the hash of the compiled file."""
+
+def read_sidecar(model: _Path) -> list[_StoredModel]:
+    """What the sidecar of a compiled file says about each of its models."""

@@ -1,89 +1,154 @@
 from collections.abc import Callable
-from typing import Any, final
+from typing import Any, Generic, final
 
-from typing_extensions import Self
+from typing_extensions import Self, TypeVar
 
-from edgert._stubs.frames import Frame, Transform, _Picture
+from edgert._stubs.frames import Frame, _Picture
+from edgert._stubs.geometry import Transform
+from edgert._stubs.options import Policy
 
-class Task: ...
+_Outputs_co = TypeVar("_Outputs_co", covariant=True, default=Any)
+
+class Task(Generic[_Outputs_co]):
+    """Work that a `Stream` runs without the GIL, such as a `Model` or a `Monitor`.
+
+    `Task[T]` gives results whose `outputs` are a `T`. For work of your own, give the stream a
+    function of a frame.
+    """
 
 @final
-class Result:
+class Result(Generic[_Outputs_co]):
+    """What became of one frame. `Result[T]` has `outputs` of the type `T`."""
+
     @property
-    def index(self) -> int: ...
+    def index(self) -> int:
+        """The frame's number, counting submissions from 0."""
     @property
-    def dropped(self) -> int: ...
+    def dropped(self) -> int:
+        """How many frames were dropped since the result before."""
     @property
-    def timestamp(self) -> float: ...
+    def timestamp(self) -> float:
+        """In seconds: the frame's own, or else the monotonic time of its capture or submission."""
     @property
-    def latency(self) -> float: ...
+    def latency(self) -> float:
+        """Seconds from `submit`, or from its `captured`, until the task finished."""
     @property
-    def transform(self) -> Transform | None: ...
+    def transform(self) -> Transform | None:
+        """For a `Model`, the map from its input tensor to the frame."""
     @property
-    def frame(self) -> Frame | None: ...
+    def frame(self) -> Frame | None:
+        """The frame itself, if the stream has `keep_frames`."""
     @property
-    def outputs(self) -> Any: ...
+    def outputs(self) -> _Outputs_co:
+        """The task's value, which is yours to keep. For a failed frame, this raises `error`.
+
+        A `Model` gives arrays by name, a `Monitor` a `State`, and a function what it returned.
+        """
     @property
-    def error(self) -> BaseException | None: ...
+    def error(self) -> BaseException | None:
+        """Why the frame failed, or None. The stream goes on after a failed frame."""
 
 @final
 class StageStats:
+    """The times of one stage, over the stream's whole life. Percentiles are within 1%."""
+
     @property
-    def count(self) -> int: ...
+    def count(self) -> int:
+        """How often the stage was timed."""
     @property
-    def mean_ms(self) -> float: ...
+    def mean_ms(self) -> float:
+        """The mean, in milliseconds."""
     @property
-    def p50_ms(self) -> float: ...
+    def p50_ms(self) -> float:
+        """The median, in milliseconds."""
     @property
-    def p95_ms(self) -> float: ...
+    def p95_ms(self) -> float:
+        """The 95th percentile, in milliseconds."""
     @property
-    def p99_ms(self) -> float: ...
+    def p99_ms(self) -> float:
+        """The 99th percentile, in milliseconds."""
     @property
-    def max_ms(self) -> float: ...
+    def max_ms(self) -> float:
+        """The longest, in milliseconds."""
 
 @final
 class StreamStats:
+    """A stream's counts at one moment: submitted = processed + dropped + failed + in_flight."""
+
     @property
-    def submitted(self) -> int: ...
+    def submitted(self) -> int:
+        """Frames that the stream has taken."""
     @property
-    def processed(self) -> int: ...
+    def processed(self) -> int:
+        """Results without an error that have been read."""
     @property
-    def dropped(self) -> int: ...
+    def dropped(self) -> int:
+        """Frames and unread results that gave way to newer ones, or that closing discarded."""
     @property
-    def failed(self) -> int: ...
+    def failed(self) -> int:
+        """Results with an error that have been read."""
     @property
-    def in_flight(self) -> int: ...
+    def in_flight(self) -> int:
+        """Frames that wait, are being worked on, or whose result has not been read."""
     @property
-    def stages(self) -> dict[str, StageStats]: ...
-    def to_dict(self) -> dict[str, Any]: ...
+    def stages(self) -> dict[str, StageStats]:
+        """By name: the task's own stages, "queue", "latency" and those from `add_time`."""
+    def to_dict(self) -> dict[str, Any]:
+        """The same figures as plain dicts and numbers."""
 
 @final
 class Workers:
-    def __init__(self, threads: int, *, batch: int = 1) -> None: ...
+    """Threads that several streams share. An open stream keeps them alive.
+
+    Of the streams that have a frame waiting, the one that was served longest ago goes next.
+    """
+
+    def __init__(self, threads: int, *, batch: int = 1) -> None:
+        """Raises InvalidInput unless both counts are 1 to 1024."""
     @property
-    def threads(self) -> int: ...
+    def threads(self) -> int:
+        """How many threads the streams take turns on."""
     @property
-    def batch(self) -> int: ...
+    def batch(self) -> int:
+        """The most waiting frames that one `Model` runs together. None waits to fill a batch."""
 
 @final
 class Trace:
-    def __init__(self, max_events: int = 50000) -> None: ...
-    def to_json(self) -> str: ...
+    """When each stage of each frame ran, in the streams that are given it as `trace`."""
+
+    def __init__(self, max_events: int = 50000) -> None:
+        """It keeps the latest `max_events`, of about 80 bytes each."""
+    def to_json(self) -> str:
+        """The text of a file that Perfetto and chrome://tracing open. Streams may still run."""
 
 @final
-class Stream:
+class Stream(Generic[_Outputs_co]):
+    """Runs a task on worker threads, with bounded queues on both sides. Results come in order.
+
+    Every method may be called from any thread. It does not survive `fork()`.
+    """
+
     def __init__(
         self,
-        task: Task | Callable[[Frame], object],
+        task: Task[_Outputs_co] | Callable[[Frame], _Outputs_co],
         *,
-        policy: str = "latest",
+        policy: Policy = "latest",
         max_waiting: int | None = None,
         max_results: int | None = None,
         keep_frames: bool = False,
         workers: Workers | None = None,
         trace: Trace | None = None,
         name: str | None = None,
-    ) -> None: ...
+    ) -> None:
+        """`task` is a `Model`, a `Monitor` or a function of a frame.
+
+        - `policy`: when a queue is full, "latest" drops its oldest entry, and "all" waits.
+        - `max_waiting`: frames held while the task is busy. By default 1, or 4 for "all".
+        - `max_results`: unread results. By default 8, or 64 for "all".
+        - `keep_frames`: put each frame in its result.
+        - `workers`: threads shared with other streams, in place of its own.
+        - `trace`, `name`: where its stages are recorded, and its name there and in the log.
+        """
     def submit(
         self,
         frame: _Picture,
@@ -91,19 +156,50 @@ class Stream:
         borrow: bool = False,
         captured: float | None = None,
         timeout: float | None = None,
-    ) -> int: ...
-    def poll(self, timeout: float | None = 0.0) -> Result | None: ...
-    def finish(self) -> None: ...
-    def close(self, timeout: float | None = None) -> bool: ...
-    def fileno(self) -> int: ...
-    def add_time(self, stage: str, seconds: float) -> None: ...
+    ) -> int:
+        """Queues a frame, and returns its index. Its buffer may be reused as soon as this returns.
+
+        - `borrow`: hold the buffer instead. Leave it unchanged until its result, or a later one,
+          has come.
+        - `captured`: the frame's `time.monotonic()`, from which its latency runs.
+        - `timeout`: seconds to wait for room under the policy "all". None waits for as long as it
+          takes, or 5 s if the results are full and no other thread reads them.
+
+        Raises Timeout if no room came, DeviceError once the device is lost, and Error after
+        `finish()` or `close()`.
+        """
+    def poll(self, timeout: float | None = 0.0) -> Result[_Outputs_co] | None:
+        """The next result, or None if `timeout` seconds pass or the stream is done.
+
+        A timeout of None waits for as long as it takes. After the last result, this raises the
+        DeviceError that ended the stream, if one did.
+        """
+    def finish(self) -> None:
+        """Ends the input. What is queued still drains."""
+    def close(self, timeout: float | None = None) -> bool:
+        """Discards what is queued, counting it as dropped, and waits for the frames in progress.
+
+        Returns False if `timeout` seconds were not enough for them.
+        """
+    def fileno(self) -> int:
+        """For an event loop: a descriptor that is readable whenever `next()` would not wait.
+
+        It belongs to the stream and lasts as long. Only watch it; never read or close it.
+        """
+    def add_time(self, stage: str, seconds: float) -> None:
+        """Adds a time from outside the task, such as decoding, to `stats.stages`."""
     @property
-    def done(self) -> bool: ...
+    def done(self) -> bool:
+        """Whether the input has ended, and every result has been read or dropped."""
     @property
-    def stats(self) -> StreamStats: ...
+    def stats(self) -> StreamStats:
+        """The counts and times at this moment."""
     def __iter__(self) -> Self: ...
-    def __next__(self) -> Result: ...
+    def __next__(self) -> Result[_Outputs_co]:
+        """Waits for the next result. Iteration ends once the stream is done."""
     def __aiter__(self) -> Self: ...
-    async def __anext__(self) -> Result: ...
+    async def __anext__(self) -> Result[_Outputs_co]:
+        """Awaits the next result, on no thread of its own. Cancelling loses none."""
     def __enter__(self) -> Self: ...
-    def __exit__(self, *args: object) -> None: ...
+    def __exit__(self, *args: object) -> None:
+        """Closes. After an exception, it waits half a second at most for the frames in progress."""
