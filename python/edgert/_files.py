@@ -1,23 +1,43 @@
 """Checks on files that are read, and output files that appear whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from edgert._errors import FileNotFound, InvalidInput
-from edgert._sources.address import shown
 
 PathLike = str | os.PathLike[str]
 
 STDOUT = Path("-")
+
+_SECRETS = re.compile(
+    r":.*@(?!sha256:)"  # A login, but not the digest of a container image.
+    r"|:/.*[?#=;&]"  # Parameters after a scheme.
+    r"|[?&].*="  # A query.
+    r"|/.*(pass|pwd|token|secret)\w*=",  # But not every folder such as date=2025.
+    re.DOTALL | re.IGNORECASE,
+)
+_HIDDEN = "[a name that may hold a password]"
+
+
+def may_hold_password(name: PathLike) -> bool:
+    """Whether `name` is no file but may be a URL, even a mistyped one, and must not be repeated."""
+    # Path.exists would raise for a name that is too long, and quote it.
+    return bool(_SECRETS.search(os.fspath(name))) and not os.path.lexists(name)
+
+
+def shown_path(name: PathLike) -> str:
+    """`name` as an error may quote it."""
+    return _HIDDEN if may_hold_password(name) else os.fspath(name)
 
 
 def existing_file(path: PathLike, what: str) -> Path:
     """`path`, once it is known to be a regular file with something in it."""
     file = Path(path)
     if not file.exists():
-        raise FileNotFound(f"the {what} {shown(file)} does not exist")
+        raise FileNotFound(f"the {what} {shown_path(file)} does not exist")
     if not file.is_file():
         raise InvalidInput(f"cannot read the {what} {file}: it is not a regular file")
     if file.stat().st_size == 0:

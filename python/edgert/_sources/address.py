@@ -1,25 +1,17 @@
 """URLs, which may hold a password."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
 from edgert._errors import InvalidInput
+from edgert._files import shown_path
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _URL = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
 # Cameras also take passwords as `?pwd=x` and as `/user=a&password=x`.
 _PARAMETERS = re.compile(r"[?#=;&]")
-_SECRETS = re.compile(
-    r":.*@(?!sha256:)"  # A login, but not the digest of a container image.
-    r"|:/.*[?#=;&]"  # Parameters after a scheme.
-    r"|[?&].*="  # A query.
-    r"|/.*(pass|pwd|token|secret)\w*=",  # But not every folder such as date=2025.
-    re.DOTALL | re.IGNORECASE,
-)
-_HIDDEN = "[a name that may hold a password]"
 
 
 class Address:
@@ -68,24 +60,11 @@ class Address:
         return f"must have the form {self.scheme}://[USER:PASSWORD@]HOST[:PORT]/PATH"
 
 
-def may_hold_password(name: str | os.PathLike[str]) -> bool:
-    """Whether `name` is no file but may be a URL, even a mistyped one, and must not be repeated."""
-    # Path.exists would raise for a name that is too long, and quote it.
-    return bool(_SECRETS.search(os.fspath(name))) and not os.path.lexists(name)
-
-
-def shown(name: str | os.PathLike[str]) -> str:
-    """`name` as an error may quote it."""
-    if address := Address.find(name):
-        return str(address)
-    return _HIDDEN if may_hold_password(name) else os.fspath(name)
-
-
 def hide_urls(message: str, arguments: Iterable[str]) -> str:
     """For a URL that was given where a path or a number belongs, and is quoted back."""
     for argument in arguments:
         given = argument.partition("=")[2] if argument.startswith("--") else argument
-        if (safe := shown(given)) != given:
+        if (safe := str(Address.find(given) or shown_path(given))) != given:
             for form in (given, str(PurePath(given))):
                 message = message.replace(form, safe).replace(repr(form)[1:-1], safe)
     return message

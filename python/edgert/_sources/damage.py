@@ -27,13 +27,13 @@ class Damage:
     def note(self, what: str | None) -> None:
         self._noted = what
 
-    def follow(self, packet: av.Packet[Any], is_video: bool) -> None:
+    def follow(self, packet: av.Packet[Any], *, is_video: bool) -> None:
         """Takes each packet of the file."""
         if packet.pts is not None and packet.time_base:
             end = (packet.pts + (packet.duration or 0)) * packet.time_base
             self._reached = max(self._reached, float(end))
         if self._is_dense:
-            self._look_for_hole(packet, is_video)
+            self._look_for_hole(packet, is_video=is_video)
         if is_video:
             self._packets += 1
             # Only the last one counts: the seams of joined segments are marked too.
@@ -48,7 +48,7 @@ class Damage:
                 return f"it ends at {self._reached:.2f} s of {self._promised:.2f} s"
         return "its last packet is incomplete" if self._ends_in_mid_packet else self._noted
 
-    def _look_for_hole(self, packet: av.Packet[Any], is_video: bool) -> None:
+    def _look_for_hole(self, packet: av.Packet[Any], *, is_video: bool) -> None:
         """Time alone may jump, at a variable rate, and bytes alone may be padding. Both is loss."""
         # Packets of sound may share a block.
         if packet.pos is not None and packet.pos != self._block:

@@ -14,6 +14,9 @@ from edgert._files import PathLike, existing_file
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+IMAGE_SUFFIXES = frozenset(
+    (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm", ".avif")
+)
 WHITE = (255, 255, 255)
 
 

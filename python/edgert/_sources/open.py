@@ -1,38 +1,34 @@
-"""Where frames come from: tells the kinds of source apart, and opens each."""
+"""Where frames come from: a table that tells the kinds of source apart, and opens each."""
 
 from __future__ import annotations
 
 import math
-import operator
 import os
-import re
-from collections.abc import Generator, Iterable, Sized
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, get_args
 
-import numpy as np
-
-from edgert._core import MAX_SIDE, Frame
+from edgert._core import Frame
 from edgert._errors import InvalidInput
 from edgert._extras import require
-from edgert._files import existing_file
-from edgert._sources.address import Address, may_hold_password
-from edgert._sources.images import frame_from_pillow, read_image
-from edgert._sources.source import Source, stamped
+from edgert._files import existing_file, may_hold_password
+from edgert._sources.address import Address
+from edgert._sources.folders import open_folder
+from edgert._sources.images import IMAGE_SUFFIXES, read_image
+from edgert._sources.iterables import open_iterable
+from edgert._sources.live.opening import open_camera, open_network, open_raw
+from edgert._sources.options import OPEN_TIMEOUT, READ_TIMEOUT, SourceOptions, Transport
+from edgert._sources.source import Source
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 SourceLike: TypeAlias = (
-    "str | os.PathLike[str] | Address | Source | Frame | Iterable[Frame | Image]"
+    "str | os.PathLike[str] | Address | Source | Frame | Image | Iterable[Frame | Image]"
 )
 
 STDIN = "-"
-OPEN_TIMEOUT, READ_TIMEOUT = 10.0, 5.0  # Seconds.
 
-IMAGE_SUFFIXES = frozenset(
-    (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm", ".avif")
-)
 _VIDEO_KINDS = (
     "264 265 3gp asf avi dav flv gif h264 h265 hevc m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts "
     "mxf nut ogv ts webm wmv y4m"
@@ -47,7 +43,7 @@ def open_source(
     size: tuple[int, int] | None = None,
     format: str | None = None,
     fps: float | None = None,
-    transport: str | None = None,
+    transport: Transport | None = None,
     open_timeout: float = OPEN_TIMEOUT,
     read_timeout: float = READ_TIMEOUT,
     reconnect: float = math.inf,
@@ -63,193 +59,120 @@ def open_source(
     for each later one. Once lost, it is tried again for `reconnect` seconds. This call waits for
     the first frame and raises if none comes; with `wait` it returns at once, and iterating waits
     as it does for a lost source.
+
+    Raises FileNotFound, InvalidInput for what cannot be read or is refused, SourceError for a
+    camera that cannot be reached, and MissingExtra for compressed video without PyAV.
     """
-    source = Address.find(source) or source
-    _check_numbers(size, fps, open_timeout, read_timeout, reconnect)
+    source = Address.find(source) or source  # First, so that no traceback shows a password.
+    options = SourceOptions(
+        size=size,
+        format=format,
+        fps=fps,
+        transport=transport,
+        open_timeout=open_timeout,
+        read_timeout=read_timeout,
+        reconnect=reconnect,
+        wait=wait,
+    )
     if transport is not None:
-        if not (isinstance(source, Address) and source.scheme.startswith("rtsp")):
-            raise InvalidInput("a transport can be chosen only for an rtsp:// source")
-        if transport not in ("tcp", "udp"):
-            raise InvalidInput(f"the transport is {transport!r}, but it must be tcp or udp")
-    path = Path(source) if isinstance(source, (str, os.PathLike)) else None
-    if path and may_hold_password(path):
-        raise InvalidInput(
-            "the source is no file, and looks like a URL with a slip in it; "
-            "give a string that starts with rtsp://, rtsps://, http:// or https://"
-        )
-    is_stdin = isinstance(source, str) and source == STDIN
-    is_camera = path is not None and _is_camera(path)
-    is_raw = path is not None and (is_stdin or path.is_fifo() or _holds_raw(path, size, format))
-    if (size or format) and not (is_camera or is_raw):
+        _check_transport(source, transport)
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and source != STDIN):
+        source = _to_path(source)
+    kind = next(each for each in _RECOGNISERS if each.recognises(source, options))
+    if (size or format) and not kind.takes_size_and_format:
         raise InvalidInput(
             "a size and a pixel format are for a V4L2 camera, or together for raw frames; "
             "other sources have their own"
         )
-    if not (isinstance(source, Address) or is_camera or is_raw):
-        return _open_recorded(source, fps)
+    return kind.open(source, options)
 
-    from edgert._sources.live import opening
-    from edgert._sources.live.link import Patience
 
-    patience = Patience(open_timeout, read_timeout, reconnect)
-    if isinstance(source, Address):
-        source.check()
-        if fps:
-            raise InvalidInput(f"{source} has its own rate and clock; leave out fps")
-        return opening.open_network(source, transport or "tcp", patience, wait)
-    if path and is_camera:
-        return opening.open_camera(path, size, fps, format, patience, wait)
-    if not size or not format:
+def _check_transport(source: object, transport: str) -> None:
+    if not (isinstance(source, Address) and source.scheme.startswith("rtsp")):
+        raise InvalidInput("a transport can be chosen only for an rtsp:// source")
+    if transport not in get_args(Transport):
+        raise InvalidInput(f"the transport is {transport!r}, but it must be tcp or udp")
+
+
+def _to_path(name: str | os.PathLike[str]) -> Path:
+    if not os.fspath(name):  # Path would make it the current folder.
+        raise InvalidInput("the source is an empty path")
+    if may_hold_password(path := Path(name)):
         raise InvalidInput(
-            f"{'standard input' if is_stdin else path} is read as raw frames, so it needs their "
-            "size and pixel format (--size 1280x720 --pixel-format i420, or size= and format=)"
+            "the source is no file, and looks like a URL with a slip in it; "
+            "give a string that starts with rtsp://, rtsps://, http:// or https://"
         )
-    return opening.open_raw(None if is_stdin else path, size, fps, format, patience)
+    return path
 
 
-def list_images(folder: Path) -> list[Path]:
-    """The images in and below `folder`, with frame2 before frame10. Hidden files are left out."""
-
-    def natural(path: Path) -> list[tuple[str, int]]:
-        pieces = re.findall(r"([^0-9]*)([0-9]*)", str(path.relative_to(folder)))
-        return [(text.casefold(), int(digits or -1)) for text, digits in pieces]
-
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    ]
-    if not found:
-        raise InvalidInput(
-            f"the folder {folder} holds no image ({' '.join(sorted(IMAGE_SUFFIXES))})"
-        )
-    return sorted(found, key=natural)
-
-
-def _check_numbers(
-    size: tuple[int, int] | None,
-    fps: float | None,
-    open_timeout: float,
-    read_timeout: float,
-    reconnect: float,
-) -> None:
-    if fps is not None and not 1e-3 <= fps <= 1e4:
-        raise InvalidInput(f"fps is {fps}, but it must be 0.001 to 10000")
-    for name, seconds in (("open", open_timeout), ("read", read_timeout)):
-        if not seconds > 0:
-            raise InvalidInput(f"the {name} time-out is {seconds}, but it must be above 0 seconds")
-    if isinstance(reconnect, bool) and reconnect:
-        raise InvalidInput("reconnect is a number of seconds; leave it out to try for ever")
-    if not reconnect >= 0:
-        raise InvalidInput(f"reconnect is {reconnect}, but it must be 0 or more seconds")
-    try:
-        sides = [1, 1] if size is None else [operator.index(side) for side in size]
-    except TypeError:
-        sides = []
-    if len(sides) != 2 or not all(1 <= side <= MAX_SIDE for side in sides):
-        raise InvalidInput(
-            f"the size is {size!r}, but it must be a width and a height of 1 to {MAX_SIDE} pixels"
-        )
-
-
-def _is_camera(path: Path) -> bool:
+def _is_camera(path: Path, _: SourceOptions) -> bool:
     """By its name too, since a camera that is unplugged has no file."""
     if str(path).startswith(("/dev/video", "/dev/v4l/")):
         return True
     return path.is_char_device() and os.major(path.stat().st_rdev) == _VIDEO_DEVICE_MAJOR
 
 
-def _holds_raw(path: Path, size: object, format: object) -> bool:
+def _is_raw(path: Path, options: SourceOptions) -> bool:
     """A slip of the flags must not turn the bytes of a video or a photo into pixels."""
     known = path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES
-    return bool(size and format) and not known and not path.is_dir()
+    described = bool(options.size and options.format)
+    return path.is_fifo() or (described and not known and not path.is_dir())
 
 
-def _open_recorded(source: SourceLike, fps: float | None) -> Source:
-    if isinstance(source, Source):
-        if fps and fps != source.fps:
-            raise InvalidInput(f"{source.name} is already open; give fps to open_source")
-        return source
-    if isinstance(source, (str, os.PathLike)):
-        return _open_path(source, fps)
-    if isinstance(source, Frame) or hasattr(source, "getbands"):
-        items: Iterable[object] = [source]
-    elif isinstance(source, Iterable) and not isinstance(source, (np.ndarray, bytes)):
-        items = source
-    else:
-        raise InvalidInput(
-            f"the source is {type(source).__name__}, but a path, a URL or an iterable of "
-            'edgert.Frame is needed; a camera is a path such as "/dev/video0"'
-        )
-    count = len(items) if isinstance(items, Sized) else None
-    frames = stamped(_frames_of(items), fps)
-    return Source("frames", frames, count=count, fps=fps, reuses_buffers=True)
+def _is_folder(path: Path, _: SourceOptions) -> bool:
+    return path.is_dir()
 
 
-def _open_path(given: str | os.PathLike[str], fps: float | None) -> Source:
-    path = Path(given)
-    if not os.fspath(given):
-        raise InvalidInput("the source is an empty path")
-    if path.is_dir():
-        return _open_images(path, fps)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        frame = read_image(path, timestamp=0.0 if fps else None)
-        return Source(str(path), iter([frame]), count=1, fps=fps, files=[path])
+def _is_image(path: Path, _: SourceOptions) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def _open_stdin(_: str, options: SourceOptions) -> Source:
+    return open_raw(None, options)
+
+
+def _open_image(path: Path, options: SourceOptions) -> Source:
+    frame = read_image(path, timestamp=0.0 if options.fps else None)
+    return Source(str(path), iter([frame]), count=1, fps=options.fps, files=[path])
+
+
+def _open_video(path: Path, options: SourceOptions) -> Source:
     existing_file(path, "video")
     require("av", "video")
     from edgert._sources.video import VideoFile
 
-    video = VideoFile(path, fps)
-    return Source(
-        str(path), video.frames(), count=video.count, fps=fps or video.fps, release=video.close
-    )
+    video = VideoFile(path, options.fps)
+    fps = options.fps or video.fps
+    return Source(str(path), video.frames(), count=video.count, fps=fps, release=video.close)
 
 
-def _open_images(folder: Path, fps: float | None) -> Source:
-    paths = list_images(folder)
-    files: list[Path] = []
-
-    def frames() -> Generator[Frame, None, None]:
-        faults = []
-        for index, path in enumerate(paths):
-            try:
-                frame = read_image(path, timestamp=index / fps if fps else None)
-            except (InvalidInput, OSError) as error:
-                faults.append(str(error))
-                continue
-            files.append(path)
-            yield frame
-        if faults:
-            more = "; ..." if len(faults) > 3 else ""
-            raise InvalidInput(
-                f"{len(faults)} of {len(paths)} images were left out: {'; '.join(faults[:3])}{more}"
-            )
-
-    return Source(
-        str(folder), frames(), count=len(paths), fps=fps, files=files, lacks_times=not fps
-    )
+def _keep_open(source: Source, options: SourceOptions) -> Source:
+    if options.fps and options.fps != source.fps:
+        raise InvalidInput(f"{source.name} is already open; give fps to open_source")
+    return source
 
 
-def _frames_of(items: Iterable[object]) -> Generator[Frame, None, None]:
-    iterator = iter(items)
-    try:
-        yield from map(_as_frame, iterator)
-    finally:
-        if isinstance(iterator, Generator):  # Its own `finally` is what releases a camera.
-            iterator.close()
+class _Recogniser(NamedTuple):
+    given_as: type  # Its functions are called only with a source of this type.
+    open: Callable[[Any, SourceOptions], Source]
+    only_if: Callable[[Any, SourceOptions], bool] | None = None
+    takes_size_and_format: bool = False
+
+    def recognises(self, source: object, options: SourceOptions) -> bool:
+        if not isinstance(source, self.given_as):
+            return False
+        return self.only_if is None or self.only_if(source, options)
 
 
-def _as_frame(item: object) -> Frame:
-    if isinstance(item, Frame):
-        return item
-    from PIL.Image import Image
-
-    if isinstance(item, Image):
-        return frame_from_pillow(item)
-    hint = '; wrap it, as in edgert.Frame(array, "bgr")' if isinstance(item, np.ndarray) else ""
-    raise InvalidInput(
-        f"the source gave {type(item).__name__}, "
-        f"but an edgert.Frame or a Pillow image is needed{hint}"
-    )
+# The first that recognises a source opens it. By now, the only text left is STDIN.
+_RECOGNISERS = (
+    _Recogniser(Address, open_network),
+    _Recogniser(Path, open_camera, _is_camera, takes_size_and_format=True),
+    _Recogniser(str, _open_stdin, takes_size_and_format=True),
+    _Recogniser(Path, open_raw, _is_raw, takes_size_and_format=True),
+    _Recogniser(Path, open_folder, _is_folder),
+    _Recogniser(Path, _open_image, _is_image),
+    _Recogniser(Path, _open_video),
+    _Recogniser(Source, _keep_open),
+    _Recogniser(object, open_iterable),
+)

@@ -25,7 +25,7 @@ _GAPS_KEPT = 1000
 class Gap(NamedTuple):
     """A time without frames, between the timestamps of the frames on either side."""
 
-    start: float
+    start: float  # Seconds.
     end: float
     reason: str
 
@@ -41,7 +41,7 @@ class Health(NamedTuple):
     lost_frames: int = 0  # Those that came damaged, or that the camera says it skipped.
 
 
-class Record:
+class HealthRecord:
     """Written by the thread that reads a live source, and read by any."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ class Source:
         files: list[Path] | None = None,
         reuses_buffers: bool = False,
         lacks_times: bool = False,
-        record: Record | None = None,
+        record: HealthRecord | None = None,
         interrupt: Callable[[], None] = lambda: None,
         release: Callable[[], None] = lambda: None,
     ) -> None:
@@ -99,19 +99,22 @@ class Source:
 
     @property
     def live(self) -> bool:
+        """Whether frames come at their own pace, so that a slow reader falls behind."""
         return self._record is not None
 
     @property
     def fps(self) -> float | None:
+        """Frames a second, as the source declares or as was asked for. None if unknown."""
         return self._record.fps if self._record else self._fps
 
     @property
     def health(self) -> Health | None:
+        """How a live source is doing at this moment. None for a recording."""
         return self._record.health if self._record else None
 
     @property
     def gaps(self) -> tuple[Gap, ...]:
-        """The latest thousand."""
+        """The latest thousand times without frames, oldest first."""
         return tuple(self._record.gaps) if self._record else ()
 
     @property
@@ -120,6 +123,7 @@ class Source:
         return self._record.captured if self._record else None
 
     def close(self) -> None:
+        """Ends the iteration and any wait in it, and releases the file or the camera."""
         self._cursor.close()
 
     def __iter__(self) -> Iterator[Frame]:
@@ -134,6 +138,10 @@ class Source:
 
     def __repr__(self) -> str:
         return f"<Source {self.name}>"
+
+
+# Pickles and reprs name them where users import them from.
+Gap.__module__ = Health.__module__ = Source.__module__ = "edgert"
 
 
 class _Cursor:

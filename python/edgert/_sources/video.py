@@ -25,7 +25,9 @@ _EXACT_CONVERSION = 0x2 | 0x2000 | 0x40000
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 
 
-def frame_from_decoder(decoded: av.VideoFrame, timestamp: float | None, mirrored: bool) -> Frame:
+def frame_from_decoder(
+    decoded: av.VideoFrame, timestamp: float | None = None, *, mirrored: bool = False
+) -> Frame:
     """A view of the decoder's planes, or of their RGB conversion where there is no kernel."""
     rotation = -90 * round(decoded.rotation / 90) % 360  # FFmpeg counts anticlockwise.
     if mirrored:  # Any mirroring is a vertical flip and then the tagged turn.
@@ -124,7 +126,7 @@ class VideoFile:
                 if decoded_count == 0:
                     self._mirrored = _is_mirrored(picture)
                 time = self._time_of(picture, decoded_count + undecodable)
-                yield frame_from_decoder(picture, time, self._mirrored)
+                yield frame_from_decoder(picture, time, mirrored=self._mirrored)
                 decoded_count += 1
         if damage := self._damage.verdict(self.count, self.fps):
             raise self._fault(
@@ -140,7 +142,7 @@ class VideoFile:
                 if packet.size == 0:
                     continue
                 is_ours = packet.stream is self._stream
-                self._damage.follow(packet, is_ours)
+                self._damage.follow(packet, is_video=is_ours)
                 if is_ours:
                     if self._slots is not None and packet.dts is not None and packet.time_base:
                         self._slots.append(float(packet.dts * packet.time_base))

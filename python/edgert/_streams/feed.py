@@ -1,13 +1,20 @@
 """The settings with which a source is opened and paced, as one value that pickles."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgert._core import Task, Trace
-from edgert._sources.open import OPEN_TIMEOUT, READ_TIMEOUT, open_source
+from edgert._sources.open import open_source
+from edgert._sources.options import OPEN_TIMEOUT, READ_TIMEOUT, Transport
 from edgert._sources.source import Source
 from edgert._streams.results import Results, stream
+
+if TYPE_CHECKING:
+    from edgert._stubs.options import Policy
 
 
 @dataclass(frozen=True)
@@ -15,11 +22,11 @@ class Feed:
     """The fields are the keywords of `stream` and `open_source`."""
 
     realtime: bool = False
-    policy: str | None = None
+    policy: Policy | None = None
     fps: float | None = None
     size: tuple[int, int] | None = None
     pixel_format: str | None = None
-    transport: str | None = None
+    transport: Transport | None = None
     open_timeout: float = OPEN_TIMEOUT
     read_timeout: float = READ_TIMEOUT
     reconnect: float = math.inf

@@ -10,7 +10,8 @@ from click.core import ParameterSource
 from edgert._batch.fleet.drives import DriveWork
 from edgert._files import STDOUT, refuse_overwriting
 from edgert._native.thresholds import load_thresholds, to_toml
-from edgert._sources.open import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from edgert._sources.images import IMAGE_SUFFIXES
+from edgert._sources.open import VIDEO_SUFFIXES
 from edgert._streams.frame_loop import RunSummary
 from edgert.cli import fleet, frames, options, output, session_options
 from edgert.cli.status import drive_status

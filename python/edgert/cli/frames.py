@@ -15,7 +15,7 @@ import edgert
 from edgert._files import STDOUT
 from edgert._outputs.tables import stream_summary
 from edgert._outputs.trace_file import trace_file
-from edgert._sources.open import OPEN_TIMEOUT, READ_TIMEOUT
+from edgert._sources.options import OPEN_TIMEOUT, READ_TIMEOUT
 from edgert._streams.feed import Feed
 from edgert._streams.frame_loop import RunSummary
 from edgert.cli import output

@@ -46,7 +46,7 @@ def test_a_fault_of_the_device_is_worth_a_retry(
 def test_a_failed_read_is_worth_a_retry_but_damage_is_not(
     face_models, demo_clip, tmp_path, monkeypatch, kind, retry
 ):
-    def follow(*_):
+    def follow(*_, **__):
         if next(count) == 5:
             raise kind(5, "it broke")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edgert._errors import FileNotFound, InvalidInput
-from edgert._sources.address import may_hold_password
+from edgert._files import may_hold_password
 from edgert._sources.open import VIDEO_SUFFIXES
 
 

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from edgert._core import Frame
 from edgert._extras import require
 from edgert._sources.live import videodev
-from edgert._sources.live.camera_modes import CODECS, Mode, Wish, choose_mode
+from edgert._sources.live.camera_modes import CODECS, Mode, WantedMode, choose_mode
 from edgert._sources.live.driver import Capture, Lost, Refused, Waiter
 from edgert._sources.live.videodev import ask
 from edgert._sources.pixels import plane_shapes, resolve_format
@@ -47,11 +47,11 @@ def _as_loss() -> Iterator[None]:
 class Camera:
     _mode: Mode
 
-    def __init__(self, path: Path, wish: Wish, waiter: Waiter) -> None:
+    def __init__(self, path: Path, wanted: WantedMode, waiter: Waiter) -> None:
         self.fps: float | None = None
         self.lost_frames = 0
         self._path = path
-        self._wish = wish
+        self._wanted = wanted
         self._waiter = waiter
         self._device = -1
         self._kind = videodev.CAPTURE
@@ -64,10 +64,10 @@ class Camera:
         with _as_loss():
             self._device = os.open(self._path, os.O_RDWR | os.O_NONBLOCK)
             self._kind = self._buffer_kind()
-            self._mode = mode = choose_mode(self._device, self._kind, self._wish)
+            self._mode = mode = choose_mode(self._device, self._kind, self._wanted)
             self.fps = mode.fps
             # A camera that is plugged in again has forgotten its settings.
-            self._wish = Wish(mode.size, self._wish.fps, mode.format)
+            self._wanted = WantedMode(mode.size, self._wanted.fps, mode.format)
             if mode.format in CODECS:
                 require("av", "video")
                 from edgert._sources.live.decoder import Decoder

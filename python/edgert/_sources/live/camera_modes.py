@@ -55,7 +55,7 @@ _RATE_TOLERANCE = 0.01  # 29.97 passes for 30.
 
 
 @dataclass(frozen=True)
-class Wish:
+class WantedMode:
     """None leaves a setting as the device has it."""
 
     size: tuple[int, int] | None
@@ -78,25 +78,25 @@ class Mode:
     range: str | None
 
 
-def choose_mode(device: int, kind: int, wish: Wish) -> Mode:
-    """Drivers answer a wish that they cannot meet with the nearest mode. That is refused here."""
+def choose_mode(device: int, kind: int, wanted: WantedMode) -> Mode:
+    """A driver that lacks the mode sets the nearest one. That is refused here."""
     entries = _listed(device, videodev.LIST_FORMAT, lambda i: videodev.FormatEntry(i, kind))
     offered = [_code(entry.fourcc) for entry in entries]
     current = _pixels(ask(device, videodev.GET_FORMAT, videodev.Format(kind)))
     readable = [code for code in _FORMATS if code in offered]
     readable.sort(key=lambda code: code != _code(current.fourcc))
-    wanted = None
-    if wish.format:  # Also by the code that v4l2-ctl prints, such as MJPG.
-        as_code = wish.format.upper().ljust(4).encode(errors="replace")
-        wanted = resolve_format(_FORMATS.get(as_code, wish.format.lower()))
+    wanted_format = None
+    if wanted.format:  # Also by the code that v4l2-ctl prints, such as MJPG.
+        as_code = wanted.format.upper().ljust(4).encode(errors="replace")
+        wanted_format = resolve_format(_FORMATS.get(as_code, wanted.format.lower()))
     slower = []
     for code in readable:
-        if wanted and wanted != resolve_format(_FORMATS[code]):
+        if wanted_format and wanted_format != resolve_format(_FORMATS[code]):
             continue
-        mode = _set(device, kind, code, wish.size or (current.width, current.height), wish.fps)
-        if mode is None or wish.size not in (None, mode.size):
+        mode = _set(device, kind, code, wanted.size or (current.width, current.height), wanted.fps)
+        if mode is None or wanted.size not in (None, mode.size):
             continue
-        if not wish.fps or math.isclose(mode.fps or 0, wish.fps, rel_tol=_RATE_TOLERANCE):
+        if not wanted.fps or math.isclose(mode.fps or 0, wanted.fps, rel_tol=_RATE_TOLERANCE):
             return mode
         rate = f"{mode.fps:.4g} fps" if mode.fps else "a rate that it does not tell"
         slower.append(f"{mode.format} at {rate}")
@@ -104,9 +104,9 @@ def choose_mode(device: int, kind: int, wish: Wish) -> Mode:
         codes = b" ".join(offered).decode("ascii", "replace")
         raise Refused(f"edgert reads none of its pixel formats ({codes})")
     if slower:
-        raise Refused(f"it cannot give {wish}; nearest: {', '.join(dict.fromkeys(slower))}")
+        raise Refused(f"it cannot give {wanted}; nearest: {', '.join(dict.fromkeys(slower))}")
     modes = dict.fromkeys(f"{_FORMATS[code]} {_sizes(device, code)}".strip() for code in readable)
-    raise Refused(f"it cannot give {wish}; it offers: {'; '.join(modes)}")
+    raise Refused(f"it cannot give {wanted}; it offers: {'; '.join(modes)}")
 
 
 def _set(

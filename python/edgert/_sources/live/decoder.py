@@ -34,6 +34,6 @@ class Decoder:
         whole = [picture for picture in pictures if not picture.is_corrupt]
         for picture in whole:
             clock = None if picture.pts is None else picture.pts / 1e6
-            self.ready.append(Capture(frame_from_decoder(picture, None, False), at, clock))
+            self.ready.append(Capture(frame_from_decoder(picture), at, clock))
             self._started = True
         return len(pictures) - len(whole)

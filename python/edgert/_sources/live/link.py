@@ -6,12 +6,12 @@ import logging
 import random
 import time
 from collections.abc import Generator
-from dataclasses import dataclass
 
 from edgert._core import Frame
 from edgert._errors import InvalidInput, SourceError
 from edgert._sources.live.driver import Capture, Driver, Interrupted, Lost, Overdue, Refused, Waiter
-from edgert._sources.source import Gap, Record
+from edgert._sources.options import SourceOptions
+from edgert._sources.source import Gap, HealthRecord
 
 _log = logging.getLogger("edgert.source")
 
@@ -23,22 +23,13 @@ _SHORTEST_PAUSE = 1.0
 _PAUSE_IN_STEPS = 4  # So that the rhythm of a slow camera is not a row of gaps.
 
 
-@dataclass(frozen=True)
-class Patience:
-    """In seconds."""
-
-    open_timeout: float
-    read_timeout: float
-    reconnect: float
-
-
 class Link:
-    def __init__(self, name: str, driver: Driver, waiter: Waiter, patience: Patience) -> None:
-        self.record = Record()
+    def __init__(self, name: str, driver: Driver, waiter: Waiter, options: SourceOptions) -> None:
+        self.record = HealthRecord()
         self._name = name
         self._driver = driver
         self._waiter = waiter
-        self._patience = patience
+        self._options = options
         self._first: Capture | None = None
         self._latest: Capture | None = None
         self._timestamp = 0.0
@@ -63,7 +54,7 @@ class Link:
 
     def _next(self) -> tuple[Capture | None, str | None]:
         """With the reason, if the connection was lost before it."""
-        timeout = self._patience.read_timeout
+        timeout = self._options.read_timeout
         try:
             return self._driver.read(time.monotonic() + timeout), None
         except Overdue:
@@ -72,13 +63,13 @@ class Link:
             reason = str(lost)
         self.record.note_fault(reason)
         self._driver.disconnect()
-        if self._patience.reconnect == 0:
+        if self._options.reconnect == 0:
             raise SourceError(f"lost {self._name}: {reason}")
         _log.warning("lost %s: %s; reconnecting", self._name, reason)
         return self._persist(reason), reason
 
     def _attempt(self) -> Capture | None:
-        timeout = self._patience.open_timeout
+        timeout = self._options.open_timeout
         deadline = time.monotonic() + timeout
         try:
             self._driver.connect(deadline)
@@ -96,7 +87,7 @@ class Link:
 
     def _persist(self, loss: str | None) -> Capture | None:
         """Tries until a frame comes. `loss` is None if none has come yet."""
-        limit = self._patience.reconnect
+        limit = self._options.reconnect
         deadline = time.monotonic() + limit
         delay = 0.0 if loss is None else _FIRST_DELAY
         while True:

@@ -13,9 +13,10 @@ from edgert._sources.address import Address
 from edgert._sources.live import receiver
 from edgert._sources.live.decoder import Decoder
 from edgert._sources.live.driver import Capture, Lost, Refused, Waiter
+from edgert._sources.options import Transport
 
 
-def _ffmpeg_options(address: Address, transport: str) -> dict[str, str]:
+def _ffmpeg_options(address: Address, transport: Transport) -> dict[str, str]:
     options = {
         "protocol_whitelist": "http,https,httpproxy,tcp,tls,udp,rtp,crypto",
         # By default FFmpeg studies a stream for seconds, and holds packets to fill in their times.
@@ -37,7 +38,7 @@ def _ffmpeg_options(address: Address, transport: str) -> dict[str, str]:
 
 
 class NetworkCamera:
-    def __init__(self, address: Address, transport: str, waiter: Waiter) -> None:
+    def __init__(self, address: Address, transport: Transport, waiter: Waiter) -> None:
         self.fps: float | None = None
         self.lost_frames = 0
         self._address = address
@@ -121,7 +122,7 @@ class _Receiver:
         )
         return kind, self._read(size, deadline), pts, arrived
 
-    def end(self, gently: bool) -> None:
+    def end(self, *, gently: bool) -> None:
         # Closing alone would go unnoticed while a forked process holds a copy.
         self._socket.shutdown(socket.SHUT_RDWR)
         self._socket.close()

@@ -1,62 +1,72 @@
-"""Makes a Source of each kind of driver."""
+"""Makes a Source of each kind of driver. They load on use, to keep `import edgert` light."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from edgert._errors import InvalidInput
 from edgert._extras import require
 from edgert._sources.address import Address
-from edgert._sources.live.driver import Driver, Waiter
-from edgert._sources.live.link import Link, Patience
+from edgert._sources.options import SourceOptions
 from edgert._sources.source import Source, stamped
 
+if TYPE_CHECKING:
+    from edgert._sources.live.driver import Driver, Waiter
 
-def open_network(address: Address, transport: str, patience: Patience, wait: bool) -> Source:
+
+def open_network(address: Address, options: SourceOptions) -> Source:
+    address.check()
+    if options.fps:
+        raise InvalidInput(f"{address} has its own rate and clock; leave out fps")
     require("av", "video")
     from edgert._sources.live.network import NetworkCamera
 
     with _parts() as (waiter, parts):
-        camera = NetworkCamera(address, transport, waiter)
-        return _live(str(address), camera, waiter, parts, patience, wait)
+        camera = NetworkCamera(address, options.transport or "tcp", waiter)
+        return _live(str(address), camera, waiter, parts, options)
 
 
-def open_camera(
-    path: Path,
-    size: tuple[int, int] | None,
-    fps: float | None,
-    format: str | None,
-    patience: Patience,
-    wait: bool,
-) -> Source:
+def open_camera(path: Path, options: SourceOptions) -> Source:
     from edgert._sources.live.camera import Camera
-    from edgert._sources.live.camera_modes import Wish
+    from edgert._sources.live.camera_modes import WantedMode
 
     with _parts() as (waiter, parts):
-        camera = Camera(path, Wish(size, fps, format), waiter)
-        return _live(str(path), camera, waiter, parts, patience, wait)
+        camera = Camera(path, WantedMode(options.size, options.fps, options.format), waiter)
+        return _live(str(path), camera, waiter, parts, options)
 
 
-def open_raw(
-    path: Path | None, size: tuple[int, int], fps: float | None, format: str, patience: Patience
-) -> Source:
+def open_raw(path: Path | None, options: SourceOptions) -> Source:
+    """`path` is None for standard input."""
     from edgert._sources.live.raw import RawFrames
 
+    if not options.size or not options.format:
+        raise InvalidInput(
+            f"{path or 'standard input'} is read as raw frames, so it needs their "
+            "size and pixel format (--size 1280x720 --pixel-format i420, or size= and format=)"
+        )
     with _parts() as (waiter, parts):
-        raw = RawFrames(path, size, format, waiter)
-        if not fps and not raw.is_file:
+        raw = RawFrames(path, options.size, options.format, waiter)
+        if not options.fps and not raw.is_file:
             # A pipe cannot be opened again, but its writer can be waited for just as long.
-            extra = patience.reconnect
-            patience = Patience(patience.open_timeout + extra, patience.read_timeout + extra, 0)
-            return _live(raw.name, raw, waiter, parts, patience, wait=True)
+            for_pipe = replace(
+                options,
+                open_timeout=options.open_timeout + options.reconnect,
+                read_timeout=options.read_timeout + options.reconnect,
+                reconnect=0,
+                wait=True,
+            )
+            return _live(raw.name, raw, waiter, parts, for_pipe)
         parts.callback(raw.close)
         return Source(
             raw.name,
-            stamped(raw.frames(), fps),
+            stamped(raw.frames(), options.fps),
             count=raw.count,
-            fps=fps,
-            lacks_times=not fps,
+            fps=options.fps,
+            lacks_times=not options.fps,
             interrupt=waiter.interrupt,
             release=parts.pop_all().close,
         )
@@ -65,6 +75,8 @@ def open_raw(
 @contextmanager
 def _parts() -> Iterator[tuple[Waiter, ExitStack]]:
     """What is on the stack is closed, unless a Source has taken it over."""
+    from edgert._sources.live.driver import Waiter
+
     with ExitStack() as parts:
         waiter = Waiter()
         parts.callback(waiter.close)
@@ -72,11 +84,13 @@ def _parts() -> Iterator[tuple[Waiter, ExitStack]]:
 
 
 def _live(
-    name: str, driver: Driver, waiter: Waiter, parts: ExitStack, patience: Patience, wait: bool
+    name: str, driver: Driver, waiter: Waiter, parts: ExitStack, options: SourceOptions
 ) -> Source:
+    from edgert._sources.live.link import Link
+
     parts.callback(driver.close)
-    link = Link(name, driver, waiter, patience)
-    if not wait:
+    link = Link(name, driver, waiter, options)
+    if not options.wait:
         link.open()
     return Source(
         name,

@@ -44,7 +44,7 @@ def _send(parent: socket.socket, kind: bytes, data: bytes, pts: int = NO_TIME) -
         sys.exit()  # Unwinding closes the camera's session.
 
 
-def _relay(parent: socket.socket, container: Any, is_http: bool) -> tuple[bytes, str]:
+def _relay(parent: socket.socket, container: Any, *, is_http: bool) -> tuple[bytes, str]:
     import av
 
     if not container.streams.video:
@@ -96,7 +96,7 @@ def _connect(parent: socket.socket, request: dict[str, Any]) -> tuple[bytes, str
             container = av.open(url, container_options=request["options"], metadata_errors="ignore")
         av.logging.set_level(None)
         with container:
-            return _relay(parent, container, url.startswith("http"))
+            return _relay(parent, container, is_http=url.startswith("http"))
     except _Unsuitable as unsuitable:
         return REFUSED, str(unsuitable)
     except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):

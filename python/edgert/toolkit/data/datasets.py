@@ -20,8 +20,9 @@ from tqdm import tqdm
 from edgert._core import Frame, Model, Preprocess, Region, Session, TensorInfo
 from edgert._errors import FileNotFound, InvalidInput
 from edgert._files import existing_file
+from edgert._sources.folders import list_images
 from edgert._sources.images import frame_from_pillow, read_image
-from edgert._sources.open import list_images, open_source
+from edgert._sources.open import open_source
 from edgert.toolkit.graph.shapes import Tensors
 
 Data: TypeAlias = str | os.PathLike[str] | Frame | Iterable[Any]
