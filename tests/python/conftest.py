@@ -1,36 +1,25 @@
-import os
-import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import edgert
 from stand_ins import acl, plus, stand_in_folder  # noqa: F401
-
-SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
+from system import FOOTAGE, fixture_needs
 
 # A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """CI installs everything, so a skip there means that a test has silently stopped running."""
-    report = yield
-    if report.skipped and os.environ.get("CI"):
-        report.outcome = "failed"
-        report.longrepr = f"skipped in CI: {report.longrepr[2]}"
-    return report
+def pytest_configure(config):
+    config.pluginmanager.import_plugin("system_plugin")
 
 
 @pytest.fixture(scope="session")
+@fixture_needs("footage")
 def footage():
     """Real clips and photos, which are not ours to redistribute."""
-    if not SHARED.is_dir():
-        pytest.skip("needs the test footage in ../shared/data")
-    return SHARED
+    return FOOTAGE
 
 
 @pytest.fixture(params=edgert.supported_isas())
@@ -75,10 +64,9 @@ def demo_clip(downloads):
 
 
 @pytest.fixture(scope="session")
+@fixture_needs("ffmpeg", "libx264")  # Which is also its choice for .mp4 and .mkv.
 def ffmpeg():
     """Runs the real ffmpeg, and returns what it wrote to stdout."""
-    if not shutil.which("ffmpeg"):
-        pytest.skip("needs the ffmpeg program")
 
     def run(*arguments):
         command = ["ffmpeg", "-v", "error", "-nostdin", "-y", *map(str, arguments)]

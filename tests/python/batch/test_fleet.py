@@ -178,6 +178,7 @@ def test_the_users_own_files_are_left_alone(fleet):
     assert "holds the recordings" in fleet.run(status=1)
 
 
+@pytest.mark.needs("strace")
 def test_a_local_ray_cluster_does_the_same_job_and_stays_on_loopback(fleet, tmp_path):
     fleet.add({"a.mp4": "bad", "b.mp4": "crash", "c.mp4": "cut", "x/c.mp4": "fine"})
     with only_on_loopback(tmp_path) as strace:
@@ -207,6 +208,7 @@ def test_a_ray_address_that_is_wrong(fleet):
         assert "refused" in fleet.run("--ray", f"127.0.0.1:{port.number}", status=1)
 
 
+@pytest.mark.needs("strace")
 def test_the_monitor_resumes_with_the_results_of_an_unbroken_run(fleet, face_models, demo_clip):
     """The kill falls in the middle of a recording, and a Ray cluster by address does the rest."""
     fleet.add({"b.mp4": "no video"})

@@ -40,6 +40,7 @@ def test_they_give_the_same_results_in_a_pool(path, method):
     run_python(script, path)
 
 
+@pytest.mark.needs("strace")
 def test_they_give_the_same_results_in_rays_tasks_and_actors(path, tmp_path):
     script = f"""
         import sys

@@ -19,6 +19,7 @@ import tiny_models
 from edgert import DeviceUnavailable, InvalidInput, ModelError, Session
 from edgert._native import ort
 from processes import run_edgert, run_python
+from system import fixture_needs
 from tiny_models import build, tensor
 
 IMAGE = np.random.default_rng(0).random((1, 3, 32, 32), np.float32)
@@ -216,6 +217,7 @@ def test_bench_labels_the_emulator_and_each_warning_shows_once(partial):
 
 
 @pytest.fixture(scope="module")
+@fixture_needs("cc")
 def stand_in(tmp_path_factory):
     """Runs the edgert command on it. Its lines go to the C library's stdout."""
     library = tmp_path_factory.mktemp("ort") / "libstand_in.so"

@@ -1,18 +1,16 @@
 import os
-from pathlib import Path
 
 import pytest
 
 from edgert._native import ort
+from system import INSTALLED, fixture_needs
 
 
 @pytest.fixture(scope="session")
-def package(request):
+@fixture_needs("installed")
+def package():
     """What tests/package/check has installed and built."""
-    folder = Path(request.config.rootpath, "build", "package")
-    if not (folder / "programs").is_dir():
-        pytest.skip("needs `make test-package`")
-    return folder
+    return INSTALLED
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +12,8 @@ import edgert
 import tiny_models
 from edgert import Frame
 from processes import TIMEOUT
+from system import SYSTEM_PYTHON, edgertinfer, fixture_needs
+from system_plugin import require
 
 FIELD = re.compile(r'([\w-]+)=\((\w+)\)("(?:\\.|[^"\\])*"|<.*?>(?=, [\w-]+=\(|;)|[^,;]*)')
 PATTERN = "videotestsrc num-buffers=3 ! video/x-raw,format=NV12,width=64,height=48"
@@ -47,12 +48,10 @@ class Bus:
 
 
 @pytest.fixture(scope="module")
+@fixture_needs("edgertinfer")
 def environment(package, native_environment):
-    plugin = next(package.glob("prefix/**/libgstedgert.so"), None)
-    if not plugin or not shutil.which("gst-launch-1.0"):
-        pytest.skip("needs GStreamer's headers, tools, and base and good plugins")
     return native_environment | {
-        "GST_PLUGIN_PATH": str(plugin.parent),
+        "GST_PLUGIN_PATH": str(edgertinfer().parent),
         "GST_REGISTRY": str(package / "registry.bin"),
         "G_DEBUG": "fatal-warnings",
         "LC_ALL": "C.UTF-8",
@@ -60,11 +59,13 @@ def environment(package, native_environment):
 
 
 @pytest.fixture(scope="module")
+@fixture_needs("gst-launch-1.0")
 def launch(environment):
     def run(source, properties, sink="fakesink", fails=False):
-        pipeline = f"{source} ! edgertinfer {properties} ! {sink}"
+        words = re.findall(r'(?:"[^"]*"|\S)+', f"{source} ! edgertinfer {properties} ! {sink}")
+        require(*filter(str.isalnum, words))  # The pipeline's elements.
         done = subprocess.run(
-            ["gst-launch-1.0", "--no-fault", "-m", *re.findall(r'(?:"[^"]*"|\S)+', pipeline)],
+            ["gst-launch-1.0", "--no-fault", "-m", *words],
             env=environment,
             capture_output=True,
             text=True,
@@ -240,13 +241,11 @@ def test_only_a_live_source_loses_frames(launch, tmp_path, live, policy):
     )
 
 
+@pytest.mark.needs("gi", "Gst", "videotestsrc", "fakesink")
 def test_an_application_can_seek_and_restart(environment, mirror):
-    python = "/usr/bin/python3"
-    if not shutil.which(python) or subprocess.run([python, "-c", "import gi"]).returncode:
-        pytest.skip("needs GStreamer's Python bindings (Debian: python3-gi, gir1.2-gstreamer-1.0)")
     application = Path(__file__).with_name("gstreamer_application.py")
     subprocess.run(
-        [python, application, mirror, "20"], env=environment, timeout=TIMEOUT, check=True
+        [SYSTEM_PYTHON, application, mirror, "20"], env=environment, timeout=TIMEOUT, check=True
     )
 
 

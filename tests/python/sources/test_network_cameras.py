@@ -26,12 +26,18 @@ from edgert import InvalidInput, SourceError, open_source
 from edgert._batch.fleet.recordings import list_recordings
 from edgert._sources.address import Address, hide_urls
 from processes import TIMEOUT, edgert_command, python_command, run_edgert, run_python
+from system import RTSP_SERVER, fixture_needs
 from waiting import is_running, wait_until
 
 # Time-outs that a busy machine does not reach, for the tests that are not about them.
 PATIENT = {"open_timeout": 2 * TIMEOUT, "read_timeout": 2 * TIMEOUT}
 SUPPORT = Path(__file__).parents[1] / "support"
 PASSWORD = "hunter2 @/:%?#+"
+needs_rtsp = pytest.mark.needs(*RTSP_SERVER)
+
+
+def over_rtsp(*values):
+    return pytest.param("rtsp", *values, marks=needs_rtsp)
 
 
 @pytest.fixture(autouse=True)
@@ -40,13 +46,20 @@ def no_proxy(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def servers():
-    """For the tests that leave them running."""
-    with Server("rtsp") as rtsp, Server("http") as http:
-        yield {"rtsp": rtsp, "http": http}
+@fixture_needs(*RTSP_SERVER)
+def rtsp():
+    """For the tests that leave it running."""
+    with Server("rtsp") as shared:
+        yield shared
 
 
-@pytest.fixture(params=["rtsp", "http"])
+@pytest.fixture(scope="module")
+def http():
+    with Server("http") as shared:
+        yield shared
+
+
+@pytest.fixture(params=[over_rtsp(), "http"])
 def server(request):
     with Server(request.param) as own:
         yield own
@@ -66,31 +79,33 @@ def in_background(work):
 @pytest.mark.parametrize(
     ("scheme", "path", "options"),
     [
-        ("rtsp", "/live", {}),
-        ("rtsp", "/live", {"transport": "udp"}),
-        ("rtsp", "/reordered", {}),
-        ("rtsp", "/jpeg", {}),
+        over_rtsp("/live", {}),
+        over_rtsp("/live", {"transport": "udp"}),
+        over_rtsp("/reordered", {}),
+        over_rtsp("/jpeg", {}),
         ("http", "/live", {}),
         ("http", "/no-lengths", {}),
     ],
 )
-def test_every_frame_comes_in_order_on_a_clock_that_starts_at_zero(servers, scheme, path, options):
-    frames, source = first(15, servers[scheme].url(path), **options)
+def test_every_frame_comes_in_order_on_a_clock_that_starts_at_zero(request, scheme, path, options):
+    frames, source = first(15, request.getfixturevalue(scheme).url(path), **options)
     assert set(np.diff([number_of(frame) for frame in frames])) == {1}
     assert frames[0].timestamp == 0 and all(a.timestamp < b.timestamp for a, b in pairwise(frames))
     assert source.live and source.health.lost_frames == 0
     assert abs(source.health.started - time.time()) < TIMEOUT
 
 
-@pytest.mark.parametrize(("scheme", "held"), [("http", 0), ("rtsp", 1)])
-def test_frames_are_not_held_back(servers, scheme, held):
+@pytest.mark.parametrize(("scheme", "held"), [("http", 0), over_rtsp(1)])
+def test_frames_are_not_held_back(request, scheme, held):
     """FFmpeg knows that an H.264 frame is complete only when the next one begins."""
-    with open_source(servers[scheme].url("/burst"), **PATIENT, reconnect=0) as source:
+    with open_source(
+        request.getfixturevalue(scheme).url("/burst"), **PATIENT, reconnect=0
+    ) as source:
         assert picture.BURST - 1 - held in map(number_of, source)
 
 
-def test_rtsp_keeps_the_cameras_times_when_the_reader_is_late(servers):
-    with open_source(servers["rtsp"].url(), **PATIENT) as source:
+def test_rtsp_keeps_the_cameras_times_when_the_reader_is_late(rtsp):
+    with open_source(rtsp.url(), **PATIENT) as source:
         time.sleep(0.5)
         frames = list(islice(source, 30))[5:]
     made = [picture.read(frame.to_array("gray"))[1] / 1e3 for frame in frames]
@@ -98,6 +113,7 @@ def test_rtsp_keeps_the_cameras_times_when_the_reader_is_late(servers):
     assert np.median(np.abs(offsets - np.median(offsets))) < 0.01 and source.fps == 30
 
 
+@needs_rtsp
 def test_closing_ends_the_rtsp_session():
     with Server("rtsp") as server:
         # A receiver that a busy machine holds up is killed before it can say goodbye.
@@ -106,15 +122,19 @@ def test_closing_ends_the_rtsp_session():
         assert server.process.stdout.readline() == "bye\n"
 
 
-def test_a_damaged_frame_is_counted_and_the_size_may_change(servers):
-    frames, source = first(7, servers["http"].url("/damaged"))
+def test_a_damaged_frame_is_counted_and_the_size_may_change(http):
+    frames, source = first(7, http.url("/damaged"))
     assert [number_of(frame) for frame in frames] == [0, 1, 2, 3, 4, 6, 7]
     assert source.health.lost_frames == 1
-    frames, _ = first(7, servers["http"].url("/growing"))
+    frames, _ = first(7, http.url("/growing"))
     assert [frame.width for frame in frames] == [256] * 5 + [512] * 2
 
 
-@pytest.mark.parametrize(("format", "codec"), [("mpjpeg", "mjpeg"), ("mpegts", "libx265")])
+@pytest.mark.parametrize(
+    ("format", "codec"),
+    [("mpjpeg", "mjpeg"), pytest.param("mpegts", "libx265", marks=pytest.mark.needs("libx265"))],
+)
+@pytest.mark.needs("ffmpeg")
 def test_ffmpegs_own_http_server(format, codec):
     with closing(Port()) as port:
         url = f"http://127.0.0.1:{port.number}/"
@@ -128,6 +148,7 @@ def test_ffmpegs_own_http_server(format, codec):
     assert np.abs(frames[-1].to_array().astype(int) - (255, 0, 0)).max() < 6
 
 
+@needs_rtsp
 def test_playback_from_a_recorder_ends_and_does_not_start_over(ffmpeg, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ffmpeg("-f", "lavfi", "-i", "testsrc=s=64x48:d=1.6", "-pix_fmt", "yuv420p", "clip.mp4")
@@ -174,14 +195,14 @@ def test_each_kill_is_one_gap_and_leaves_nothing_behind(server):
     wait_for_release(before)
 
 
-def test_a_pause_is_a_gap_too(servers):
-    frames, source = first(22, servers["http"].url("/pausing"))
+def test_a_pause_is_a_gap_too(http):
+    frames, source = first(22, http.url("/pausing"))
     assert (frames[19].timestamp, frames[20].timestamp, "it paused") in source.gaps
 
 
-def test_a_receiver_that_dies_is_replaced(servers):
+def test_a_receiver_that_dies_is_replaced(http):
     before = children()
-    with open_source(servers["http"].url(), **PATIENT) as source:
+    with open_source(http.url(), **PATIENT) as source:
         os.kill((children() - before).pop(), signal.SIGKILL)
         next(_ for _ in source if any("receiver" in gap.reason for gap in source.gaps))
 
@@ -238,10 +259,10 @@ def test_the_receiver_ends_with_its_process(server, ending):
     wait_until(lambda: not is_running(receiver))
 
 
-def test_a_forked_child_does_not_close_its_parents_camera(servers):
+def test_a_forked_child_does_not_close_its_parents_camera(http):
     script = f"""
         import itertools, os, sys
-        source = edgert.open_source({servers["http"].url()!r}, reconnect=0, **{PATIENT})
+        source = edgert.open_source({http.url()!r}, reconnect=0, **{PATIENT})
         if os.fork() == 0:
             sys.exit()
         os.wait()
@@ -250,17 +271,17 @@ def test_a_forked_child_does_not_close_its_parents_camera(servers):
     assert run_python(script).stdout == "20\n"
 
 
-def test_a_slow_task_gets_the_latest_frames_and_asyncio_can_await_them(servers):
+def test_a_slow_task_gets_the_latest_frames_and_asyncio_can_await_them(http):
     async def watch():
-        source = open_source(servers["http"].url(), **PATIENT)
+        source = open_source(http.url(), **PATIENT)
         with edgert.stream(lambda frame: time.sleep(0.2), source) as results:
             return await anext(result.latency async for result in results if result.dropped)
 
     assert 0.2 <= asyncio.run(watch()) < TIMEOUT
 
 
-def test_what_cannot_be_opened_is_refused_with_the_cause(servers):
-    rtsp, http = servers["rtsp"].url, servers["http"].url
+def test_what_cannot_be_opened_is_refused_with_the_cause(rtsp, http):
+    rtsp, http = rtsp.url, http.url
     before = holdings()
     with closing(Port()) as port:
         for url, kind, cause in [
@@ -278,6 +299,7 @@ def test_what_cannot_be_opened_is_refused_with_the_cause(servers):
     wait_for_release(before)
 
 
+@pytest.mark.needs("openssl")
 def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
     pem = tmp_path / "camera.pem"
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext "
@@ -295,8 +317,8 @@ def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("scheme", "guard", "ffmpeg_log"),
     [
-        ("rtsp", "basic", "restore_default_callback()"),
-        ("rtsp", "digest", "set_level(56)"),
+        over_rtsp("basic", "restore_default_callback()"),
+        over_rtsp("digest", "set_level(56)"),
         ("http", "basic", "set_level(56)"),
     ],
 )
@@ -408,10 +430,10 @@ def test_the_command_reports_a_gap_and_ends_cleanly_on_a_signal(model, tmp_path,
     assert "secret" not in out + notes + lines.read_text() + trace.read_text()
 
 
-def test_the_command_ends_after_its_duration(model, servers):
+def test_the_command_ends_after_its_duration(model, rtsp, http):
     flags = ["--open-timeout", TIMEOUT, "--duration", 2]
-    assert " processed" in run_edgert("run", model, servers["rtsp"].url(), *flags).stdout
-    silent = run_edgert("run", model, servers["http"].url("/rubbish"), "--wait", *flags, status=1)
+    assert " processed" in run_edgert("run", model, rtsp.url(), *flags).stdout
+    silent = run_edgert("run", model, http.url("/rubbish"), "--wait", *flags, status=1)
     assert "no frame came from" in silent.stderr
 
 

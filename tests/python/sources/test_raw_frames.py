@@ -106,6 +106,7 @@ def test_a_live_source_is_no_data_for_the_toolkit(tmp_path):
         edgert.compare(model, model, data=f"rtsp://127.0.0.1:{port.number}/")
 
 
+@pytest.mark.needs("ffmpeg")
 def test_the_command_reads_standard_input(tmp_path):
     model = tiny_models.classifier(tmp_path / "m.onnx")
     arguments = ["run", model, "-", "--size", "64x48", "--pixel-format", "nv12", "--jsonl", "-"]

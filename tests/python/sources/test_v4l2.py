@@ -12,6 +12,7 @@ from PIL import Image
 
 import tiny_models
 from processes import run_edgert, run_python
+from system import fixture_needs
 
 SUPPORT = Path(__file__).parents[1] / "support"
 CAMERA = "/dev/video-stand-in"
@@ -19,6 +20,7 @@ COLOR = (186, 107, 49)
 
 
 @pytest.fixture(scope="module")
+@fixture_needs("cc")
 def library(tmp_path_factory):
     built = tmp_path_factory.mktemp("v4l2") / "stand_in.so"
     source = SUPPORT / "cameras" / "v4l2_stand_in.c"

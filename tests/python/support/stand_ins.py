@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from compiled_models import write_firmware
+from system import fixture_needs
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -48,6 +49,7 @@ class StandIn:
 
 
 @pytest.fixture(scope="session")
+@fixture_needs("cmake", "ninja", "c++")
 def stand_in_folder():
     folder = ROOT / "build" / "stand_ins"
     configure = ["cmake", "-S", ROOT / "tests" / "stand_ins", "-B", folder, "-G", "Ninja"]

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from cameras import picture
 from processes import children_of
+from system import SYSTEM_PYTHON
 from waiting import wait_until
 
 _HERE = Path(__file__).parent
 _COMMANDS = {
-    # Debian's GStreamer bindings are for its own Python.
-    "rtsp": ["/usr/bin/python3", _HERE / "rtsp_server.py"],
+    "rtsp": [SYSTEM_PYTHON, _HERE / "rtsp_server.py"],
     "http": [sys.executable, _HERE / "mjpeg_server.py"],
 }
 
