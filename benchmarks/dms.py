@@ -48,7 +48,7 @@ def our_pass(monitor: Monitor, clip: Path) -> Pass:
         state = result.outputs
         events += state.events
         if state.face:
-            noses.append(state.landmarks[NOSE_TIP, :2])
+            noses.append(state.landmarks[NOSE_TIP, :2].tolist())
     return Pass(time.process_time() - cpu, time.perf_counter() - wall, noses, events)
 
 

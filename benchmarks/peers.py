@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import edgert
+
+if TYPE_CHECKING:
+    from edgert._stubs.options import PixelFormat
 
 Array = NDArray[Any]
 Job = Callable[[Array], Array]
@@ -30,7 +33,7 @@ IMAGENET = "scale=1/255 mean=0.485,0.456,0.406 std=0.229,0.224,0.225"
 
 @dataclass(frozen=True)
 class Case:
-    format: str
+    format: "PixelFormat"
     size: tuple[int, int]
     recipe: str
     angle: float | None = None  # Of a region 0.6 of the frame's height a side.

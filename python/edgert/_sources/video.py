@@ -6,7 +6,7 @@ import struct
 from collections import deque
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import av
 
@@ -15,8 +15,11 @@ from edgert._errors import InvalidInput
 from edgert._sources.damage import Damage
 from edgert._sources.pixels import FFMPEG_FORMATS
 
+if TYPE_CHECKING:
+    from edgert._stubs.options import ColorMatrix
+
 # By H.273 code. Untagged video (2) is BT.601, as FFmpeg and OpenCV take it.
-_MATRICES = {1: "bt709", 2: "bt601", 5: "bt601", 6: "bt601", 9: "bt2020"}
+_MATRICES: dict[int, ColorMatrix] = {1: "bt709", 2: "bt601", 5: "bt601", 6: "bt601", 9: "bt2020"}
 _FULL_RANGE = 2
 # SWS_BILINEAR, SWS_FULL_CHR_H_INT and SWS_ACCURATE_RND, which PyAV 17 has no names for. FFmpeg's
 # default rounding darkens a picture by about two levels.

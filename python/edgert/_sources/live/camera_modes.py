@@ -8,12 +8,15 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edgert._sources.live import videodev
 from edgert._sources.live.driver import Refused
 from edgert._sources.live.videodev import Argument, ask
 from edgert._sources.pixels import resolve_format
+
+if TYPE_CHECKING:
+    from edgert._stubs.options import ColorMatrix, ColorRange
 
 CODECS = ("mjpeg", "h264", "hevc")
 # By V4L2's code, and best first: what needs no decoding, in colour, with the fewest bytes.
@@ -47,8 +50,15 @@ _FORMATS = {
     b"Y10P": "y10p",
     b"Y12P": "y12p",
 }
-_MATRIX_BY_ENCODING = {1: "bt601", 2: "bt709", 3: "bt601", 4: "bt709", 5: "bt601", 6: "bt2020"}
-_MATRIX_BY_COLORSPACE = {3: "bt709", 10: "bt2020", 12: "bt709"}
+_MATRIX_BY_ENCODING: dict[int, ColorMatrix] = {
+    1: "bt601",
+    2: "bt709",
+    3: "bt601",
+    4: "bt709",
+    5: "bt601",
+    6: "bt2020",
+}
+_MATRIX_BY_COLORSPACE: dict[int, ColorMatrix] = {3: "bt709", 10: "bt2020", 12: "bt709"}
 _JPEG_COLORSPACE, _FULL_RANGE = 7, 1
 _YUV = ("nv12", "nv21", "i420", "i422", "i444", "yuyv", "uyvy")
 _RATE_TOLERANCE = 0.01  # 29.97 passes for 30.
@@ -74,8 +84,8 @@ class Mode:
     size: tuple[int, int]
     fps: float | None
     strides: tuple[int, ...]  # One for each piece of memory that a frame comes in.
-    matrix: str
-    range: str | None
+    matrix: ColorMatrix
+    range: ColorRange | None
 
 
 def choose_mode(device: int, kind: int, wanted: WantedMode) -> Mode:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class RawFrames:
                 f"the pixel format is {format!r}, but raw frames must be one of: "
                 f"{' '.join(dict.fromkeys([*PLANES, *FFMPEG_FORMATS]))}"
             )
-        self._range = "full" if format.startswith("yuvj") else None
+        self._range: Literal["full"] | None = "full" if format.startswith("yuvj") else None
         self._size = size
         self._bytes = sum(rows * row for rows, row in plane_shapes(self._format, *size))
         self._waiter = waiter
