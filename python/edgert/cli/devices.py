@@ -20,6 +20,8 @@ def devices(as_json: bool, **paths: Any) -> None:
         listed = [{"name": d.name, "available": d.available, "detail": d.detail} for d in found]
         output.print_json({"isa": isa, "supported_isas": supported, "devices": listed})
         return
-    rows = [("preprocessing", isa, f"this machine supports {', '.join(supported)}")]
+    rows: list[tuple[str, ...]] = [
+        ("preprocessing", isa, f"this machine supports {', '.join(supported)}")
+    ]
     rows += [(d.name, "available" if d.available else "unavailable", d.detail) for d in found]
     click.echo(table(rows))
