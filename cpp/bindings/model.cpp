@@ -11,9 +11,9 @@ Preprocess to_preprocess(const py::object& given) {
                      ", but an edgert.Preprocess or its text is needed");
 }
 
-std::shared_ptr<Model> open(const py::object& model, const py::object& preprocess,
-                            const std::optional<std::string>& input, bool on_device,
-                            const py::kwargs& session_options) {
+std::shared_ptr<Model> open_model(const py::object& model, const py::object& preprocess,
+                                  const std::optional<std::string>& input, bool on_device,
+                                  const py::kwargs& session_options) {
   ModelOptions options;
   options.input = input.value_or("");
   options.on_device = on_device;
@@ -31,8 +31,9 @@ std::shared_ptr<Model> open(const py::object& model, const py::object& preproces
   return std::make_shared<Model>(session.cast<const Session&>(), options);
 }
 
-py::dict call(const Model& model, const py::object& frame, const std::optional<Region>& region,
-              const std::optional<std::vector<Region>>& regions, const py::object& inputs) {
+py::dict call_model(const Model& model, const py::object& frame,
+                    const std::optional<Region>& region,
+                    const std::optional<std::vector<Region>>& regions, const py::object& inputs) {
   const bool batch = is_batch(frame);
   if ((batch ? 1 : 0) + (region ? 1 : 0) + (regions ? 1 : 0) > 1) {
     throw InvalidInput("model: give only one of a list of frames, `region` and `regions`");
@@ -50,7 +51,7 @@ py::dict call(const Model& model, const py::object& frame, const std::optional<R
   }));
 }
 
-py::tuple reduce(const Model& model) {
+py::tuple reduce_model(const Model& model) {
   py::dict keywords = to_keywords(model.session().options());
   keywords["preprocess"] = model.preprocess();
   keywords["input"] = to_str(model.input().name);
@@ -65,13 +66,14 @@ py::tuple reduce(const Model& model) {
 void bind_model(py::module_& module) {
   py::class_<Model, Task, std::shared_ptr<Model>>(
       module, "Model", py::is_final(), "A recipe and a session. Further keywords are Session's.")
-      .def(py::init(&open), "model"_a, py::kw_only(), "preprocess"_a = py::none(),
+      .def(py::init(&open_model), "model"_a, py::kw_only(), "preprocess"_a = py::none(),
            "input"_a = py::none(), "on_device"_a = false)
       .def_property_readonly("session", [](const Model& model) { return model.session(); })
       .def_property_readonly("preprocess", [](const Model& model) { return model.preprocess(); })
       .def_property_readonly("input", [](const Model& model) { return model.input(); })
-      .def("__reduce__", reduce, "Pickles the path, the recipe and the options, not the weights.")
-      .def("__call__", call, "frame"_a, py::kw_only(), "region"_a = py::none(),
+      .def("__reduce__", reduce_model,
+           "Pickles the path, the recipe and the options, not the weights.")
+      .def("__call__", call_model, "frame"_a, py::kw_only(), "region"_a = py::none(),
            "regions"_a = py::none(), "inputs"_a = py::none(),
            "Runs a frame, a list of frames, or regions of a frame.");
 

@@ -33,9 +33,12 @@ enum class PixelFormat {
   kYuyv,
   kUyvy,
 };
+EDGERT_NAMED_ENUM(PixelFormat);
 
 enum class ColorMatrix { kBt601, kBt709, kBt2020 };
+EDGERT_NAMED_ENUM(ColorMatrix);
 enum class ColorRange { kLimited, kFull };
+EDGERT_NAMED_ENUM(ColorRange);
 
 struct Plane {
   const std::uint8_t* data = nullptr;  // The first byte of the top row.

@@ -36,6 +36,7 @@ enum class BoxFormat {
   kYolov8,   // (4 + classes, N): centre, size, class scores. Also YOLO11.
   kCorners,  // (N, 6): x1, y1, x2, y2, score, class.
 };
+EDGERT_NAMED_ENUM(BoxFormat);
 
 struct BoxOptions {
   BoxFormat format = BoxFormat::kAuto;

@@ -9,6 +9,7 @@ namespace edgert {
 
 // The instruction sets that the preprocessing kernels are written for.
 enum class Isa { kScalar, kAvx2, kNeon };
+EDGERT_NAMED_ENUM(Isa);
 
 // What this build can run on this processor, slowest first.
 EDGERT_API std::vector<Isa> supported_isas();

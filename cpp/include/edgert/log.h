@@ -9,6 +9,7 @@
 namespace edgert {
 
 enum class LogLevel { kDebug, kInfo, kWarning, kError };
+EDGERT_NAMED_ENUM(LogLevel);
 
 using LogCallback = std::function<void(LogLevel level, std::string_view message)>;
 

@@ -26,7 +26,14 @@ EDGERT_API std::size_t index_of_name(std::string_view what, NameList names, std:
 }  // namespace detail
 }  // namespace edgert
 
-// Defines both functions, in namespace edgert and beside the code that the enum belongs to.
+// Declares both functions, in namespace edgert and right after the enum.
+#define EDGERT_NAMED_ENUM(Enum)                          \
+  template <>                                            \
+  EDGERT_API std::string_view name_of<Enum>(Enum value); \
+  template <>                                            \
+  EDGERT_API Enum from_name<Enum>(std::string_view name)
+
+// Defines them, in namespace edgert and beside the code that the enum belongs to.
 // `what` is the word for the enum in messages. The names are in the order of its values.
 #define EDGERT_ENUM_NAMES(Enum, what, ...)                                        \
   template <>                                                                     \

@@ -12,26 +12,32 @@
 namespace edgert {
 
 enum class Color { kRgb, kBgr, kGray };
+EDGERT_NAMED_ENUM(Color);
 
 // Names whose arithmetic is matched: the first three are OpenCV's, the rest Pillow's.
 enum class Resize { kNearest, kLinear, kArea, kPillowNearest, kPillowBilinear, kPillowBicubic };
+EDGERT_NAMED_ENUM(Resize);
 
 enum class Fit {
   kStretch,
   kLetterbox,  // Centred, with the odd pad pixel at the bottom or right.
   kCrop,       // Resizes the short side, then keeps the centre.
 };
+EDGERT_NAMED_ENUM(Fit);
 
 // Where a centre crop starts when the excess is odd.
 enum class CropOffset {
   kRound,  // Half the excess, rounded to even, as torchvision and timm do.
   kFloor,  // Rounded down, as Hugging Face processors and most OpenCV code do.
 };
+EDGERT_NAMED_ENUM(CropOffset);
 
 // What a region reads outside its frame.
 enum class Border { kPad, kEdge };
+EDGERT_NAMED_ENUM(Border);
 
 enum class Layout { kNchw, kNhwc };
+EDGERT_NAMED_ENUM(Layout);
 
 // How a frame becomes a model's input: value = (pixel * scale - mean) / std, pixels in 0-255.
 // A Model fills what is unset from its session. Lists hold one value, or one for each channel in

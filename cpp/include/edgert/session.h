@@ -17,6 +17,7 @@ namespace edgert {
 
 // How far ONNX Runtime rewrites the graph as it loads.
 enum class Optimization { kOff, kBasic, kExtended, kAll };
+EDGERT_NAMED_ENUM(Optimization);
 
 struct SessionOptions {
   // A name such as "cuda:1", or several with commas between them, in order of preference. Empty:

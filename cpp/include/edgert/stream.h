@@ -22,6 +22,7 @@ enum class Policy {
   kLatest,  // Never blocks: drops the oldest waiting frame, and the oldest unread result.
   kAll,     // Loses nothing: submit() waits for room.
 };
+EDGERT_NAMED_ENUM(Policy);
 
 struct StreamOptions {
   Policy policy = Policy::kLatest;

@@ -27,6 +27,7 @@ enum class DType {
   kUint64,
   kBool,
 };
+EDGERT_NAMED_ENUM(DType);
 
 using Shape = std::vector<std::int64_t>;
 

@@ -25,11 +25,11 @@ constexpr double kFewestSteps = 5;
 
 // When a fit is renewed: its age, its patch's change as a share of the face's contrast, and the
 // movement of the other eye's ratio or its distance from that ratio.
-constexpr double kOldestSeconds = 0.3;
-constexpr double kChanged = 0.3;
+constexpr double kEyeOldestSeconds = 0.3;
+constexpr double kEyeChanged = 0.3;
 constexpr double kLidsMoved = 0.04;
 constexpr double kEyesDisagree = 0.1;
-constexpr double kReach = 2;  // The slide that is no change, in pixels of the eye's patch.
+constexpr double kEyeReach = 2;  // The slide that is no change, in pixels of the eye's patch.
 
 Region opening_of(const Region& eye) {
   return {eye.cx, eye.cy, eye.width / kModelScale, eye.width / kModelScale / 2, eye.angle};
@@ -120,13 +120,13 @@ std::optional<EyeTracker::View> EyeTracker::look_at(const Frame& frame, const Fa
 
 bool EyeTracker::changed(const Frame& frame, const Face& face, const View& view,
                          const View& then) const {
-  const double limit = kChanged * face.contrast;
+  const double limit = kEyeChanged * face.contrast;
   if (view.patch.local_difference(then.patch) <= limit) return false;
   // An eye that has only slid within its region is as it was.
   Region opening = opening_of(then.region);
   opening.cx = view.region.cx;
   opening.cy = view.region.cy;
-  const Patch aligned = sampler_.find(frame, opening, then.patch, kReach).patch;
+  const Patch aligned = sampler_.find(frame, opening, then.patch, kEyeReach).patch;
   return aligned.local_difference(then.patch) > limit;
 }
 
@@ -154,9 +154,9 @@ void EyeTracker::fit_what_is_due(const Frame& frame, const Face& face, const Vie
     std::optional<Fit>& last = fits_[side];
     if (!views[side]) {
       last.reset();
-    } else if (both || !last || now < last->time || now - last->time > 2 * kOldestSeconds) {
+    } else if (both || !last || now < last->time || now - last->time > 2 * kEyeOldestSeconds) {
       fit(side);
-    } else if (last->moving || now - last->time > kOldestSeconds ||
+    } else if (last->moving || now - last->time > kEyeOldestSeconds ||
                changed(frame, face, *views[side], last->view)) {
       due.push_back(side);
     }

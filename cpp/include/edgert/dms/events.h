@@ -106,3 +106,9 @@ class EDGERT_API EventDetector {
 };
 
 }  // namespace edgert::dms
+
+namespace edgert {
+EDGERT_NAMED_ENUM(dms::Cause);
+EDGERT_NAMED_ENUM(dms::EventKind);
+EDGERT_NAMED_ENUM(dms::Eyes);
+}  // namespace edgert
