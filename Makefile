@@ -4,74 +4,102 @@ SANITIZE ?=
 ORT_INCLUDE ?=
 
 BIN := $(CURDIR)/.venv/bin
-PIP := $(BIN)/python -m pip install --quiet
+PIP := $(BIN)/python -m pip install --quiet --no-compile
 export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
+ifneq ($(shell command -v ccache),)
+  export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
+endif
+
+# Targets run side by side. Builds and linters are `nice`, so that they fill the time in which tests wait.
+ifeq ($(filter clean bench format,$(MAKECMDGOALS)),)
+  MAKEFLAGS += --jobs=4
+endif
+# The tools below have their own ways to use the cores.
+unexport MAKEFLAGS
 
 CORE_SOURCES := CMakeLists.txt $(shell find cmake cpp -type f)
 CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.h')
-ORT_LIBRARY = $(shell $(BIN)/python -c 'import edgert._native.ort as o; print(o.choose_library(None))')
+WITH_ORT := EDGERT_ORT_LIBRARY="$$(cat build/ort-library)"
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BUILD_TESTS=ON
+NATIVE := -DCMAKE_PREFIX_PATH="$(CURDIR)/build/gtest/usr" -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"
+build = nice -n 19 cmake --build $(1) -- --quiet
 # A missing system package skips the tests that need it, except in CI.
 skip = { echo "SKIPPED: $(1)"; test -z "$$CI"; }
-has_gtest = echo '\#include <gtest/gtest.h>' | $(CXX) -std=c++17 -E -x c++ - >/dev/null 2>&1
+NO_GTEST := the C++ tests need GoogleTest (Debian: libgtest-dev); build/gtest/log says why none was fetched
 
-.PHONY: demo test test-python test-cpp test-tsan test-package test-arm test-installs lint format bench clean
-.NOTPARALLEL:
+.PHONY: demo test test-python test-cpp test-tsan test-package test-arm test-wheel test-installs
+.PHONY: gtest lint lint-python lint-cpp format bench clean
 
 demo: .venv/edgert
 	$(BIN)/edgert demo --video build/demo.mp4
 
-test: test-cpp test-tsan test-arm test-python
+test: test-python test-cpp test-tsan test-arm
 
-test-python: .venv/test test-package
-	$(BIN)/pytest -q
+# Nothing is installed while the tests run.
+test-python: .venv/test test-package $(if $(filter lint%,$(MAKECMDGOALS)),.venv/lint)
+	$(BIN)/pytest -q --numprocesses $$(($$(nproc) < 7 ? $$(nproc) + 1 : 8)) --dist worksteal
 
-test-cpp: .venv/edgert
-	@if $(has_gtest); then set -ex; \
-	  python tests/python/support/tiny_models.py build/models; \
-	  $(CONFIGURE) -B build/cpp -DEDGERT_BUILD_BENCHMARKS=ON -DEDGERT_WARNINGS_AS_ERRORS=ON \
-	    -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DEDGERT_SANITIZE=$(SANITIZE) \
-	    -DEDGERT_TEST_MODELS="$(CURDIR)/build/models" -DEDGERT_ORT_INCLUDE="$(ORT_INCLUDE)"; \
-	  cmake --build build/cpp -- --quiet; \
-	  EDGERT_ORT_LIBRARY="$(ORT_LIBRARY)" ctest --test-dir build/cpp -j2 --output-on-failure; \
-	else $(call skip,the C++ tests need GoogleTest (Debian: libgtest-dev)); fi
+# Without sanitizers, these share the library that the Python package was built from.
+ifeq ($(SANITIZE),)
+  CPP_BUILD := build/python
+  test-cpp: test-package
+else
+  CPP_BUILD := build/sanitized
+  CPP_OPTIONS := -DEDGERT_SANITIZE=$(SANITIZE) -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DEDGERT_WARNINGS_AS_ERRORS=ON
+endif
+test-cpp: build/ort-library gtest
+	@if test -e build/gtest/found; then set -e; \
+	  $(CONFIGURE) $(NATIVE) -B $(CPP_BUILD) $(CPP_OPTIONS) -DEDGERT_BUILD_BENCHMARKS=ON \
+	    -DEDGERT_ORT_INCLUDE="$(ORT_INCLUDE)"; \
+	  $(call build,$(CPP_BUILD)); \
+	  $(WITH_ORT) ctest --test-dir $(CPP_BUILD) -j"$$(nproc)" --output-on-failure; \
+	else $(call skip,$(NO_GTEST)); fi
 
 # ThreadSanitizer cannot share a build with the other sanitizers.
-test-tsan: .venv/edgert
-	@if $(has_gtest); then set -ex; \
-	  python tests/python/support/tiny_models.py build/models; \
-	  $(CONFIGURE) -B build/tsan -DEDGERT_SANITIZE=thread -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1" \
-	    -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"; \
-	  cmake --build build/tsan --target stream_test contract_test -- --quiet; \
-	  EDGERT_ORT_LIBRARY="$(ORT_LIBRARY)" build/tsan/tests/cpp/stream_test --gtest_brief=1; \
+test-tsan: build/ort-library gtest
+	@if test -e build/gtest/found; then set -e; \
+	  $(CONFIGURE) $(NATIVE) -B build/tsan -DEDGERT_SANITIZE=thread -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1"; \
+	  $(call build,build/tsan --target stream_test contract_test); \
+	  $(WITH_ORT) build/tsan/tests/cpp/stream_test --gtest_brief=1; \
 	  build/tsan/tests/cpp/backends/contract_test --gtest_brief=1 --gtest_filter='Contract*:-*/Onnx*'; \
-	else $(call skip,the stream tests need GoogleTest (Debian: libgtest-dev)); fi
+	else $(call skip,$(NO_GTEST)); fi
 
 # Installs the library that the Python package was built from, so it is not compiled again.
 test-package: .venv/edgert
 	@if command -v pkg-config >/dev/null; then tests/package/check build/python build/package; \
-	else $(call skip,the installed package test needs pkg-config); fi
+	else $(call skip,the installed package test needs pkg-config (Debian: pkg-config)); fi
 
 test-arm: .venv/tools
 	@if command -v aarch64-linux-gnu-g++ >/dev/null && command -v qemu-aarch64 >/dev/null \
-	    && test -d /usr/src/googletest; then set -ex; \
+	    && test -d /usr/src/googletest; then set -e; \
 	  $(CONFIGURE) -B build/arm -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64-linux-gnu.cmake \
 	    -DEDGERT_WARNINGS_AS_ERRORS=ON -DEDGERT_BUILD_BENCHMARKS=ON -DEDGERT_GTEST_SOURCE=/usr/src/googletest; \
-	  cmake --build build/arm -- --quiet; \
+	  $(call build,build/arm); \
 	  ctest --test-dir build/arm --output-on-failure; \
 	else $(call skip,the NEON tests need Debian's g++-aarch64-linux-gnu and qemu-user and googletest); fi
+
+# Building the wheel from the sdist checks both.
+test-wheel:
+	nice -n 19 tests/installs/check wheel
 
 test-installs:
 	tests/installs/check sdist wheel git
 
-# clang-tidy reads the compile commands that test-cpp and the package's build have written.
-lint: .venv/lint test-cpp
+lint: lint-python lint-cpp
+
+lint-python: .venv/lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	nice -n 19 $(BIN)/mypy
+
+# build/lint is never built. It gives clang-tidy a command for each file alone.
+lint-cpp: .venv/lint gtest
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
-	.ci/tidy
+	$(CONFIGURE) $(NATIVE) -B build/lint -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_UNITY_BUILD=OFF \
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DEDGERT_BUILD_BENCHMARKS=ON -DEDGERT_ORT_INCLUDE="$(ORT_INCLUDE)" \
+	  -DEDGERT_BUILD_PYTHON=ON -Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
+	nice -n 19 .ci/tidy build/lint
 
 format: .venv/lint
 	$(BIN)/ruff format .
@@ -81,7 +109,7 @@ bench: .venv/bench
 	cmake -S . -B build/release -G Ninja --log-level=WARNING -DEDGERT_BUILD_BENCHMARKS=ON
 	cmake --build build/release
 	$(BIN)/edgert models fetch build/face-models
-	EDGERT_ORT_LIBRARY="$(ORT_LIBRARY)" build/release/benchmarks/edgert_benchmark build/face-models/face_mesh.onnx
+	$(WITH_ORT) build/release/benchmarks/edgert_benchmark build/face-models/face_mesh.onnx
 	$(BIN)/python benchmarks/session.py build/face-models/*.onnx
 	$(BIN)/python benchmarks/preprocess.py
 
@@ -90,22 +118,31 @@ clean:
 
 .venv/tools: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(PIP) 'pip>=25.1'
+	$(PIP) 'pip>=26.3'
 	$(PIP) --group build
 	touch $@
 
 # Python files are used in place; the extension is rebuilt when a C++ file changes.
-INSTALL := $(PIP) --no-build-isolation -Cbuild-dir=build/python -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON -e
-
 .venv/edgert: .venv/tools $(CORE_SOURCES)
-	@echo "Compiling edgert, which takes a few minutes the first time"
-	$(INSTALL) '.[cpu,dms]'
+	@echo "Compiling edgert, which takes a minute or two the first time"
+	$(PIP) --no-build-isolation -Cbuild-dir=build/python -e '.[cpu,dms]'
 	touch $@
 
-.venv/test .venv/bench: .venv/%: .venv/edgert
-	$(INSTALL) '.[$*]'
+# What programs without Python need from it: ONNX Runtime's path, and small models.
+build/ort-library: .venv/edgert tests/python/support/tiny_models.py
+	$(BIN)/python tests/python/support/tiny_models.py build/models
+	$(BIN)/python -c 'import edgert._native.ort as o; print(o.choose_library(None))' > $@.new
+	mv $@.new $@
+
+gtest:
+	@if tests/cpp/find_gtest build/gtest; then touch build/gtest/found; else rm -f build/gtest/found; fi
+
+# One pip runs at a time, and none replaces edgert, which other targets may be using.
+.venv/test .venv/bench: .venv/%: .venv/tools | build/ort-library
+	$(PIP) --no-build-isolation --only-deps '.[$*]'
 	$(PIP) --no-deps --group $*-no-deps
 	touch $@
+.venv/bench: | $(if $(filter lint% format,$(MAKECMDGOALS)),.venv/test)
 
 .venv/lint: .venv/test .venv/bench
 	$(PIP) --group lint
