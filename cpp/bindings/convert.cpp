@@ -25,10 +25,6 @@ constexpr std::array kNumpyTypes{
     native<std::uint16_t>(DType::kUint16, 'u'), native<std::uint32_t>(DType::kUint32, 'u'),
     native<std::uint64_t>(DType::kUint64, 'u'), native<bool>(DType::kBool, 'b')};
 
-py::object python_helper(const char* module, const char* name) {
-  return py::module_::import(module).attr(name);
-}
-
 }  // namespace
 
 PythonError::PythonError(const py::error_already_set& raised) : exception(share(raised.value())) {
@@ -53,9 +49,7 @@ py::dtype to_numpy(DType dtype) {
   for (const NumpyType& each : kNumpyTypes) {
     if (each.dtype == dtype) return py::dtype(each.number);
   }
-  // NumPy has no bfloat16 of its own.
-  return py::dtype::from_args(
-      python_helper("edgert._extras", "require")("ml_dtypes", "toolkit").attr("bfloat16"));
+  return py::module_::import("edgert._native.dtypes").attr("bfloat16")();
 }
 
 DType to_dtype(py::handle dtype) {
@@ -138,7 +132,8 @@ Frame to_frame(py::handle object) {
         "for OpenCV's images or edgert.Frame(array, \"rgb\")");
   }
   if (py::hasattr(object, "getbands")) {
-    return python_helper("edgert._sources.images", "frame_from_pillow")(object).cast<Frame>();
+    const py::module_ pillow = py::module_::import("edgert._native.pillow");
+    return pillow.attr("frame_from_pillow")(object).cast<Frame>();
   }
   throw InvalidInput(
       "got " + type_name(object) + ", but an edgert.Frame or a Pillow image is needed" +

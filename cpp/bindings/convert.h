@@ -50,6 +50,7 @@ DType to_dtype(py::handle dtype);
 // Shares the tensor's memory.
 py::array to_array(const Tensor& tensor);
 py::dict to_dict(const NamedTensors& tensors);
+py::dict to_dict(const NamedFields& fields);
 // Reads in place, or copies what is not contiguous. The tensor keeps the array alive.
 Tensor to_tensor(py::handle array_like);
 // Takes None, a dict by name, a list in the order of `inputs`, or one array.
@@ -132,6 +133,7 @@ EDGERT_CAST_BY_NAME(ColorMatrix)
 EDGERT_CAST_BY_NAME(ColorRange)
 EDGERT_CAST_BY_NAME(CropOffset)
 EDGERT_CAST_BY_NAME(Fit)
+EDGERT_CAST_BY_NAME(HeadKind)
 EDGERT_CAST_BY_NAME(Isa)
 EDGERT_CAST_BY_NAME(Layout)
 EDGERT_CAST_BY_NAME(Optimization)

@@ -29,6 +29,13 @@ py::object to_tuple(const std::optional<Box>& box) {
   return py::make_tuple(box->x1, box->y1, box->x2, box->y2);
 }
 
+py::dict state_fields(const State& state, bool landmarks) {
+  Fields fields(Form::kLine);
+  add_fields(fields, state);
+  if (landmarks) add_landmark_field(fields, state);
+  return to_dict(fields.all());
+}
+
 // Moves the thresholds out of `keywords`, which leaves Session's.
 py::dict take_thresholds(const py::dict& keywords) {
   py::dict taken;
@@ -112,6 +119,9 @@ void bind_dms(py::module_& module) {
         return py::str("<State face={} eyes={} openness={}>")
             .format(state.face, name_of(state.eyes), state.openness);
       });
+
+  module.def("_state_fields", state_fields, "state"_a, py::kw_only(), "landmarks"_a,
+             "The fields of a JSON line.");
 
   py::class_<Monitor, Task, std::shared_ptr<Monitor>>(
       module, "Monitor", py::is_final(),

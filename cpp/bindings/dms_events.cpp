@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <array>
-
 #include "dms.h"
 
 namespace edgert::python {
@@ -11,34 +8,11 @@ using dms::Event;
 using dms::EventDetector;
 using dms::Signals;
 
-struct Signal {
-  std::string_view name;
-  std::optional<double> Signals::* field;
-};
-
-#define EDGERT_SIGNAL(name) \
-  Signal { #name, &Signals::name }
-constexpr std::array kSignals{EDGERT_SIGNAL(left_eye_ratio),
-                              EDGERT_SIGNAL(right_eye_ratio),
-                              EDGERT_SIGNAL(left_eye_open),
-                              EDGERT_SIGNAL(right_eye_open),
-                              EDGERT_SIGNAL(left_eye_contrast),
-                              EDGERT_SIGNAL(right_eye_contrast),
-                              EDGERT_SIGNAL(mouth_ratio),
-                              EDGERT_SIGNAL(head_yaw),
-                              EDGERT_SIGNAL(head_pitch),
-                              EDGERT_SIGNAL(head_roll),
-                              EDGERT_SIGNAL(iris_yaw),
-                              EDGERT_SIGNAL(iris_pitch),
-                              EDGERT_SIGNAL(brightness),
-                              EDGERT_SIGNAL(contrast),
-                              EDGERT_SIGNAL(change)};
-#undef EDGERT_SIGNAL
-
 std::optional<double> to_number(const std::string& name, py::handle value) {
   if (value.is_none()) return std::nullopt;
   py::detail::make_caster<double> number;
-  if (!py::isinstance<py::bool_>(value) && number.load(value, true)) return double{number};
+  if (!py::isinstance<py::bool_>(value) && number.load(value, /*convert=*/true))
+    return double{number};
   throw InvalidInput(name + " is " + type_name(value) + ", but a number is needed");
 }
 
@@ -48,14 +22,8 @@ Assessment update(EventDetector& detector, double timestamp, bool face, const py
   signals.face = face;
   for (const auto [key, value] : given) {
     const std::string name = py::str(key);
-    const auto* signal = std::find_if(kSignals.begin(), kSignals.end(),
-                                      [&](const Signal& each) { return each.name == name; });
-    if (signal == kSignals.end()) {
-      std::string message = "unknown signal '" + name + "'; use one of: timestamp, face";
-      for (const Signal& each : kSignals) message.append(", ").append(each.name);
-      throw InvalidInput(message);
-    }
-    signals.*signal->field = to_number(name, value);
+    std::optional<double>& signal = dms::find_signal(signals, name);
+    signal = to_number(name, value);
   }
   return detector.update(signals);
 }
@@ -64,11 +32,12 @@ py::object cause_of(const Event& event) {
   return event.cause ? py::object(to_str(name_of(*event.cause))) : py::none();
 }
 
-py::dict event_to_dict(const Event& event) {
-  py::dict fields("kind"_a = name_of(event.kind), "start"_a = event.start,
-                  "raised"_a = event.raised, "end"_a = event.end);
-  if (event.cause) fields["cause"] = cause_of(event);
-  return fields;
+py::dict event_to_dict(const Event& event) { return to_dict(fields_of(event, Form::kLine)); }
+
+py::dict assessment_fields(const Assessment& judged) {
+  Fields fields(Form::kLine);
+  add_fields(fields, Signals(), judged);
+  return to_dict(fields.all());
 }
 
 }  // namespace
@@ -96,9 +65,7 @@ py::dict thresholds_to_dict(const dms::Thresholds& thresholds) {
 }
 
 py::dict signals_to_dict(const Signals& signals) {
-  py::dict values("timestamp"_a = signals.timestamp, "face"_a = signals.face);
-  for (const Signal& each : kSignals) values[to_str(each.name)] = signals.*each.field;
-  return values;
+  return to_dict(fields_of(signals, Form::kLine));
 }
 
 void bind_dms_events(py::module_& module) {
@@ -136,6 +103,9 @@ void bind_dms_events(py::module_& module) {
         return py::str("<Assessment eyes={} openness={} active={}>")
             .format(name_of(self.eyes), self.openness, self.active);
       });
+
+  module.def("_assessment_fields", assessment_fields, "judged"_a,
+             "The fields of a JSON line, with no signal measured.");
 
   py::class_<EventDetector>(module, "EventDetector", py::is_final(),
                             "Turns each frame's signals into events. `thresholds` is a mapping or "

@@ -125,34 +125,15 @@ Frame from_planes(const py::sequence& given, PixelFormat format, FrameOptions op
   return {format, width, height, planes, std::move(options)};
 }
 
-// All planes in one array, one below the other, as OpenCV holds them.
 Frame from_stacked(const py::array& given, PixelFormat format, FrameOptions options) {
   check_channels(given, format);
-  const bool halves = format == PixelFormat::kI420 || format == PixelFormat::kI422;
-  Buffers held;
-  // Half-width planes lie two rows to a line, which works only without padding.
-  const Rows rows = hold_rows(
-      halves && given.size() < INT32_MAX ? py::array::ensure(given, py::array::c_style) : given,
-      held[0]);
-  const int lines_per_two_rows =
-      format == PixelFormat::kI444 ? 6 : (format == PixelFormat::kI422 ? 4 : 3);
-  const auto width = static_cast<int>(rows.row_bytes);
-  const auto height = static_cast<int>(rows.count * 2 / lines_per_two_rows);
-  if (height * lines_per_two_rows != rows.count * 2 ||
-      (width % 2 != 0 && format != PixelFormat::kI444)) {
-    throw InvalidInput(
-        py::str("frame: the array is {}, but {} needs (height * {:g}, width) with even sides; "
-                "Frame.from_planes and Frame.from_buffer take odd sizes")
-            .format(describe(given), name(format), lines_per_two_rows / 2.0));
-  }
-  std::array<Plane, 3> planes{rows.plane};
-  for (int i = 1; i < plane_count(format); ++i) {
-    const Plane& before = planes[i - 1];
-    planes[i] = {before.data + before.stride * plane_size(format, i - 1, width, height).rows,
-                 halves ? width / 2 : before.stride};
-  }
+  const bool takes_no_padding = plane_size(format, 1, 2, 2).row_bytes == 1;
+  const bool packs = takes_no_padding && given.size() < INT32_MAX;
+  py::object held;
+  const Rows rows = hold_rows(packs ? py::array::ensure(given, py::array::c_style) : given, held);
   options.owner = share(std::move(held));
-  return {format, width, height, planes, std::move(options)};
+  const PlaneSize size{static_cast<int>(rows.row_bytes), static_cast<int>(rows.count)};
+  return Frame::from_stacked(format, rows.plane, size, std::move(options));
 }
 
 Frame from_array(py::handle object, PixelFormat format, FrameOptions options) {
@@ -192,6 +173,15 @@ py::tuple plane_views(const py::object& self) {
     views[i] = view;
   }
   return views;
+}
+
+py::list plane_shapes(PixelFormat format, Int width, Int height) {
+  py::list shapes;
+  for (int i = 0; i < plane_count(format); ++i) {
+    const PlaneSize size = plane_size(format, i, width, height);
+    shapes.append(py::make_tuple(size.rows, size.row_bytes));
+  }
+  return shapes;
 }
 
 Frame with_tags(const Frame& frame, std::optional<ColorMatrix> matrix,
@@ -271,6 +261,11 @@ void bind_frame(py::module_& module) {
       .def("__repr__", [](const Frame& frame) {
         return py::str("<Frame {} {}x{}>").format(frame.format(), frame.width(), frame.height());
       });
+
+  module.attr("_PIXEL_FORMATS") = py::tuple(py::cast(pixel_formats()));
+  module.def("_plane_shapes", plane_shapes, "format"_a, "width"_a, "height"_a,
+             "The rows of each plane, and the bytes of a row without padding.");
+  module.def("_to_frame", to_frame, "picture"_a, "Takes a Frame or a Pillow image.");
 }
 
 }  // namespace edgert::python

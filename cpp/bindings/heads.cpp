@@ -24,6 +24,27 @@ py::tuple corners(const Detection& found) {
   return py::make_tuple(found.box.x1, found.box.y1, found.box.x2, found.box.y2);
 }
 
+Head open_head(const Model& model, std::optional<HeadKind> kind, std::optional<std::string> output,
+               std::vector<std::string> labels, Int top, BoxFormat format, double min_score,
+               double iou) {
+  const Layout layout = model.preprocess().recipe().layout.value();
+  return {model.input(),
+          model.session().outputs(),
+          {kind, std::move(output), std::move(labels), top, layout, {format, min_score, iou}}};
+}
+
+py::tuple read_answer(const Head& head, const Result& result) {
+  Fields line(Form::kLine);
+  Fields complete(Form::kComplete);
+  without_gil([&] {
+    const auto& outputs = result.outputs<NamedTensors>();
+    const Answer answer = head(outputs, result.transform.value());
+    add_fields(line, answer, head.labels());
+    add_fields(complete, answer, head.labels());
+  });
+  return py::make_tuple(to_dict(line.all()), to_dict(complete.all()));
+}
+
 }  // namespace
 
 void bind_heads(py::module_& module) {
@@ -36,6 +57,13 @@ void bind_heads(py::module_& module) {
         return py::str("<Detection of class {} at {}, score {:.3f}>")
             .format(found.index, corners(found), found.score);
       });
+
+  py::class_<Head>(module, "_Head", py::is_final(), "One way to read a model's outputs.")
+      .def(py::init(&open_head), "model"_a, py::kw_only(), "kind"_a, "output"_a, "labels"_a,
+           "top"_a, "box_format"_a, "min_score"_a, "iou"_a)
+      .def_property_readonly("kind", &Head::kind)
+      .def("read", read_answer, "result"_a,
+           "The answer's fields for a JSON line, and the same unrounded and with its arrays.");
 
   module.def(
       "topk",

@@ -47,17 +47,15 @@ void make_collectable(PyHeapTypeObject* heap_type) {
   };
 }
 
-py::dict stage_to_dict(const StageStats& s) {
-  return py::dict("count"_a = s.count, "mean_ms"_a = s.mean_ms, "p50_ms"_a = s.p50_ms,
-                  "p95_ms"_a = s.p95_ms, "p99_ms"_a = s.p99_ms, "max_ms"_a = s.max_ms);
+py::dict stats_to_dict(const StreamStats& stats) { return to_dict(fields_of(stats, Form::kLine)); }
+
+py::object stage_to_dict(const StageStats& stage) {
+  StreamStats alone;
+  alone.stages = {stage};
+  return stats_to_dict(alone)["stages"][to_str(stage.stage)];
 }
 
-py::dict stats_to_dict(const StreamStats& s) {
-  py::dict stages;
-  for (const StageStats& stage : s.stages) stages[to_str(stage.stage)] = stage_to_dict(stage);
-  return py::dict("submitted"_a = s.submitted, "processed"_a = s.processed, "dropped"_a = s.dropped,
-                  "failed"_a = s.failed, "in_flight"_a = s.in_flight, "stages"_a = stages);
-}
+py::dict result_fields(const Result& result) { return to_dict(fields_of(result, Form::kLine)); }
 
 }  // namespace
 
@@ -76,6 +74,8 @@ void bind_results(py::module_& module) {
         return py::str("<Result {} at {:.3f} s{}>")
             .format(r.index, r.timestamp, r.error ? ", failed" : "");
       });
+
+  module.def("_result_fields", result_fields, "result"_a, "What each JSON line starts with.");
 
   py::class_<StageStats>(module, "StageStats", py::is_final(),
                          "The times of one stage. Percentiles are within 1%.")

@@ -70,7 +70,7 @@ void get_property(GObject* element, guint /*id*/, GValue* value, GParamSpec* pro
   const std::lock_guard lock(state.mutex);
   if (std::strcmp(property->name, "stats") == 0) {
     g_value_take_boxed(value,
-                       (state.runner ? state.runner->stats() : describe_stats({}, 0)).release());
+                       (state.runner ? state.runner->stats() : stats_message({}, 0)).release());
   } else {
     g_value_copy(state.properties.get(property->name), value);
   }

@@ -4,7 +4,6 @@
 
 #include "buffers.h"
 #include "edgert/error.h"
-#include "stream/job.h"
 
 namespace edgert::gstreamer {
 namespace {
@@ -38,9 +37,15 @@ std::pair<GQuark, int> current_error_code() {
 
 void post_exception(GstElement* element, GstMessageType type) {
   const auto [domain, code] = current_error_code();
-  const std::string text = streaming::describe(std::current_exception());
+  const std::string text = message_of(std::current_exception());
   gst_element_message_full(element, type, domain, code, g_utf8_make_valid(text.c_str(), -1),
                            nullptr, __FILE__, GST_FUNCTION, __LINE__);
+}
+
+Message stats_message(StreamStats stats, std::int64_t unreadable) {
+  stats.submitted += unreadable;
+  stats.failed += unreadable;
+  return to_message("edgert-stats", fields_of(stats, Form::kMessage));
 }
 
 Runner::Runner(GstElement* element, Work work, Policy policy)
@@ -97,18 +102,22 @@ void Runner::read_results() {
 
 void Runner::post_result(const Result& result) {
   std::unique_lock lock(mutex_);
-  Message message = describe_result(result, unposted_.at(result.index));
+  const GstClockTime pts = unposted_.at(result.index);
   lock.unlock();
 
+  Fields fields(Form::kMessage);
+  add_fields(fields, result);
   std::vector<Message> others;
   try {
     if (result.error) std::rethrow_exception(result.error);
-    others = work_.describe(result, message);
+    others = work_.describe(result, fields);
   } catch (...) {
     if (!result.error) throw;  // A head that does not fit the model will fit no later frame.
-    message.set("error", streaming::describe(result.error));
+    add_error_field(fields, result.error);
     warn_once();
   }
+  Message message = to_message("edgert", fields.all());
+  gst_structure_set(message.get(), "pts", G_TYPE_UINT64, pts, nullptr);
   post(std::move(message));
   for (Message& other : others) post(std::move(other));
 
@@ -123,7 +132,7 @@ void Runner::post(Message message) {
 }
 
 void Runner::warn_once() {
-  if (!warned_.exchange(true)) post_exception(element_, GST_MESSAGE_WARNING);
+  if (!warned_.test_and_set()) post_exception(element_, GST_MESSAGE_WARNING);
 }
 
 }  // namespace edgert::gstreamer

@@ -15,6 +15,9 @@ namespace edgert::gstreamer {
 // Posts the exception being handled on the element's bus, as an error or a warning.
 void post_exception(GstElement* element, GstMessageType type = GST_MESSAGE_ERROR);
 
+// `unreadable` counts the buffers that never became frames.
+Message stats_message(StreamStats stats, std::int64_t unreadable);
+
 // A Stream, and the thread that posts its results on the element's bus.
 class Runner {
  public:
@@ -32,7 +35,7 @@ class Runner {
   bool drain();
 
   void post_stats() { post(stats()); }
-  Message stats() const { return describe_stats(stream_.stats(), unreadable_); }
+  Message stats() const { return stats_message(stream_.stats(), unreadable_); }
 
  private:
   void read_results();
@@ -46,7 +49,7 @@ class Runner {
   Stream stream_;
   std::int64_t submitted_ = 0;
   std::atomic<std::int64_t> unreadable_ = 0;
-  std::atomic<bool> warned_ = false;
+  std::atomic_flag warned_ = ATOMIC_FLAG_INIT;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -1,10 +1,11 @@
 #include "tasks.h"
 
-#include <algorithm>
 #include <sstream>
 
 #include "base/text.h"
+#include "edgert/dms/monitor.h"
 #include "edgert/error.h"
+#include "edgert/heads.h"
 #include "edgert/model.h"
 
 namespace edgert::gstreamer {
@@ -26,20 +27,17 @@ void refuse(const Properties& properties, std::initializer_list<const char*> nam
   }
 }
 
-const TensorInfo& choose_output(const Session& session, const std::string& name) {
-  for (const TensorInfo& output : session.outputs()) {
-    if (name.empty() || output.name == name) return output;
-  }
-  throw InvalidInput(
-      concat("the model has no output ", in_quotes(name), "; it gives: ",
-             join(session.outputs(), ", ", [](const TensorInfo& each) { return each.name; })));
-}
-
-bool holds_class_scores(const TensorInfo& output, const TensorInfo& image) {
-  const Shape& shape = output.shape;
-  const bool whole_numbers = output.dtype == DType::kInt32 || output.dtype == DType::kInt64;
-  return shape.size() >= 2 && !whole_numbers && (shape[0] < 0 || shape[0] == image.shape[0]) &&
-         std::all_of(shape.begin() + 2, shape.end(), [](std::int64_t side) { return side == 1; });
+Head open_head(const Properties& properties, const Model& model) {
+  HeadOptions options;
+  if (const std::string kind = properties.text("head"); kind != "auto")
+    options.kind = from_name<HeadKind>(kind);
+  if (const std::string output = properties.text("output"); !output.empty())
+    options.output = output;
+  options.top = properties.integer("top");
+  options.layout = model.preprocess().recipe().layout.value();
+  options.boxes = {from_name<BoxFormat>(properties.text("box-format")),
+                   properties.number("min-score"), properties.number("iou")};
+  return {model.input(), model.session().outputs(), options};
 }
 
 Work load_model(const Properties& properties) {
@@ -51,22 +49,8 @@ Work load_model(const Properties& properties) {
   if (const std::string recipe = properties.text("preprocess"); !recipe.empty())
     options.recipe = Recipe::parse(recipe);
   const auto model = std::make_shared<Model>(path, options, session_options(properties));
-
-  const TensorInfo& output = choose_output(model->session(), properties.text("output"));
-  std::string head = properties.text("head");
-  if (head == "auto") head = holds_class_scores(output, model->input()) ? "topk" : "raw";
-  const BoxOptions box_options{from_name<BoxFormat>(properties.text("box-format")),
-                               properties.number("min-score"), properties.number("iou")};
-  const Layout layout = model->preprocess().recipe().layout.value();
-  return {model, [=, name = output.name, top = properties.integer("top")](const Result& result,
-                                                                          Message& message) {
-            const auto& outputs = result.outputs<NamedTensors>();
-            const Tensor& chosen = find_tensor(outputs, name);
-            const Transform& transform = result.transform.value();
-            if (head == "topk") add_classes(message, topk(chosen, top));
-            if (head == "boxes") add_boxes(message, boxes(chosen, transform, box_options));
-            if (head == "mask") add_mask(message, mask(chosen, transform, layout));
-            if (head == "raw") add_tensors(message, outputs);
+  return {model, [head = open_head(properties, *model)](const Result& result, Fields& fields) {
+            add_fields(fields, head(result.outputs<NamedTensors>(), result.transform.value()));
             return std::vector<Message>();
           }};
 }
@@ -93,15 +77,15 @@ std::optional<Box> parse_area(const std::string& text) {
   throw InvalidInput(concat("search-area is ", in_quotes(text), ", but x1,y1,x2,y2 is needed"));
 }
 
-std::vector<Message> describe_driver(const Result& result, Message& message) {
+std::vector<Message> describe_driver(const Result& result, Fields& fields) {
   const auto& state = result.outputs<dms::State>();
-  add_driver(message, state);
+  add_fields(fields, state);
   std::vector<Message> events;
   events.reserve(state.events.size() + state.ended.size());
   for (const dms::Event& each : state.events)
-    events.push_back(describe_event("edgert-event", each));
+    events.push_back(to_message("edgert-event", fields_of(each, Form::kMessage)));
   for (const dms::Event& each : state.ended)
-    events.push_back(describe_event("edgert-event-end", each));
+    events.push_back(to_message("edgert-event-end", fields_of(each, Form::kMessage)));
   return events;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "edgert/stream.h"
 #include "messages.h"
 #include "properties.h"
 
@@ -12,8 +13,8 @@ namespace edgert::gstreamer {
 
 struct Work {
   std::shared_ptr<Task> task;
-  // Adds a result's value to its message, and returns any others that are to follow that.
-  std::function<std::vector<Message>(const Result&, Message&)> describe;
+  // Adds a result's value to its fields, and returns any messages that are to follow its own.
+  std::function<std::vector<Message>(const Result&, Fields&)> describe;
 };
 
 // Loads the models. Throws what Model and Monitor do, and InvalidInput for a bad property.

@@ -23,6 +23,7 @@ from edgert._core import (
     Transform,
     Workers,
     __version__,
+    _to_frame,
     active_isa,
     boxes,
     devices,
@@ -76,6 +77,22 @@ if _TYPE_CHECKING:
     from edgert.toolkit.quantizing.run import quantize as quantize
     from edgert.toolkit.rewriting.optimizing import optimize as optimize
 else:
+
+    class _ToolkitMethods:
+        """Preprocess gets these here, since the extension knows nothing of the toolkit."""
+
+        @staticmethod
+        def from_transform(transform):
+            """The recipe that reproduces a callable from a Pillow image to a tensor."""
+            return _import_module("edgert.toolkit.recipes.search").from_transform(transform)
+
+        def diagnose(self, frame, expected):
+            """Names why this recipe's tensor for `frame` differs from `expected`."""
+            diagnosis = _import_module("edgert.toolkit.recipes.diagnosis")
+            return diagnosis.diagnose(self, _to_frame(frame), expected)
+
+    Preprocess.from_transform = staticmethod(_ToolkitMethods.from_transform)
+    Preprocess.diagnose = _ToolkitMethods.diagnose
 
     def __getattr__(name: str) -> object:
         if name == "dms":

@@ -1,5 +1,12 @@
 from edgert._stubs.dms import *
 from edgert._stubs.dms import _SIGNALS as _SIGNALS
+from edgert._stubs.fields import _PIXEL_FORMATS as _PIXEL_FORMATS
+from edgert._stubs.fields import _assessment_fields as _assessment_fields
+from edgert._stubs.fields import _Head as _Head
+from edgert._stubs.fields import _plane_shapes as _plane_shapes
+from edgert._stubs.fields import _result_fields as _result_fields
+from edgert._stubs.fields import _state_fields as _state_fields
+from edgert._stubs.fields import _to_frame as _to_frame
 from edgert._stubs.frames import *
 from edgert._stubs.geometry import *
 from edgert._stubs.heads import *

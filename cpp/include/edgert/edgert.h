@@ -2,6 +2,7 @@
 #pragma once
 
 #include "edgert/error.h"
+#include "edgert/fields.h"
 #include "edgert/frame.h"
 #include "edgert/geometry.h"
 #include "edgert/heads.h"

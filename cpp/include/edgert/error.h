@@ -1,6 +1,8 @@
 #pragma once
 
+#include <exception>
 #include <stdexcept>
+#include <string>
 
 #include "edgert/api.h"
 
@@ -46,5 +48,8 @@ class EDGERT_API Timeout : public Error {
  public:
   using Error::Error;
 };
+
+// The text of whatever was thrown, such as a Result's error.
+EDGERT_API std::string message_of(const std::exception_ptr& error);
 
 }  // namespace edgert

@@ -50,6 +50,7 @@ struct PlaneSize {
   int rows = 0;
 };
 
+EDGERT_API std::vector<PixelFormat> pixel_formats();  // All of them.
 EDGERT_API int plane_count(PixelFormat format);
 // Throws InvalidInput if the width or height is outside 1 to kMaxSide.
 EDGERT_API PlaneSize plane_size(PixelFormat format, int plane, int width, int height);
@@ -81,6 +82,11 @@ class EDGERT_API Frame {
   // As above, and also checks that every row lies within the `size` bytes at `data`.
   static Frame from_buffer(const void* data, std::size_t size, PixelFormat format, int width,
                            int height, const BufferLayout& layout = {}, FrameOptions options = {});
+
+  // Several planes in one array of `size`, one below the other, as OpenCV holds YUV. Planes of half
+  // the width lie two rows to a line, so their array can have no padding.
+  static Frame from_stacked(PixelFormat format, Plane array, PlaneSize size,
+                            FrameOptions options = {});
 
   PixelFormat format() const { return format_; }
   int width() const { return sideways() ? stored_height_ : stored_width_; }  // Upright.

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
 #include <vector>
 
 #include "edgert/api.h"
+#include "edgert/fields.h"
 #include "edgert/geometry.h"
 #include "edgert/names.h"
 #include "edgert/recipe.h"
@@ -62,5 +66,41 @@ EDGERT_API double iou(const Box& a, const Box& b);
 // the same class suppress each other.
 EDGERT_API std::vector<int> nms(const std::vector<Box>& boxes, const std::vector<float>& scores,
                                 double iou = 0.5, const std::vector<int>& classes = {});
+
+enum class HeadKind { kTopk, kMask, kBoxes, kRaw };
+
+struct HeadOptions {
+  std::optional<HeadKind> kind;  // Unset: kTopk if the output holds class scores, or else kRaw.
+  std::optional<std::string> output;  // The one to read. Unset: the first.
+  std::vector<std::string> labels;    // Empty, or a name for each class.
+  int top = 5;                        // For kTopk.
+  Layout layout = Layout::kNchw;      // For kMask.
+  BoxOptions boxes;
+};
+
+// What topk(), mask() or boxes() gave, or for kRaw every output as it is.
+using Answer = std::variant<std::vector<ClassScore>, Tensor, std::vector<Detection>, NamedTensors>;
+
+// One way to read a model's outputs, settled when the model opens.
+class EDGERT_API Head {
+ public:
+  // `image` is the input that takes the frames. Throws InvalidInput if there is no such output.
+  Head(const TensorInfo& image, const std::vector<TensorInfo>& outputs, HeadOptions options = {});
+
+  HeadKind kind() const { return kind_; }
+  const std::vector<std::string>& labels() const { return options_.labels; }
+
+  // Throws InvalidInput if the output does not fit the head, or the labels do not fit the output.
+  Answer operator()(const NamedTensors& outputs, const Transform& transform) const;
+
+ private:
+  HeadOptions options_;
+  HeadKind kind_;
+  std::string output_;
+};
+
+// Throws InvalidInput if there are labels, but none for one of the answer's classes.
+EDGERT_API void add_fields(Fields& fields, const Answer& answer,
+                           const std::vector<std::string>& labels = {});
 
 }  // namespace edgert

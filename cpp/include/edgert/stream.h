@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "edgert/api.h"
+#include "edgert/fields.h"
 #include "edgert/names.h"
 #include "edgert/task.h"
 #include "edgert/trace.h"
@@ -82,6 +83,12 @@ struct StreamStats {
   std::int64_t in_flight = 0;
   std::vector<StageStats> stages;  // The task's own, "queue" (waiting for it) and "latency".
 };
+
+// What every result has, whether or not its frame failed.
+EDGERT_API void add_fields(Fields& fields, const Result& result);
+// Stands in place of the answer of a frame that failed.
+EDGERT_API void add_error_field(Fields& fields, const std::exception_ptr& error);
+EDGERT_API void add_fields(Fields& fields, const StreamStats& stats);
 
 // Runs a task on worker threads, with bounded queues on both sides. Results come in order.
 // Every method may be called from any thread.

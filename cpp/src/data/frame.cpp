@@ -119,6 +119,36 @@ Frame Frame::from_buffer(const void* data, std::size_t size, PixelFormat format,
   return {format, width, height, planes, std::move(options)};
 }
 
+Frame Frame::from_stacked(PixelFormat format, Plane array, PlaneSize size, FrameOptions options) {
+  const int count = plane_count(format);
+  if (count == 1) throw InvalidInput(concat("frame: ", name_of(format), " has only one plane"));
+  const PlaneSize chroma = plane_size(format, 1, 2, 2);  // Of a square of four pixels.
+  const int lines_per_two_rows = 2 + (count - 1) * chroma.rows * chroma.row_bytes / 2;
+  const int width = size.row_bytes;
+  const std::int64_t half_lines = std::int64_t{size.rows} * 2;
+  const auto height = static_cast<int>(half_lines / lines_per_two_rows);
+  const bool subsampled_across = format_info(format).components[1].shift_x > 0;
+  if (half_lines % lines_per_two_rows != 0 || (subsampled_across && width % 2 != 0)) {
+    throw InvalidInput(concat("frame: the array is uint8 ", to_string({size.rows, width}), ", but ",
+                              name_of(format), " needs (height * ", lines_per_two_rows / 2.0,
+                              ", width) with even sides; "
+                              "Frame.from_planes and Frame.from_buffer take odd sizes"));
+  }
+  const bool halves = chroma.row_bytes == 1;
+  if (halves && array.stride != width) {
+    throw InvalidInput(concat("frame: the array's stride is ", array.stride, " bytes, but stacked ",
+                              name_of(format), " needs ", width, "; from_buffer takes padding"));
+  }
+  check_stride(format, 0, width, height, array.stride);
+  std::array<Plane, 3> planes{array};
+  for (int i = 1; i < count && array.data != nullptr; ++i) {
+    const Plane& before = planes[i - 1];
+    planes[i] = {before.data + before.stride * plane_size(format, i - 1, width, height).rows,
+                 halves ? width / 2 : before.stride};
+  }
+  return {format, width, height, planes, std::move(options)};
+}
+
 ColorRange Frame::range() const {
   const bool yuv = format_info(format_).model == ColorModel::kYuv;
   return options_.range.value_or(yuv ? ColorRange::kLimited : ColorRange::kFull);

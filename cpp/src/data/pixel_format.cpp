@@ -68,6 +68,12 @@ const FormatInfo& format_info(PixelFormat format) {
   return kFormats[index];
 }
 
+std::vector<PixelFormat> pixel_formats() {
+  std::vector<PixelFormat> all(kFormats.size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<PixelFormat>(i);
+  return all;
+}
+
 int plane_count(PixelFormat format) {
   const FormatInfo& info = format_info(format);
   return info.components[info.component_count - 1].plane + 1;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "dms/detector.h"
+#include "dms/signals.h"
 #include "dms/timers.h"
 #include "edgert/error.h"
 
@@ -32,21 +33,6 @@ Region middle_of(Region face) {
 
 bool holds(const Box& area, const Region& face) {
   return area.x1 <= face.cx && face.cx <= area.x2 && area.y1 <= face.cy && face.cy <= area.y2;
-}
-
-// Signals are rounded before they are judged, so that a short decimal in a log replays exactly.
-void round_off(Signals& signals) {
-  const auto round_each = [](double scale, std::initializer_list<std::optional<double>*> values) {
-    for (std::optional<double>* value : values) {
-      if (*value) *value = std::round(**value * scale) / scale;
-      if (!std::isfinite(value->value_or(0))) value->reset();
-    }
-  };
-  round_each(1e4, {&signals.left_eye_ratio, &signals.right_eye_ratio, &signals.left_eye_open,
-                   &signals.right_eye_open, &signals.left_eye_contrast, &signals.right_eye_contrast,
-                   &signals.mouth_ratio, &signals.change});
-  round_each(1e2, {&signals.head_yaw, &signals.head_pitch, &signals.head_roll, &signals.iris_yaw,
-                   &signals.iris_pitch, &signals.brightness, &signals.contrast});
 }
 
 }  // namespace
@@ -131,7 +117,7 @@ bool Cascade::still_fits(const Patch& face, double now) const {
 }
 
 void Cascade::search(const Frame& frame, const Box& area, double now, TaskContext& context) {
-  std::vector<Region> windows{Region::from_box(area, 1, true)};
+  std::vector<Region> windows{Region::from_box(area, 1, /*square=*/true)};
   // Without an area, a small face is more likely a passenger's than the driver's.
   const std::vector<Region> tiles = options_.search_area ? tiles_of(area) : std::vector<Region>();
   if (options_.full || failed_searches_ == 0) {

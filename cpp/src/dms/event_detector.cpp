@@ -5,6 +5,7 @@
 
 #include "dms/angles.h"
 #include "dms/calibration.h"
+#include "dms/signals.h"
 #include "dms/timers.h"
 #include "edgert/dms/events.h"
 #include "edgert/error.h"
@@ -25,21 +26,6 @@ bool below(const Value& signal, double threshold) { return signal && *signal < t
 
 bool above(double value, double threshold, const Episode& episode) {
   return value > (episode.start() ? threshold * kReleaseShare : threshold);
-}
-
-// Leaves unset what is not finite, and whatever describes a face that is not there.
-Signals cleaned(Signals signals) {
-  for (Value* value :
-       {&signals.left_eye_ratio, &signals.right_eye_ratio, &signals.left_eye_open,
-        &signals.right_eye_open, &signals.left_eye_contrast, &signals.right_eye_contrast,
-        &signals.mouth_ratio, &signals.head_yaw, &signals.head_pitch, &signals.head_roll,
-        &signals.iris_yaw, &signals.iris_pitch}) {
-    if (!signals.face || !std::isfinite(value->value_or(0))) value->reset();
-  }
-  for (Value* value : {&signals.brightness, &signals.contrast, &signals.change}) {
-    if (!std::isfinite(value->value_or(0))) value->reset();
-  }
-  return signals;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/heads.h"
+#include "heads/class_counts.h"
 
 namespace edgert {
 
@@ -75,6 +76,12 @@ Detection decode(const float* values, std::int64_t step, std::int64_t count, Box
 }
 
 }  // namespace
+
+std::optional<std::int64_t> box_classes(const Shape& shape, BoxFormat format) {
+  const BoxFormat resolved = resolve_format(shape, format);
+  if (resolved == BoxFormat::kCorners) return std::nullopt;
+  return resolved == BoxFormat::kYolov8 ? shape[shape.size() - 2] - 4 : shape.back() - 5;
+}
 
 double iou(const Box& a, const Box& b) {
   const double shared = area(

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/heads.h"
+#include "heads/class_counts.h"
 
 namespace edgert {
 namespace {
@@ -13,6 +14,8 @@ struct ClassMap {
   std::int64_t height = 0;
   std::vector<std::uint8_t> classes;
 };
+
+int channel_axis_of(Layout layout) { return layout == Layout::kNchw ? 1 : 3; }
 
 bool holds_scores(DType dtype) {
   return dtype == DType::kFloat32 || dtype == DType::kFloat16 || dtype == DType::kBfloat16 ||
@@ -34,7 +37,7 @@ void classify_one_channel(const float* values, bool scores, std::vector<std::uin
 ClassMap classify(const Tensor& output, Layout layout) {
   Shape shape = output.shape();
   if (shape.size() == 3) shape.insert(layout == Layout::kNchw ? shape.begin() + 1 : shape.end(), 1);
-  const int channel_axis = layout == Layout::kNchw ? 1 : 3;
+  const int channel_axis = channel_axis_of(layout);
   if (shape.size() != 4 || shape[0] != 1 || output.size() == 0 || shape[channel_axis] > kUnseen) {
     throw InvalidInput(concat(
         "mask: the output is ", to_string(output.shape()), ", but ",
@@ -65,6 +68,11 @@ ClassMap classify(const Tensor& output, Layout layout) {
 }
 
 }  // namespace
+
+std::optional<std::int64_t> mask_classes(const Shape& shape, Layout layout) {
+  const std::int64_t channels = shape.size() == 4 ? shape[channel_axis_of(layout)] : 1;
+  return channels > 1 ? std::optional(channels) : std::nullopt;
+}
 
 Tensor mask(const Tensor& output, const Transform& transform, Layout layout) {
   const auto [frame_width, frame_height] = transform.frame_size();

@@ -3,7 +3,6 @@
 #include <exception>
 #include <list>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "edgert/error.h"
@@ -44,7 +43,5 @@ using Jobs = std::list<Job>;
 
 // Gives each job its value or its error, in one call of the task, and lets go of its pixels.
 void run_jobs(Task& task, const std::vector<Job*>& jobs);
-
-std::string describe(const std::exception_ptr& error);
 
 }  // namespace edgert::streaming

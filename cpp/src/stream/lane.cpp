@@ -59,7 +59,7 @@ void Lane::log_failure(const Job& job) {
   if (!job.lost_device && !is_power_of_ten(failures)) return;
   write_log(job.lost_device ? LogLevel::kError : LogLevel::kWarning,
             concat(label_->name, ": frame ", job.result.index, " failed (", failures,
-                   " so far): ", describe(job.result.error)));
+                   " so far): ", message_of(job.result.error)));
 }
 
 bool Lane::has_room() const {

@@ -1,23 +1,13 @@
 """Still images, read through Pillow and shown as a viewer would show them."""
 
-from __future__ import annotations
-
-import io
-from typing import TYPE_CHECKING
-
-import numpy as np
-
 from edgert._core import MAX_SIDE, Frame
 from edgert._errors import InvalidInput
 from edgert._files import PathLike, existing_file
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
+from edgert._native.pillow import WHITE, frame_from_pillow
 
 IMAGE_SUFFIXES = frozenset(
     (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm", ".avif")
 )
-WHITE = (255, 255, 255)
 
 
 def read_image(
@@ -45,51 +35,3 @@ def read_image(
         raise InvalidInput(f"cannot read the image {file}: it is in no known format") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InvalidInput(f"cannot read the image {file}: {error}") from error
-
-
-def frame_from_pillow(
-    image: Image, background: tuple[int, int, int] | None = WHITE, timestamp: float | None = None
-) -> Frame:
-    """The image's pixels as they stand; EXIF tags are not applied."""
-    if image.mode == "F" or image.mode.startswith("I"):
-        return Frame(_deep_gray(image), "gray16", bits=16, timestamp=timestamp)
-    if background is not None and image.has_transparency_data:
-        image = _over(background, image)
-    elif image.mode in ("1", "L", "LA"):
-        return Frame(np.asarray(image.convert("L")), "gray", timestamp=timestamp)
-    elif image.mode == "CMYK" and image.info.get("icc_profile"):
-        image = _by_ink_profile(image)
-    elif image.has_transparency_data:
-        image = image.convert("RGBA")
-    rgb = image if image.mode == "RGB" else image.convert("RGB")
-    return Frame(np.asarray(rgb), "rgb", timestamp=timestamp)
-
-
-def _deep_gray(image: Image) -> np.typing.NDArray[np.uint16]:
-    values = np.asarray(image)
-    white = 1 if image.mode == "F" else 65535
-    if not (values.min() >= 0 and values.max() <= white):
-        raise InvalidInput(
-            f"the image's values run from {values.min()} to {values.max()}, "
-            f"but mode {image.mode} must lie within 0 to {white}"
-        )
-    return (np.rint(values * 65535) if image.mode == "F" else values).astype(np.uint16)
-
-
-def _over(background: tuple[int, int, int], image: Image) -> Image:
-    from PIL import Image
-
-    return Image.alpha_composite(Image.new("RGBA", image.size, background), image.convert("RGBA"))
-
-
-def _by_ink_profile(image: Image) -> Image:
-    from PIL import ImageCms
-
-    try:
-        inks = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
-        shown = ImageCms.profileToProfile(
-            image, inks, ImageCms.createProfile("sRGB"), outputMode="RGB"
-        )
-    except (OSError, ImageCms.PyCMSError):
-        return image  # Viewers ignore a profile that is damaged or is not for inks.
-    return shown or image

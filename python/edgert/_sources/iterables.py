@@ -6,7 +6,7 @@ import numpy as np
 
 from edgert._core import Frame
 from edgert._errors import InvalidInput
-from edgert._sources.images import frame_from_pillow
+from edgert._native.pillow import frame_from_pillow
 from edgert._sources.options import SourceOptions
 from edgert._sources.source import Source, stamped
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from edgert._core import Result
+from edgert._core import Result, _result_fields
 from edgert._errors import Error, InvalidInput, ModelError, SourceError
 from edgert._streams.progress import Progress, no_progress
 from edgert._streams.results import Results
@@ -66,7 +66,7 @@ class FrameLoop:
 
     def _line_of(self, result: Result) -> dict[str, Any]:
         source = self._results.source
-        line: dict[str, Any] = {"index": result.index, "timestamp": result.timestamp}
+        line = _result_fields(result)
         if source.files:
             line["file"] = str(source.files[result.index])
         if source.live and (gaps := self._results.gaps):

@@ -7,17 +7,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edgert._core import _SIGNALS, Assessment, EventDetector, State
+from edgert._core import (
+    _SIGNALS,
+    Assessment,
+    EventDetector,
+    State,
+    _assessment_fields,
+    _state_fields,
+)
 from edgert._errors import InvalidInput
 from edgert._files import PathLike, existing_file
 
 _LONGEST_LINE = 1 << 20  # Characters. A line with landmarks has about 12,000.
-_DIGITS = {
-    "openness": 4,
-    **dict.fromkeys(("yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch"), 2),
-    "perclos": 4,
-    "perclos_valid": 4,
-}
 
 
 class Replayed(NamedTuple):
@@ -28,19 +29,14 @@ class Replayed(NamedTuple):
     assessment: Assessment
 
 
-def to_fields(signals: Mapping[str, Any], judged: Assessment) -> dict[str, Any]:
-    """Signals are written as they are, since a replay must see what the monitor saw."""
-    fields = {"timestamp": signals["timestamp"], "face": signals["face"], "eyes": judged.eyes}
-    for name, digits in _DIGITS.items():
-        value = getattr(judged, name)
-        fields[name] = None if value is None else round(value, digits)
-    fields["away"] = judged.away
-    fields["events"] = [event.to_dict() for event in judged.events]
-    fields["active"] = [event.kind for event in judged.active]
-    fields.update(signals)
+def to_fields(
+    signals: Mapping[str, Any], judged: Assessment, *, landmarks: bool = False
+) -> dict[str, Any]:
+    """One frame's line. A State has its own signals, and only a State has landmarks."""
     if isinstance(judged, State):
-        fields["box"] = judged.box and [round(value, 2) for value in judged.box]
-    return fields
+        return _state_fields(judged, landmarks=landmarks)
+    # A log's signals are written back as they were read, so a whole number stays one.
+    return {**_assessment_fields(judged), **signals}
 
 
 def replay(

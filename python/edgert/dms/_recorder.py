@@ -79,8 +79,6 @@ class Recorder:
             from edgert.dms._annotate import draw_state  # Only a video needs Pillow.
 
             self._video.add(frame, result.timestamp, lambda image: draw_state(image, frame, state))
-        if self._outputs.landmarks:
-            fields["landmarks"] = state.landmarks.astype(float).round(2).tolist()
         return fields
 
     def add(
@@ -98,7 +96,7 @@ class Recorder:
             self._write_event(event.to_dict())
         if self._report:
             self._report.add(signals["timestamp"], judged, latency, dropped)
-        return to_fields(signals, judged)
+        return to_fields(signals, judged, landmarks=self._outputs.landmarks)
 
     def finish(self, summary: RunSummary) -> RunSummary:
         """Writes the report, and returns `summary` with the counts of faces, eyes and events."""

@@ -7,16 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import edgert
 import tiny_models
 from edgert import Frame
-from processes import TIMEOUT
+from processes import TIMEOUT, run_edgert
 from system import SYSTEM_PYTHON, edgertinfer, fixture_needs
 from system_plugin import require
 
 FIELD = re.compile(r'([\w-]+)=\((\w+)\)("(?:\\.|[^"\\])*"|<.*?>(?=, [\w-]+=\(|;)|[^,;]*)')
 PATTERN = "videotestsrc num-buffers=3 ! video/x-raw,format=NV12,width=64,height=48"
+RESULT_TYPES = {"index": "gint64", "dropped": "gint64", "pts": "guint64"}
+RESULT_TYPES |= {"timestamp": "double", "latency": "double"}
 
 
 def parse_value(kind, text):
@@ -40,6 +43,12 @@ class Bus:
     def named(self, name):
         lines = re.findall(rf"\(element\): {name}, (.*)", self.text)
         return [{key: parse_value(*rest) for key, *rest in FIELD.findall(x)} for x in lines]
+
+    def types(self, name):
+        """The type of each field that any such message has; of an array, that of its items."""
+        lines = re.findall(rf"\(element\): {name}, (.*)", self.text)
+        fields = [field for line in lines for field in FIELD.findall(line)]
+        return {key: kind for key, kind, text in fields if not re.fullmatch("< *>", text)}
 
     @property
     def stats(self):
@@ -206,6 +215,50 @@ def test_class_scores_get_topk(launch, pictures, tmp_path):
         assert list(zip(result["classes"], result["scores"], strict=True)) == best
 
 
+@pytest.mark.parametrize(
+    ("dtype", "shape", "head"),
+    [
+        ("float32", (1, 3), "topk"),
+        ("float16", (1, 3, 1, 1), "topk"),
+        ("uint8", (1, 3), "topk"),
+        ("uint16", (1, 3), "raw"),
+        ("int64", (1, 3), "raw"),
+        ("float32", (3,), "raw"),
+        ("float32", (3, 1), "raw"),
+        ("float32", (1, 1, 3), "raw"),
+    ],
+)
+def test_the_element_and_the_command_choose_the_same_head(launch, tmp_path, dtype, shape, head):
+    path = tiny_models.constant(tmp_path / "m.onnx", np.array([1, 3, 2], dtype).reshape(shape))
+    Image.new("RGB", (64, 48)).save(tmp_path / "a.png")
+    line = json.loads(run_edgert("run", path, tmp_path / "a.png", "--jsonl", "-").stdout)
+    message = launch(PATTERN, f"model={path}").results[0]
+    if head == "topk":
+        assert message["classes"] == [row["class"] for row in line["topk"]] == [1, 2, 0]
+        assert [round(each, 6) for each in message["scores"]] == [r["score"] for r in line["topk"]]
+    else:
+        assert line["outputs"] == {"output": {"dtype": dtype, "shape": list(shape)}}
+        assert (message["dtypes"], message["shapes"]) == ([dtype], [list(shape)])
+
+
+@pytest.mark.parametrize(
+    ("head", "shape", "fields"),
+    [
+        ("topk", (1, 3), {"classes": "int", "scores": "double"}),
+        ("mask", (1, 2, 8, 8), {"width": "int", "height": "int", "mask": "buffer"}),
+    ],
+)
+def test_messages_have_the_documented_fields(launch, tmp_path, head, shape, fields):
+    path = tiny_models.constant(tmp_path / "m.onnx", np.ones(shape, np.float32))
+    bus = launch(PATTERN, f"model={path} head={head}")
+    assert bus.types("edgert") == RESULT_TYPES | fields
+    assert bus.types("edgert-stats") == {
+        **dict.fromkeys(("submitted", "processed", "dropped", "failed", "in-flight"), "gint64"),
+        "stages": "string",
+        **dict.fromkeys(("mean-ms", "p50-ms", "p95-ms", "p99-ms", "max-ms"), "double"),
+    }
+
+
 def test_boxes_are_in_the_frames_pixels(launch, tmp_path):
     rows = np.float32([[[8, 16, 24, 40, 0.75, 3], [40, 16, 50, 40, 0.5, 1]]])
     path = tiny_models.constant(tmp_path / "m.onnx", rows)
@@ -299,3 +352,10 @@ def test_the_driver_monitor_raises_its_events_on_real_video(launch, footage, fac
     [sleep] = [event for event in bus.named("edgert-event-end") if event["kind"] == "sleep"]
     times = [sleep[key] for key in ("start", "raised", "end")]
     assert times == pytest.approx([4.4, 6.4, 8.85], abs=0.15)
+    numbers = "box", "openness", "yaw", "pitch", "roll", "gaze-yaw", "gaze-pitch", "perclos"
+    assert bus.types("edgert") == {  # The clip ends before `away` is known.
+        **RESULT_TYPES,
+        **{"face": "boolean", "eyes": "string", "active": "string"},
+        **dict.fromkeys(numbers, "double"),
+    }
+    assert bus.types("edgert-event") == {"kind": "string", "start": "double", "raised": "double"}

@@ -14,7 +14,7 @@ import edgert
 import tiny_models
 from cameras import Port, holdings, wait_for_release
 from edgert import InvalidInput, SourceError, open_source
-from edgert._sources.pixels import PLANES, plane_shapes
+from edgert._core import _PIXEL_FORMATS, _plane_shapes
 from processes import run_edgert
 
 GRAY = {"size": (4, 2), "format": "gray"}
@@ -41,10 +41,10 @@ def test_ffmpegs_frames_by_ffmpegs_names(ffmpeg, tmp_path, format):
     assert np.abs(frames[-1].to_array()[:, :-2].astype(int) - expected).max() <= 3
 
 
-@pytest.mark.parametrize("format", PLANES)
+@pytest.mark.parametrize("format", _PIXEL_FORMATS)
 @pytest.mark.parametrize("size", [(1, 1), (33, 17), (64, 48)])
 def test_a_frame_has_exactly_the_bytes_that_the_core_needs(format, size):
-    needed = sum(rows * row for rows, row in plane_shapes(format, *size))
+    needed = sum(rows * row for rows, row in _plane_shapes(format, *size))
     bits = 16 if format == "gray16" else None
     edgert.Frame.from_buffer(bytes(needed), format, *size, bits=bits)
     with pytest.raises(InvalidInput):

@@ -3,10 +3,12 @@
 
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "edgert/api.h"
 #include "edgert/dms/thresholds.h"
+#include "edgert/fields.h"
 #include "edgert/names.h"
 
 namespace edgert::dms {
@@ -36,6 +38,9 @@ struct Signals {
   std::optional<double> contrast;    // The standard deviation.
   std::optional<double> change;      // The mean absolute difference from the frame before.
 };
+
+// Any member but `timestamp` and `face`, by its name. Throws InvalidInput, listing the names.
+EDGERT_API std::optional<double>& find_signal(Signals& signals, std::string_view name);
 
 // Eyes that cannot be seen are kUnknown: never open, never closed.
 enum class Eyes { kUnknown, kOpen, kClosed };
@@ -82,6 +87,11 @@ struct Assessment {
   std::vector<Event> ended;   // Ended by this frame.
   std::vector<Event> active;  // Raised, now or earlier, and not yet ended.
 };
+
+EDGERT_API void add_fields(Fields& fields, const Signals& signals);
+EDGERT_API void add_fields(Fields& fields, const Event& event);
+// One frame. A line has the signals as they are, since a replay must see what the monitor saw.
+EDGERT_API void add_fields(Fields& fields, const Signals& signals, const Assessment& judged);
 
 // A pure state machine: the same signals give the same events. For one thread at a time.
 class EDGERT_API EventDetector {

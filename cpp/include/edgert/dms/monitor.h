@@ -36,6 +36,10 @@ struct State : Assessment {
   Signals signals;  // All that the assessment rests on.
 };
 
+// All but the points, which would be most of a line.
+EDGERT_API void add_fields(Fields& fields, const State& state);
+EDGERT_API void add_landmark_field(Fields& fields, const State& state);
+
 struct MonitorOptions : Thresholds {
   // A folder with face_detector, face_mesh and eye as .onnx, .om or .nef, or with one NEF that
   // holds all three. Empty: default_models_dir().

@@ -15,13 +15,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgert._core import Frame
+from edgert._core import Frame, _plane_shapes
 from edgert._extras import require
 from edgert._sources.live import videodev
 from edgert._sources.live.camera_modes import CODECS, Mode, WantedMode, choose_mode
 from edgert._sources.live.driver import Capture, Lost, Refused, Waiter
 from edgert._sources.live.videodev import ask
-from edgert._sources.pixels import plane_shapes, resolve_format
+from edgert._sources.pixels import resolve_format
 
 if TYPE_CHECKING:
     from edgert._sources.live.decoder import Decoder
@@ -163,7 +163,7 @@ class Camera:
 def _to_frame(pieces: list[bytes], mode: Mode) -> Frame | None:
     """None if bytes are missing, as they are when USB loses a packet."""
     format, bits = resolve_format(mode.format)
-    shapes = plane_shapes(format, *mode.size)
+    shapes = _plane_shapes(format, *mode.size)
     strides: list[int] = []
     offsets = []
     start = end = 0

@@ -14,10 +14,10 @@ from typing import Literal
 
 import numpy as np
 
-from edgert._core import Frame
+from edgert._core import _PIXEL_FORMATS, Frame, _plane_shapes
 from edgert._errors import InvalidInput
 from edgert._sources.live.driver import Capture, Interrupted, Waiter
-from edgert._sources.pixels import FFMPEG_FORMATS, PLANES, plane_shapes, resolve_format
+from edgert._sources.pixels import FFMPEG_FORMATS, resolve_format
 
 _PIPE_BYTES = 1 << 20  # The usual 64 KiB takes dozens of turns to pass one frame.
 
@@ -32,14 +32,14 @@ class RawFrames:
         """`path` is None for standard input."""
         self.name = "standard input" if path is None else str(path)
         self._format, self._bits = resolve_format(format)
-        if self._format not in PLANES:
+        if self._format not in _PIXEL_FORMATS:
             raise InvalidInput(
                 f"the pixel format is {format!r}, but raw frames must be one of: "
-                f"{' '.join(dict.fromkeys([*PLANES, *FFMPEG_FORMATS]))}"
+                f"{' '.join(dict.fromkeys([*_PIXEL_FORMATS, *FFMPEG_FORMATS]))}"
             )
         self._range: Literal["full"] | None = "full" if format.startswith("yuvj") else None
         self._size = size
-        self._bytes = sum(rows * row for rows, row in plane_shapes(self._format, *size))
+        self._bytes = sum(rows * row for rows, row in _plane_shapes(self._format, *size))
         self._waiter = waiter
         self._read_count = 0
         try:

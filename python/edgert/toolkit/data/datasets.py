@@ -20,8 +20,9 @@ from tqdm import tqdm
 from edgert._core import Frame, Model, Preprocess, Region, Session, TensorInfo
 from edgert._errors import FileNotFound, InvalidInput
 from edgert._files import existing_file
+from edgert._native.pillow import frame_from_pillow
 from edgert._sources.folders import list_images
-from edgert._sources.images import frame_from_pillow, read_image
+from edgert._sources.images import read_image
 from edgert._sources.open import open_source
 from edgert.toolkit.graph.shapes import Tensors
 
