@@ -68,6 +68,7 @@ EDGERT_API std::vector<int> nms(const std::vector<Box>& boxes, const std::vector
                                 double iou = 0.5, const std::vector<int>& classes = {});
 
 enum class HeadKind { kTopk, kMask, kBoxes, kRaw };
+EDGERT_NAMED_ENUM(HeadKind);
 
 struct HeadOptions {
   std::optional<HeadKind> kind;  // Unset: kTopk if the output holds class scores, or else kRaw.
