@@ -12,7 +12,7 @@ os.environ.update(OMP_NUM_THREADS="1", RAYON_NUM_THREADS="1", OPENBLAS_NUM_THREA
 import argparse
 from collections.abc import Callable, Iterator
 from itertools import product
-from typing import Final
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -20,6 +20,9 @@ import numpy as np
 import peers
 from peers import IMAGENET, Array, Case, Job
 from timing import Contender, conditions, median_microseconds
+
+if TYPE_CHECKING:
+    from edgert._stubs.options import PixelFormat
 
 Peers = dict[str, Callable[[Case], Job | None]]
 
@@ -58,10 +61,10 @@ ALL_PEERS: Peers = {
     "ncnn": peers.with_ncnn,
     "plain": peers.plain_opencv,
 }
-SWEPT_FORMATS: Final = ("bgr", "bgra", "gray", "gray16", "nv12", "i420", "yuyv")
 
 
 def sweep() -> Iterator[tuple[str, Case]]:
+    formats: list[PixelFormat] = ["bgr", "bgra", "gray", "gray16", "nv12", "i420", "yuyv"]
     sizes = [
         (FULL_HD, 224, 224),
         (HD, 640, 360),
@@ -70,7 +73,7 @@ def sweep() -> Iterator[tuple[str, Case]]:
         ((320, 240), 640, 640),
     ]
     filters = ["nearest", "linear", "area", "pillow-bilinear", "pillow-bicubic"]
-    for format, output in product(SWEPT_FORMATS, ["float", "bytes"]):
+    for format, output in product(formats, ["float", "bytes"]):
         if (format, output) == ("gray16", "bytes"):
             continue
         base = "color=gray " if format.startswith("gray") else ""

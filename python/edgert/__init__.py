@@ -1,7 +1,7 @@
 """An inference runtime for edge cameras: Frame -> Preprocess -> Session -> Result."""
 
+import typing as _typing
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from edgert._core import (
     MAX_SIDE,
@@ -66,7 +66,8 @@ _TOOLKIT = {
     "quantize": ("quantizing.run", "toolkit"),
 }
 
-if _TYPE_CHECKING:
+# mypy knows this flag only by its own name. If it saw __getattr__, any misspelt name would pass.
+if _typing.TYPE_CHECKING:
     from edgert import dms as dms
     from edgert import qat as qat
     from edgert.toolkit.attaching.run import attach as attach

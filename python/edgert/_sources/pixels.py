@@ -1,7 +1,14 @@
 """Pixel formats by FFmpeg's names."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+if TYPE_CHECKING:
+    from edgert._stubs.options import PixelFormat
+
 # FFmpeg's pixel formats that have a kernel: edgert's name, and the bits of deep grey.
-FFMPEG_FORMATS: dict[str, tuple[str, int | None]] = {
+FFMPEG_FORMATS: dict[str, tuple[PixelFormat, int | None]] = {
     "yuv420p": ("i420", None),
     "yuvj420p": ("i420", None),
     "yuv422p": ("i422", None),
@@ -23,6 +30,9 @@ FFMPEG_FORMATS: dict[str, tuple[str, int | None]] = {
 }
 
 
-def resolve_format(name: str) -> tuple[str, int | None]:
-    """edgert's name and the bits of deep grey, for a name of edgert's or FFmpeg's."""
-    return FFMPEG_FORMATS.get(name, (name, 16 if name == "gray16" else None))
+def resolve_format(name: str) -> tuple[PixelFormat, int | None]:
+    """edgert's name and the bits of deep grey, for a name of edgert's or FFmpeg's.
+
+    Any other name comes back as it is, for the caller or the core to refuse.
+    """
+    return FFMPEG_FORMATS.get(name, (cast("PixelFormat", name), 16 if name == "gray16" else None))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from edgert._core import (
     _SIGNALS,
@@ -17,6 +17,11 @@ from edgert._core import (
 )
 from edgert._errors import InvalidInput
 from edgert._files import PathLike, existing_file
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from edgert._stubs.options import ThresholdKeywords
 
 _LONGEST_LINE = 1 << 20  # Characters. A line with landmarks has about 12,000.
 
@@ -42,7 +47,7 @@ def to_fields(
 def replay(
     path: PathLike,
     thresholds: Mapping[str, float | None] | PathLike | None = None,
-    **keywords: float | None,
+    **keywords: Unpack[ThresholdKeywords],
 ) -> Iterator[Replayed]:
     """Judges the signals in a log from `edgert dms --jsonl` again, with no video and no model.
 

@@ -102,8 +102,13 @@ def misspelt_keywords() -> None:
     Monitor(sleep_seconds=None)  # arg-type
     EventDetector(threads=2)  # call-arg
     detector.update(0.0, left_eye=0.08)  # call-arg
+    edgert.dms.replay("frames.jsonl", sleep_secs=2)  # call-arg
     edgert.Stream(model, keep_frame=True)  # call-arg
     edgert.stream(model, "-", real_time=True)  # call-arg
+
+
+def misspelt_names() -> None:
+    print(edgert.Modle)  # attr-defined
 
 
 def misread_outputs() -> None:
