@@ -131,7 +131,7 @@ clean:
 # What programs without Python need from it: ONNX Runtime's path, and small models.
 build/ort-library: .venv/edgert tests/python/support/tiny_models.py
 	$(BIN)/python tests/python/support/tiny_models.py build/models
-	$(BIN)/python -c 'import edgert._native.ort as o; print(o.choose_library(None))' > $@.new
+	$(BIN)/python -c 'import edgert._native.libraries as o; print(o.choose_library("ort_library"))' > $@.new
 	mv $@.new $@
 
 gtest:

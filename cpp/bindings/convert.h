@@ -70,6 +70,7 @@ py::dict to_keywords(const SessionOptions& options);
 void bind_geometry(py::module_& module);
 void bind_frame(py::module_& module);
 void bind_preprocess(py::module_& module);
+void bind_backends(py::module_& module);
 void bind_session(py::module_& module);
 void bind_log();
 void bind_results(py::module_& module);

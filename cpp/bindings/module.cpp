@@ -61,6 +61,10 @@ PYBIND11_MODULE(_core, module) {
   module.def("active_isa", edgert::active_isa, "The instruction set that preprocessing uses.");
   module.def("supported_isas", edgert::supported_isas,
              "The instruction sets that this machine can run.");
+  py::class_<edgert::ForkDetector>(module, "ForkDetector", py::is_final(),
+                                   "Remembers the process that made it.")
+      .def(py::init())
+      .def_property_readonly("forked", &edgert::ForkDetector::forked);
   bind_log();  // First, so that it is the last to end at exit.
   // Before the streams' handler is registered, so that it runs once they have stopped.
   py::module_::import("atexit").attr("register")(
@@ -68,6 +72,7 @@ PYBIND11_MODULE(_core, module) {
   bind_geometry(module);
   bind_frame(module);
   bind_preprocess(module);
+  bind_backends(module);
   bind_session(module);
   bind_results(module);
   bind_stream(module);

@@ -31,14 +31,16 @@ std::string joined(const Devices& devices) {
   return text;
 }
 
-// The library of an installed wheel, unless the user has chosen one. `module` knows where to look.
-Path library(const char* module, const std::optional<Path>& given) {
-  const py::object found = py::module_::import(module).attr("choose_library")(given);
+py::module_ wheel_libraries() { return py::module_::import("edgert._native.libraries"); }
+
+// The library of an installed wheel, unless the user has chosen one.
+Path library(const char* keyword, const std::optional<Path>& given) {
+  const py::object found = wheel_libraries().attr("choose_library")(keyword, given);
   return found.is_none() ? Path() : found.cast<Path>();
 }
 
 Plugins installed_plugins() {
-  return py::module_::import("edgert._native.ort").attr("installed_plugins")().cast<Plugins>();
+  return wheel_libraries().attr("installed_plugins")().cast<Plugins>();
 }
 
 SessionOptions make_options(
@@ -60,13 +62,13 @@ SessionOptions make_options(
   options.plugins.merge(installed_plugins());
   options.strict = strict;
   options.cache_dir = cache_dir.value_or(Path());
-  options.ort_library = library("edgert._native.ort", ort_library);
+  options.ort_library = library("ort_library", ort_library);
   options.blocking = blocking;
   options.acl_library = acl_library.value_or(Path());
   if (model_id && *model_id < 0) throw InvalidInput("session: model_id cannot be negative");
   if (model_id) options.model_id = int{*model_id};
   options.firmware = firmware.value_or(Path());
-  options.kplus_library = library("edgert._native.kneron", kplus_library);
+  options.kplus_library = library("kplus_library", kplus_library);
   return options;
 }
 
@@ -136,9 +138,7 @@ void bind_request(py::module_& module) {
 }  // namespace
 
 SessionOptions to_session_options(const py::dict& keywords) {
-  return py::module_::import("edgert._core")
-      .attr("_SessionOptions")(**keywords)
-      .cast<SessionOptions>();
+  return py::type::of<SessionOptions>()(**keywords).cast<SessionOptions>();
 }
 
 py::dict to_keywords(const SessionOptions& options) {
@@ -149,15 +149,15 @@ py::dict to_keywords(const SessionOptions& options) {
   for (const auto& [name, path] : installed_plugins()) {
     if (plugins.count(name) != 0 && plugins[name] == path) plugins.erase(name);
   }
-  return py::dict(
-      "device"_a = options.device, "timeout"_a = options.timeout, "threads"_a = options.threads,
-      "inter_threads"_a = options.inter_threads, "optimization"_a = options.optimization,
-      "config"_a = options.config, "provider_options"_a = options.provider_options,
-      "plugins"_a = plugins, "strict"_a = options.strict, "cache_dir"_a = unless(options.cache_dir),
-      "ort_library"_a = unless(options.ort_library, library("edgert._native.ort", {})),
-      "blocking"_a = options.blocking, "acl_library"_a = unless(options.acl_library),
-      "model_id"_a = options.model_id, "firmware"_a = unless(options.firmware),
-      "kplus_library"_a = unless(options.kplus_library, library("edgert._native.kneron", {})));
+  return py::dict("device"_a = options.device, "timeout"_a = options.timeout,
+                  "threads"_a = options.threads, "inter_threads"_a = options.inter_threads,
+                  "optimization"_a = options.optimization, "config"_a = options.config,
+                  "provider_options"_a = options.provider_options, "plugins"_a = plugins,
+                  "strict"_a = options.strict, "cache_dir"_a = unless(options.cache_dir),
+                  "ort_library"_a = unless(options.ort_library, library("ort_library", {})),
+                  "blocking"_a = options.blocking, "acl_library"_a = unless(options.acl_library),
+                  "model_id"_a = options.model_id, "firmware"_a = unless(options.firmware),
+                  "kplus_library"_a = unless(options.kplus_library, library("kplus_library", {})));
 }
 
 void bind_session(py::module_& module) {
@@ -183,6 +183,7 @@ void bind_session(py::module_& module) {
   });
   sessions.def_property_readonly("path", &Session::path)
       .def_property_readonly("placement", &Session::placement)
+      .def_property_readonly("backend", &Session::backend, py::return_value_policy::reference)
       .def_property_readonly("device", &Session::device)
       .def_property_readonly("options",
                              [](const Session& session) { return to_keywords(session.options()); })
@@ -209,19 +210,6 @@ void bind_session(py::module_& module) {
           "request",
           [](const Session& session) { return BoundRequest{session, session.request()}; },
           "A new set of input buffers.");
-
-  py::class_<DeviceInfo>(module, "DeviceInfo", py::is_final(),
-                         "A device, with the library in use or why it cannot be used.")
-      .def_readonly("name", &DeviceInfo::name)
-      .def_readonly("available", &DeviceInfo::available)
-      .def_property_readonly("detail", [](const DeviceInfo& info) { return to_str(info.detail); });
-  module.def(
-      "devices",
-      [](const py::kwargs& keywords) {
-        const SessionOptions chosen = to_session_options(keywords);
-        return without_gil([&] { return devices(chosen); });
-      },
-      "What this machine can run models on. The keywords are Session's.");
 }
 
 }  // namespace edgert::python

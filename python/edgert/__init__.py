@@ -46,7 +46,7 @@ from edgert._errors import (
     Timeout,
 )
 from edgert._extras import require as _require
-from edgert._native.ort import disable_telemetry
+from edgert._native.libraries import disable_telemetry
 from edgert._sources.images import read_image
 from edgert._sources.open import open_source
 from edgert._sources.source import Gap, Health, Source

@@ -1,3 +1,4 @@
+from edgert._stubs.backends import *
 from edgert._stubs.dms import *
 from edgert._stubs.dms import _SIGNALS as _SIGNALS
 from edgert._stubs.fields import _PIXEL_FORMATS as _PIXEL_FORMATS

@@ -1,6 +1,7 @@
 // Everything but the driver monitor, which is in <edgert/dms/monitor.h>.
 #pragma once
 
+#include "edgert/backends.h"
 #include "edgert/error.h"
 #include "edgert/fields.h"
 #include "edgert/frame.h"
@@ -10,8 +11,10 @@
 #include "edgert/log.h"
 #include "edgert/model.h"
 #include "edgert/preprocess.h"
+#include "edgert/process.h"
 #include "edgert/recipe.h"
 #include "edgert/session.h"
+#include "edgert/session_options.h"
 #include "edgert/sidecar.h"
 #include "edgert/stream.h"
 #include "edgert/task.h"

@@ -2,14 +2,18 @@
 // called.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "edgert/session.h"
+#include "edgert/backends.h"
+#include "edgert/tensor.h"
 
 namespace edgert {
 class Preprocess;
@@ -57,25 +61,31 @@ class DeviceSession {
   }
 };
 
+// A runtime, in a folder of its own and with a row in registry.cpp. Any thread may call it.
 class Backend {
  public:
+  explicit Backend(BackendInfo described) : info(std::move(described)) {}
   virtual ~Backend() = default;
 
-  // The devices that this backend knows, whether or not they work here.
+  // Whether a file that begins with `start` is this backend's, whatever its suffix.
+  virtual bool has_signature(std::string_view /*start*/) const { return false; }
+  // For model_damage(), which has found the file readable.
+  virtual std::optional<std::string> damage(const std::filesystem::path& /*path*/) const {
+    return std::nullopt;
+  }
+
+  // The devices that this backend knows, whether or not they work here. Never empty.
   virtual std::vector<DeviceInfo> probe(const SessionOptions& options) const = 0;
+  // If it is compiled, `options.device` is one device of its own.
   virtual std::unique_ptr<DeviceSession> open(const std::filesystem::path& path,
                                               const SessionOptions& options) const = 0;
+  // Its part of shutdown_devices().
+  virtual void shutdown() const noexcept {}
+
+  const BackendInfo info;
 };
 
-// Picks the backend by the file's kind. Throws rather than use a device that was not asked for.
-std::unique_ptr<DeviceSession> open_session(const std::filesystem::path& path,
-                                            const SessionOptions& options);
-
-// The 1 of "ascend:1". Throws InvalidInput if anything else follows a colon.
+// The 1 of "cuda:1". Throws InvalidInput if anything else follows a colon.
 std::optional<std::uint32_t> device_number(std::string_view device);
-
-const Backend& ort_backend();
-const Backend& ascend_backend();
-const Backend& kneron_backend();
 
 }  // namespace edgert::backends

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
+#include "backends/backend.h"
+
 namespace edgert::backends {
 
-enum class ModelFormat { kOnnx, kOm, kNef };
-
-// By the file's first bytes, or else its extension. Throws FileNotFound, or ModelError for a file
-// that is plainly no model.
-ModelFormat model_format(const std::filesystem::path& path);
+// By the file's first bytes, or else its suffix. Throws FileNotFound, or ModelError for a file that
+// is plainly no model.
+const Backend& backend_of_file(const std::filesystem::path& path);
 
 }  // namespace edgert::backends

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/counts.h"
 #include "base/text.h"
 #include "edgert/error.h"
 
@@ -12,14 +13,14 @@ namespace {
 using Order = std::vector<std::size_t>;
 constexpr std::size_t kUnmatched = SIZE_MAX;
 
-// As a double, which a damaged shape cannot overflow. Unset if a dimension is free.
-std::optional<double> element_count(const Shape& shape) {
+// Unset if a dimension is free.
+std::optional<double> fixed_size(const Shape& shape) {
   if (std::any_of(shape.begin(), shape.end(), [](std::int64_t side) { return side < 0; }))
     return {};
-  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
+  return element_count(shape);
 }
 
-// Ascend calls an output "<node>:<index>:<name>".
+// A compiler may call an output "<node>:<index>:<name>".
 bool ends_with_name(std::string_view text, const std::string& name) {
   return text.size() > name.size() && text.substr(text.size() - name.size() - 1) == ":" + name;
 }
@@ -60,14 +61,14 @@ Order restore(std::string_view kind, const std::vector<StoredTensor>& stored, Co
   if (stored.empty()) return same;
   const bool reshapes = compiler == Compiler::kReshapesTensors;
   const auto fits = [&](const StoredTensor& a, const TensorInfo& b) {
-    return !reshapes || element_count(a.shape) == element_count(b.shape);
+    return !reshapes || fixed_size(a.shape) == fixed_size(b.shape);
   };
   Matcher matcher(stored, tensors);
   matcher.pair([&](const auto& a, const auto& b) { return a.name == b.name && fits(a, b); });
   matcher.pair(
       [&](const auto& a, const auto& b) { return ends_with_name(b.name, a.name) && fits(a, b); });
   if (reshapes) matcher.pair([](const auto& a, const auto& b) { return a.shape == b.shape; });
-  const bool guessed = matcher.pair(fits, true) && reshapes;
+  const bool guessed = matcher.pair(fits, /*first=*/true) && reshapes;
   const Order& order = matcher.order;
   if (stored.size() != tensors.size() || std::count(order.begin(), order.end(), kUnmatched) != 0) {
     warnings.push_back(concat("the compiled model's ", kind,

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace edgert::backends {
+namespace edgert {
 
 // The unsigned number at `offset`, if it lies within `bytes`.
 template <typename Number>
@@ -16,4 +16,4 @@ std::optional<Number> little_endian(std::string_view bytes, std::uint64_t offset
   return static_cast<Number>(value);
 }
 
-}  // namespace edgert::backends
+}  // namespace edgert

@@ -41,6 +41,13 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return text;
+}
+
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_suffix(text.size() - (text.find_last_not_of(kSpace) + 1));

@@ -1,20 +1,15 @@
 #include "edgert/dms/monitor.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 #include <sstream>
 
 #include "dms/cascade.h"
 #include "edgert/error.h"
+#include "edgert/process.h"
 
 namespace edgert::dms {
 namespace {
-
-std::filesystem::path from_environment(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value == nullptr ? "" : value;
-}
 
 MonitorOptions checked(MonitorOptions options) {
   options.validate();
@@ -50,10 +45,8 @@ MonitorOptions on_sessions_of(const MonitorOptions& loaded, MonitorOptions optio
 }  // namespace
 
 std::filesystem::path default_models_dir() {
-  if (auto chosen = from_environment("EDGERT_MODELS"); !chosen.empty()) return chosen;
-  std::filesystem::path cache = from_environment("XDG_CACHE_HOME");
-  if (!cache.is_absolute()) cache = from_environment("HOME") / ".cache";
-  return cache / "edgert" / "models";
+  if (const std::string chosen = environment("EDGERT_MODELS"); !chosen.empty()) return chosen;
+  return cache_folder().value_or(".cache/edgert") / "models";
 }
 
 class Monitor::Impl {

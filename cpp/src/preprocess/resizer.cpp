@@ -55,7 +55,7 @@ void Resizer::plan(const Recipe& recipe, const Frame& frame, const Region& regio
   color_ = ColorStage(frame, recipe.color, finish_, kernels);
 
   Axis across = upright_axis(frame.width(), region.cx, region.width, placement.x, region.mirror);
-  Axis down = upright_axis(frame.height(), region.cy, region.height, placement.y, false);
+  Axis down = upright_axis(frame.height(), region.cy, region.height, placement.y, /*mirror=*/false);
   across.enlarging = down.enlarging = across.resized > across.length || down.resized > down.length;
   across.pads = down.pads = outside == Border::kPad;
   across.reverse_source = frame.rotation() == 90 || frame.rotation() == 180;

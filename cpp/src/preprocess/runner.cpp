@@ -3,7 +3,20 @@
 #include <algorithm>
 #include <utility>
 
+#include "simd/supported.h"
+
 namespace edgert::preprocess {
+namespace {
+
+const Kernels& kernels_for(Isa isa) {
+  simd::checked_isa(isa);
+#if defined(EDGERT_AVX2) || defined(EDGERT_NEON)
+  if (isa != Isa::kScalar) return simd_kernels();
+#endif
+  return scalar_kernels();
+}
+
+}  // namespace
 
 Runner::Runner(Recipe wanted, const PreprocessOptions& how, const std::optional<NpuLayout>& npu)
     : recipe(std::move(wanted)),

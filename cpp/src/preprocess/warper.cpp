@@ -90,7 +90,7 @@ void Warper::sample_row(const Frame& frame, int row, const Sink& out, const PadV
                    (columns_ahead_ >> source.shift_x) * source.step * (source.deep ? 2 : 1);
     kernels_->warp(source, line, size_, color_.sink_for(i, out, scratch.samples, 1));
   }
-  color_.convert(scratch.samples, size_, out, true);
+  color_.convert(scratch.samples, size_, out, /*last=*/true);
   if (pads_) fade_to_pad(line, out, pad, scratch.samples.row(0));
 }
 

@@ -1,7 +1,5 @@
 #include "preprocess/worker_pool.h"
 
-#include <unistd.h>
-
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -62,20 +60,20 @@ struct WorkerPool::State {
   }
 };
 
-WorkerPool::WorkerPool(int helpers) : state_(std::make_unique<State>()), process_(getpid()) {
+WorkerPool::WorkerPool(int helpers) : state_(std::make_unique<State>()) {
   for (int i = 0; i < helpers; ++i) state_->threads.emplace_back(&State::help, state_.get());
 }
 
 WorkerPool::~WorkerPool() {
   // A forked child has the threads' handles but not the threads, so joining would hang.
-  if (getpid() != process_) [[maybe_unused]]
+  if (process_.forked()) [[maybe_unused]]
     const State* abandoned = state_.release();
 }
 
 void WorkerPool::run(int parts, const void* body, Call call) {
   State& state = *state_;
   std::unique_lock turn(state.in_use, std::defer_lock);
-  if (parts == 1 || getpid() != process_ || !turn.try_lock()) {
+  if (parts == 1 || process_.forked() || !turn.try_lock()) {
     for (int part = 0; part < parts; ++part) call(body, part);
     return;
   }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
+
+#include "edgert/process.h"
 
 namespace edgert::preprocess {
 
@@ -29,7 +29,7 @@ class WorkerPool {
   void run(int parts, const void* body, Call call);
 
   std::unique_ptr<State> state_;
-  pid_t process_;
+  ForkDetector process_;
 };
 
 }  // namespace edgert::preprocess

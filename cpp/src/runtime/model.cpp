@@ -5,12 +5,16 @@
 #include <utility>
 
 #include "backends/frame_writer.h"
+#include "backends/registry.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "runtime/session_impl.h"
 
 namespace edgert {
 namespace {
+
+// What a caller has passed. A list has a first axis in the outputs, even if it holds one item.
+enum class Given { kOne, kList };
 
 const TensorInfo& choose_input(const Session& session, const std::string& name,
                                const Recipes& stored) {
@@ -98,8 +102,12 @@ class Model::Impl {
         on_device(options.on_device),
         index_(&input - session.inputs().data()),
         writer_(session.impl_->device->frame_writer(index_, preprocess, on_device)) {
-    if (on_device && !starts_with(session.device(), "kneron"))
-      throw InvalidInput(concat("on_device is for Kneron dongles, but this is ", session.device()));
+    if (on_device && !session.backend().takes_frames) {
+      throw InvalidInput(
+          concat("on_device is for ",
+                 backends::those_that(&BackendInfo::takes_frames, &BackendInfo::hardware),
+                 ", but this is ", session.device()));
+    }
     if (!writer_) writer_ = std::make_shared<backends::FrameWriter>(index_, preprocess);
   }
 
@@ -138,9 +146,9 @@ class Model::Impl {
     return session.impl_->with_names(slot.request->wait());
   }
 
-  NamedTensors join(std::vector<NamedTensors> runs, std::int64_t items, bool as_list) const {
+  NamedTensors join(std::vector<NamedTensors> runs, std::int64_t items, Given given) const {
     // A model with a batch of one need not show it in its outputs, and a list of one still must.
-    const bool adds_axis = as_list && input.shape[0] == 1;
+    const bool adds_axis = given == Given::kList && input.shape[0] == 1;
     if (batch_for(items) == items && !adds_axis) return std::move(runs[0]);
     NamedTensors joined;
     for (std::size_t i = 0; i < runs[0].size(); ++i) {
@@ -152,7 +160,7 @@ class Model::Impl {
   // write_item(item, slot, place) preprocesses one item into its place in a batch.
   template <typename Write>
   NamedTensors run(std::size_t count, const Write& write_item, const NamedTensors& others,
-                   bool as_list = true) {
+                   Given given) {
     if (count == 0) return no_items(session.outputs(), input.shape[0]);
     const auto items = static_cast<std::int64_t>(count);
     const std::int64_t batch = batch_for(items);
@@ -163,7 +171,7 @@ class Model::Impl {
         write_item(i, *slot, i - first);
       runs.push_back(infer(*slot, others));
     }
-    return join(std::move(runs), items, as_list);
+    return join(std::move(runs), items, given);
   }
 
   const Session session;
@@ -193,7 +201,7 @@ NamedTensors Model::operator()(const Frame& frame, const std::optional<Region>& 
   const auto write = [&](std::int64_t /*item*/, const Impl::Slot& slot, std::int64_t place) {
     impl_->write(frame, region, slot, place);
   };
-  return impl_->run(1, write, inputs, false);
+  return impl_->run(1, write, inputs, Given::kOne);
 }
 
 NamedTensors Model::run_regions(const Frame& frame, const std::vector<Region>& regions,
@@ -201,14 +209,14 @@ NamedTensors Model::run_regions(const Frame& frame, const std::vector<Region>& r
   const auto write = [&](std::int64_t item, const Impl::Slot& slot, std::int64_t place) {
     impl_->write(frame, regions[item], slot, place);
   };
-  return impl_->run(regions.size(), write, inputs);
+  return impl_->run(regions.size(), write, inputs, Given::kList);
 }
 
 NamedTensors Model::run_frames(const std::vector<Frame>& frames, const NamedTensors& inputs) const {
   const auto write = [&](std::int64_t item, const Impl::Slot& slot, std::int64_t place) {
     impl_->write(frames[item], std::nullopt, slot, place);
   };
-  return impl_->run(frames.size(), write, inputs);
+  return impl_->run(frames.size(), write, inputs, Given::kList);
 }
 
 bool Model::on_device() const { return impl_->on_device; }
@@ -232,7 +240,7 @@ Task::Remainder Model::prepare(const Frame& frame, TaskContext& context) {
   });
   return [loaded = std::move(loaded)](TaskContext& later) -> std::any {
     return later.timed("inference", [&] {
-      return loaded->model->join({loaded->model->infer(*loaded->slot, {})}, 1, false);
+      return loaded->model->join({loaded->model->infer(*loaded->slot, {})}, 1, Given::kOne);
     });
   };
 }

@@ -6,14 +6,14 @@
 #include <optional>
 #include <utility>
 
+#include "backends/model_file.h"
+#include "backends/opening.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
 #include "runtime/session_impl.h"
 
 namespace edgert {
-
-EDGERT_ENUM_NAMES(Optimization, "optimization", "off", "basic", "extended", "all")
 
 namespace {
 
@@ -48,7 +48,8 @@ void check_input(const TensorInfo& info, DType dtype, const Shape& shape) {
 Session::Impl::Impl(std::filesystem::path file, SessionOptions wanted)
     : path(std::move(file)),
       options(std::move(wanted)),
-      device(backends::open_session(path, options)),
+      backend(backends::backend_of_file(path)),
+      device(backends::open_session(backend, path, options)),
       info(device->info()) {
   for (const std::string& warning : info.warnings) write_log(LogLevel::kWarning, warning);
 }
@@ -160,6 +161,7 @@ Session::Session(const std::filesystem::path& path, const SessionOptions& option
 
 const std::filesystem::path& Session::path() const { return impl_->location; }
 const SessionOptions& Session::options() const { return impl_->options; }
+const BackendInfo& Session::backend() const { return impl_->backend.info; }
 const std::string& Session::device() const { return impl_->info.device; }
 bool Session::emulated() const { return impl_->info.emulated; }
 const std::vector<TensorInfo>& Session::inputs() const { return impl_->info.inputs; }

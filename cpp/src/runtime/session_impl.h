@@ -24,6 +24,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
 
   const std::filesystem::path path;
   const SessionOptions options;
+  const backends::Backend& backend;
   const std::unique_ptr<backends::DeviceSession> device;
   const backends::ModelInfo& info;
   // Still right after the process changes its folder.

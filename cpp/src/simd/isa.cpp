@@ -1,11 +1,11 @@
 #include "edgert/isa.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/text.h"
 #include "edgert/error.h"
-#include "preprocess/kernels/kernels.h"
+#include "edgert/process.h"
+#include "simd/supported.h"
 
 namespace edgert {
 
@@ -13,20 +13,11 @@ EDGERT_ENUM_NAMES(Isa, "instruction set", "scalar", "avx2", "neon")
 
 namespace {
 
-Isa checked(Isa isa) {
-  const std::vector<Isa> supported = supported_isas();
-  if (std::find(supported.begin(), supported.end(), isa) == supported.end()) {
-    throw InvalidInput(concat("this machine cannot run ", name_of(isa),
-                              "; it supports: ", join(supported, ", ", name_of<Isa>)));
-  }
-  return isa;
-}
-
 Isa isa_from_environment() {
-  const char* forced = std::getenv("EDGERT_ISA");
-  if (forced == nullptr || *forced == '\0') return supported_isas().back();
+  const std::string forced = environment("EDGERT_ISA");
+  if (forced.empty()) return supported_isas().back();
   try {
-    return checked(from_name<Isa>(forced));
+    return simd::checked_isa(from_name<Isa>(forced));
   } catch (const InvalidInput& error) {
     throw InvalidInput(concat("EDGERT_ISA: ", error.what()));
   }
@@ -53,12 +44,13 @@ Isa active_isa() {
   return active;
 }
 
-const preprocess::Kernels& preprocess::kernels_for(Isa isa) {
-  checked(isa);
-#if defined(EDGERT_AVX2) || defined(EDGERT_NEON)
-  if (isa != Isa::kScalar) return simd_kernels();
-#endif
-  return scalar_kernels();
+Isa simd::checked_isa(Isa isa) {
+  const std::vector<Isa> supported = supported_isas();
+  if (std::find(supported.begin(), supported.end(), isa) == supported.end()) {
+    throw InvalidInput(concat("this machine cannot run ", name_of(isa),
+                              "; it supports: ", join(supported, ", ", name_of<Isa>)));
+  }
+  return isa;
 }
 
 }  // namespace edgert

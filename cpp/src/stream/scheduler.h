@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <condition_variable>
 #include <list>
 #include <memory>
@@ -9,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "edgert/process.h"
 #include "stream/lane.h"
 
 namespace edgert::streaming {
@@ -23,7 +22,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Ends the threads, and waits for all but the calling one.
   void stop();
 
-  bool forked() const { return getpid() != process_; }
+  bool forked() const { return process_.forked(); }
   // Guards the scheduler and all its lanes. Throws Error in a forked child.
   std::unique_lock<std::mutex> lock();
 
@@ -52,7 +51,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   bool begin(Turn& turn);
   static void run(Turn& turn, std::unique_lock<std::mutex>& lock);
 
-  const pid_t process_ = getpid();
+  const ForkDetector process_;
   std::mutex mutex_;
   std::condition_variable work_arrived_;
   std::vector<std::thread> running_;

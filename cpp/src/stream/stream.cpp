@@ -139,11 +139,11 @@ class Stream::Impl {
  private:
   void reserve_room(std::optional<double> timeout) {
     // A thread that both submits and reads would otherwise wait for itself for ever.
-    constexpr double kPatience = 5;
+    constexpr double kSecondsBeforeRefusing = 5;
     if (timeout) check_timeout(*timeout);
     auto lock = scheduler_->lock();
-    while (!wait(lock, lane_->submitter_wakes, timeout.value_or(kPatience), while_blocked_,
-                 [&] { return lane_->has_room(); })) {
+    while (!wait(lock, lane_->submitter_wakes, timeout.value_or(kSecondsBeforeRefusing),
+                 while_blocked_, [&] { return lane_->has_room(); })) {
       if (timeout) throw Timeout(concat("stream: no room for the frame within ", *timeout, " s"));
       if (lane_->unread_is_full() && (!reader_ || reader_ == std::this_thread::get_id())) {
         throw Timeout(

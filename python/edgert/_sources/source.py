@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 import weakref
@@ -12,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from edgert._core import Frame
+from edgert._core import ForkDetector, Frame
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -154,7 +153,7 @@ class _Cursor:
         self._interrupt = interrupt
         self._release = release
         self._lock = threading.RLock()
-        self._process = os.getpid()
+        self._process = ForkDetector()
         self._busy = self._closed = self._released = False
 
     def next(self) -> Frame | None:
@@ -166,7 +165,7 @@ class _Cursor:
                 self._busy = False
 
     def close(self) -> None:
-        if os.getpid() != self._process:  # The end of a forked child must not end the camera.
+        if self._process.forked:  # The end of a forked child must not end the camera.
             return
         self._closed = True
         self._interrupt()

@@ -1,11 +1,10 @@
 """The thread that reads a source, and submits its frames to a Stream."""
 
 import math
-import os
 import threading
 import time
 
-from edgert._core import Stream
+from edgert._core import ForkDetector, Stream
 from edgert._sources.source import CLOSE_SECONDS, Source
 from edgert._streams.pacing import Pacer
 
@@ -18,7 +17,7 @@ class Feeder:
         self._pacer = Pacer(source.fps) if realtime else None
         self._stopping = threading.Event()
         self._unstarted = threading.Lock()  # Taken by whichever of start and stop comes first.
-        self._process = os.getpid()
+        self._process = ForkDetector()
         self._thread = threading.Thread(target=self._run, name="edgert-source", daemon=True)
 
     def start_once(self) -> None:
@@ -27,7 +26,7 @@ class Feeder:
 
     def stop(self, timeout: float | None) -> None:
         """`timeout` is for the frames in progress."""
-        if os.getpid() != self._process:
+        if self._process.forked:
             return
         self._stopping.set()
         self._unstarted.acquire(blocking=False)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Unpack
 
+from edgert._stubs.backends import BackendInfo
 from edgert._stubs.frames import _Path, _Picture
 from edgert._stubs.geometry import Region
 from edgert._stubs.options import Optimization, SessionKeywords
@@ -103,6 +104,9 @@ class Session:
     def path(self) -> Path:
         """The model's file."""
     @property
+    def backend(self) -> BackendInfo:
+        """The runtime that has loaded the model."""
+    @property
     def device(self) -> str:
         """The name of the device in use."""
     @property
@@ -132,27 +136,6 @@ class Session:
         """
     def request(self) -> Request:
         """A new set of input buffers, for writing into the device's own memory."""
-
-@final
-class DeviceInfo:
-    """One entry of `devices()`."""
-
-    @property
-    def name(self) -> str:
-        """What to give as a session's `device`."""
-    @property
-    def available(self) -> bool:
-        """Whether models can run on it here."""
-    @property
-    def detail(self) -> str:
-        """The library in use, or why the device cannot be used."""
-
-def devices(**kwargs: Unpack[SessionKeywords]) -> list[DeviceInfo]:
-    """Tries each device, and says which can run models here.
-
-    The keywords are `Session`'s, for naming libraries and plugins. Apart from the CPU, a device
-    that has been tried cannot be used after `fork()`.
-    """
 
 @final
 class Model(Task[_Outputs]):

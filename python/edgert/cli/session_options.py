@@ -2,13 +2,24 @@
 
 import click
 
+from edgert._core import backends
 from edgert.cli.options import PATH, Command, Flag, pairs, together
+
+_TYPES = {"library": PATH, "folder": PATH, "number": click.IntRange(0)}
+
+
+def _declared_by_backends(*kinds: str) -> list[Flag]:
+    return [
+        click.option(f"--{each.keyword.replace('_', '-')}", type=_TYPES[each.kind], help=each.help)
+        for backend in backends()
+        for each in backend.options
+        if each.kind in kinds
+    ]
+
 
 _LIBRARIES: tuple[Flag, ...] = (
     pairs("--plugin", "plugins", "DEVICE=PATH", "The provider library for a device."),
-    click.option("--ort-library", type=PATH, help="The ONNX Runtime library to load."),
-    click.option("--acl-library", type=PATH, help="The AscendCL library to load."),
-    click.option("--kplus-library", type=PATH, help="The Kneron PLUS library to load."),
+    *_declared_by_backends("library"),
 )
 
 _RUNNING: tuple[Flag, ...] = (
@@ -27,9 +38,7 @@ _RUNNING: tuple[Flag, ...] = (
     ),
     pairs("--provider-option", "provider_options", "KEY=VALUE", "For the device's provider."),
     pairs("--session-config", "config", "KEY=VALUE", "An ONNX Runtime configuration entry."),
-    click.option("--cache-dir", type=PATH, help="Where TensorRT keeps its engines."),
-    click.option("--model-id", type=click.IntRange(0), help="One of several models in a .nef."),
-    click.option("--firmware", type=PATH, help="The folder of Kneron's firmware."),
+    *_declared_by_backends("folder", "number"),
     click.option("--timeout", type=float, default=10.0, help="Seconds to wait for an NPU."),
 )
 

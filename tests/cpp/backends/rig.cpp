@@ -4,17 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "guarded.h"
 
 namespace edgert::testing {
 namespace {
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 std::string library_path(const Bench& bench) {
   return bench.library.empty() ? "" : EDGERT_STAND_INS "/" + bench.library;
@@ -45,7 +39,7 @@ std::vector<Bench> stand_in_benches() {
 }
 
 std::vector<Bench> all_benches() {
-  const std::string model = variable("EDGERT_TEST_MODEL");
+  const std::string model = environment("EDGERT_TEST_MODEL");
   if (!model.empty()) return {{"Hardware", std::filesystem::absolute(model)}};
   std::vector<Bench> benches = stand_in_benches();
   benches.push_back({"OnnxRuntime", "echo.onnx"});
@@ -74,7 +68,7 @@ SessionOptions Rig::options() {
   if (GetParam().name != "Hardware") {
     options.firmware = EDGERT_TEST_MODELS "/firmware";
   } else {
-    options.device = variable("EDGERT_TEST_DEVICE");
+    options.device = environment("EDGERT_TEST_DEVICE");
   }
   return options;
 }

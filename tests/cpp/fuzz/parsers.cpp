@@ -31,7 +31,8 @@ bool parse_as(Parser parser, std::string_view bytes) {
     if (parser == Parser::kSidecar) check_round_trip(Sidecar::parse(bytes));
     if (parser == Parser::kNefHeader) kneron::chip_of(bytes);
     if (parser == Parser::kNef) kneron::NefFile::parse(std::string(bytes));
-    return parser != Parser::kOmHeader || ascend::om_header_fault(bytes, bytes.size()).empty();
+    if (parser != Parser::kOmHeader) return true;
+    return !ascend::OmHeader{std::string(bytes), bytes.size()}.damage();
   } catch (const Error&) {
     return false;
   }

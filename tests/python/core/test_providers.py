@@ -17,7 +17,7 @@ from PIL import Image
 import edgert
 import tiny_models
 from edgert import DeviceUnavailable, InvalidInput, ModelError, Session
-from edgert._native import ort
+from edgert._native import libraries
 from processes import run_edgert, run_python
 from system import fixture_needs
 from tiny_models import build, tensor
@@ -79,7 +79,7 @@ def test_an_absent_provider_is_an_error_that_says_what_to_install(model, device,
 
 
 def test_qnn_without_its_wheel(model, compiled, monkeypatch):
-    monkeypatch.setattr(ort, "installed_plugins", dict)
+    monkeypatch.setattr(libraries, "installed_plugins", dict)
     for path, device in [(model, "qnn"), (model, "qualcomm"), (compiled, None)]:
         with pytest.raises(DeviceUnavailable, match="`qnn` extra"):
             Session(path, device=device)
@@ -225,7 +225,10 @@ def stand_in(tmp_path_factory):
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-Wall", "-Werror", source, "-o", library], check=True
     )
-    usual = {"ORT": ort.choose_library(None), "QNN": ort.installed_plugins()["qnn"]}
+    usual = {
+        "ORT": libraries.choose_library("ort_library"),
+        "QNN": libraries.installed_plugins()["qnn"],
+    }
 
     def run(*words, status=0, **settings):
         settings = usual | {"VERSION": "1.24.0"} | {k.upper(): v for k, v in settings.items()}

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from edgert._native import ort
+from edgert._native import libraries
 from system import INSTALLED, fixture_needs
 
 
@@ -16,4 +16,4 @@ def package():
 @pytest.fixture(scope="session")
 def native_environment():
     """For a program without Python, which cannot find ONNX Runtime's wheel by itself."""
-    return {"EDGERT_ORT_LIBRARY": str(ort.choose_library(None)), **os.environ}
+    return {"EDGERT_ORT_LIBRARY": str(libraries.choose_library("ort_library")), **os.environ}

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/ascend/loaded_model.h"
+#include "backends/ascend/om_header.h"
 #include "backends/frame_writer.h"
 #include "backends/source_names.h"
 #include "base/text.h"
@@ -175,16 +176,39 @@ class AscendSession final : public backends::DeviceSession {
   DeviceOrder order_;
 };
 
+BackendInfo ascend_info() {
+  BackendInfo info;
+  info.name = "ascend";
+  info.title = "Ascend";
+  info.hardware = "Ascend NPUs";
+  info.suffix = ".om";
+  info.compiled = true;
+  info.example_target = "ascend310p3";
+  info.runs_whole_graph = true;
+  info.options = {{"acl_library", OptionKind::kLibrary, "The AscendCL library to load."}};
+  return info;
+}
+
 class AscendBackend final : public backends::Backend {
  public:
+  AscendBackend() : Backend(ascend_info()) {}
+
+  bool has_signature(std::string_view start) const override {
+    return starts_with(start, kOmSignature);
+  }
+
+  std::optional<std::string> damage(const std::filesystem::path& path) const override {
+    return OmHeader::read(path).damage();
+  }
+
   std::vector<DeviceInfo> probe(const SessionOptions& options) const override {
     try {
       const Runtime& acl = Runtime::start(options.acl_library);
-      std::vector<DeviceInfo> found(acl.device_count(), {"", true, acl.describe()});
+      std::vector<DeviceInfo> found(acl.device_count(), {"", /*available=*/true, acl.describe()});
       for (std::size_t i = 0; i < found.size(); ++i) found[i].name = concat("ascend:", i);
       return found;
     } catch (const Error& error) {
-      return {{"ascend", false, error.what()}};
+      return {{"ascend", /*available=*/false, error.what()}};
     }
   }
 
@@ -194,17 +218,18 @@ class AscendBackend final : public backends::Backend {
     const Runtime& acl = Runtime::start(options.acl_library);
     return std::make_unique<AscendSession>(acl, device, path, options, read_sidecar(path));
   }
+
+  void shutdown() const noexcept override {
+    Context::close_all();
+    Runtime::finalise_all();
+  }
 };
 
 }  // namespace
 }  // namespace edgert::ascend
 
-const edgert::backends::Backend& edgert::backends::ascend_backend() {
-  static const ascend::AscendBackend backend;
-  return backend;
-}
+namespace edgert::backends {
 
-void edgert::shutdown_devices() noexcept {
-  ascend::Context::close_all();
-  ascend::Runtime::finalise_all();
-}
+std::unique_ptr<Backend> make_ascend_backend() { return std::make_unique<ascend::AscendBackend>(); }
+
+}  // namespace edgert::backends

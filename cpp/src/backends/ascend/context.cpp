@@ -1,7 +1,5 @@
 #include "backends/ascend/context.h"
 
-#include <unistd.h>
-
 #include <condition_variable>
 #include <set>
 
@@ -16,7 +14,7 @@ struct Gate {
   std::condition_variable emptied;
   std::set<Context*> contexts;
   int scopes = 0;
-  const pid_t process = getpid();  // A forked child inherits scopes that will never close.
+  const ForkDetector process;  // A forked child inherits scopes that will never close.
 
   void leave() {
     const std::lock_guard lock(mutex);
@@ -87,7 +85,7 @@ Context::~Context() {
 }
 
 void Context::close_all() noexcept {
-  if (gate().process != getpid()) return;
+  if (gate().process.forked()) return;
   std::unique_lock lock(gate().mutex);
   for (Context* context : gate().contexts) context->closed_ = true;
   gate().emptied.wait(lock, [] { return gate().scopes == 0; });

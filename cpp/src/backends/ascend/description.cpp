@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
+#include "base/counts.h"
 #include "base/text.h"
 
 namespace edgert::ascend {
@@ -27,15 +27,14 @@ DType dtype_of(const Port& port) {
                           ", but edgert takes only bool, integers and floats of 8 to 64 bits"));
 }
 
-std::size_t checked_count(std::size_t count) {
+std::size_t checked_entries(std::size_t count) {
   if (count <= kMostEntries) return count;
   throw ModelError(
       concat("ACL reports ", count, " dimensions or gears, but has room for ", kMostEntries));
 }
 
 double bytes_of(const TensorInfo& info) {
-  return std::accumulate(info.shape.begin(), info.shape.end(),
-                         static_cast<double>(element_size(info.dtype)), std::multiplies<>());
+  return element_count(info.shape) * static_cast<double>(element_size(info.dtype));
 }
 
 void set_shape(Port& port, Shape shape) {
@@ -117,7 +116,7 @@ void read_gears(const Runtime& acl, void* descriptor, Description& model) {
   BatchGears batches{};
   acl.check(acl.aclmdlGetDynamicBatch, descriptor, &batches);
   model.kind = ShapeKind::kBatchGears;
-  for (std::size_t i = 0; i < checked_count(batches.count); ++i)
+  for (std::size_t i = 0; i < checked_entries(batches.count); ++i)
     model.gears.push_back(filling(model.inputs, {side(batches.batch[i])}));
   if (!model.gears.empty()) return;
 
@@ -127,7 +126,7 @@ void read_gears(const Runtime& acl, void* descriptor, Description& model) {
   if (std::any_of(model.inputs.begin(), model.inputs.end(),
                   [](const Port& in) { return in.is_yuv; }))
     throw ModelError("it has a YUV input with gears of image size, which edgert does not drive");
-  for (std::size_t i = 0; i < checked_count(sizes.count); ++i) {
+  for (std::size_t i = 0; i < checked_entries(sizes.count); ++i) {
     const auto [height, width] = sizes.height_width[i];
     model.gears.push_back(filling(model.inputs, {side(height), side(width)}));
   }
@@ -141,7 +140,7 @@ void read_gears(const Runtime& acl, void* descriptor, Description& model) {
   model.kind = ShapeKind::kDimsGears;
   for (const IoDims& dims : all)
     model.gears.push_back(
-        splitting(model.inputs, {dims.dims, dims.dims + checked_count(dims.count)}));
+        splitting(model.inputs, {dims.dims, dims.dims + checked_entries(dims.count)}));
 }
 
 void read_ranges(const Runtime& acl, void* descriptor, Description& model) {
@@ -189,7 +188,7 @@ Shape read_dims(const Runtime& acl,
                 const void* descriptor, std::size_t index) {
   IoDims dims{};
   acl.check(function, descriptor, index, &dims);
-  return {dims.dims, dims.dims + checked_count(dims.count)};
+  return {dims.dims, dims.dims + checked_entries(dims.count)};
 }
 
 Description Description::read(const Runtime& acl, void* descriptor) {

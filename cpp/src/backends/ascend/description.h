@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/ascend/runtime.h"
-#include "edgert/session.h"
+#include "edgert/tensor.h"
 
 namespace edgert::ascend {
 

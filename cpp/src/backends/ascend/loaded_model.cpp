@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <fstream>
 
 #include "backends/ascend/om_header.h"
 #include "base/text.h"
@@ -12,11 +11,10 @@ namespace edgert::ascend {
 namespace {
 
 std::string load_hint(const Runtime& acl, const std::filesystem::path& path) {
-  std::string start(kOmHeaderBytes, '\0');
-  start.resize(std::ifstream(path, std::ios::binary).read(start.data(), kOmHeaderBytes).gcount());
-  std::error_code ignored;
-  std::string fault = om_header_fault(start, std::filesystem::file_size(path, ignored));
-  if (!fault.empty()) return fault;
+  const OmHeader header = OmHeader::read(path);
+  if (header.is_zip())
+    return "it is a zip archive; if it is in the OM2 format, it needs a recent CANN";
+  if (const auto damage = header.damage()) return *damage;
   const std::string chip = acl.chip();
   return concat("it must have been compiled for exactly this chip", chip.empty() ? "" : ", ", chip,
                 ", by a CANN no newer than this one");

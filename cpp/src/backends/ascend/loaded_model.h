@@ -6,6 +6,7 @@
 
 #include "backends/ascend/buffers.h"
 #include "backends/ascend/description.h"
+#include "edgert/session_options.h"
 
 namespace edgert::ascend {
 

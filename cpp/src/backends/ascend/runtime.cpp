@@ -1,7 +1,5 @@
 #include "backends/ascend/runtime.h"
 
-#include <unistd.h>
-
 #include <map>
 #include <memory>
 #include <mutex>
@@ -13,8 +11,6 @@ namespace edgert::ascend {
 namespace {
 
 namespace fs = std::filesystem;
-using backends::environment;
-using backends::SharedLibrary;
 
 constexpr std::string_view kSetUp =
     ". Install Huawei's CANN toolkit or NNRT and its driver, and source its set_env.sh before "
@@ -41,8 +37,8 @@ std::vector<fs::path> usual_folders() {
 }
 
 SharedLibrary find_library(const fs::path& option) {
-  if (auto chosen = SharedLibrary::chosen(option, "acl_library", "EDGERT_ACL_LIBRARY", kSetUp))
-    return chosen;
+  constexpr LibrarySetting kSetting{"acl_library", "EDGERT_ACL_LIBRARY", "the library", kSetUp};
+  if (auto chosen = SharedLibrary::chosen(option, kSetting)) return chosen;
   std::string why;
   for (const fs::path& folder : usual_folders()) {
     for (const char* name : {kWhole, kRuntimeHalf}) {
@@ -99,7 +95,7 @@ const Runtime& Runtime::start(const fs::path& library) {
   const SharedLibrary first = find_library(library);
   std::unique_ptr<Runtime>& runtime = loaded().runtimes[first.handle()];
   if (!runtime) runtime.reset(new Runtime(first, other_half(first)));
-  if (runtime->process_ == 0) runtime->initialise();
+  if (!runtime->process_.load()) runtime->initialise();
   if (runtime->forked()) {
     throw DeviceUnavailable(
         "Ascend cannot be used in a process that was forked after ACL had started; use the spawn "
@@ -120,23 +116,23 @@ void Runtime::initialise() {
   }
   forget_failure();
   ours_ = code == 0;
-  process_ = getpid();
+  process_ = ForkDetector();
 }
 
 void Runtime::finalise_all() noexcept {
   const std::lock_guard lock(loaded().mutex);
   for (const auto& [handle, runtime] : loaded().runtimes) {
-    if (!runtime || runtime->process_ != getpid()) continue;
+    if (!runtime || !runtime->process_.load() || runtime->forked()) continue;
     const int code = runtime->ours_ ? runtime->aclFinalize.call() : 0;
     if (code != 0 && code != kRepeatFinalize)
       write_log(LogLevel::kWarning, concat("aclFinalize failed with ", code));
-    runtime->process_ = 0;
+    runtime->process_ = std::nullopt;
   }
 }
 
 bool Runtime::forked() const {
-  const pid_t process = process_;
-  return process != 0 && process != getpid();
+  const std::optional<ForkDetector> process = process_.load();
+  return process && process->forked();
 }
 
 std::uint32_t Runtime::device_count() const {

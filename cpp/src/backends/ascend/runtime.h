@@ -1,15 +1,15 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "backends/ascend/api.h"
 #include "base/shared_library.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
+#include "edgert/process.h"
 
 namespace edgert::ascend {
 
@@ -61,11 +61,12 @@ class Runtime : public Api {
   }
 
  private:
-  Runtime(const backends::SharedLibrary& first, const backends::SharedLibrary& second);
+  Runtime(const SharedLibrary& first, const SharedLibrary& second);
   void initialise();
 
   std::string path_;
-  std::atomic<pid_t> process_ = 0;  // The one that initialised it.
+  // The process that initialised it. Unset before that, and once it is finalised.
+  std::atomic<std::optional<ForkDetector>> process_{std::nullopt};
   bool ours_ = false;
 };
 

@@ -149,13 +149,36 @@ class KneronSession final : public backends::DeviceSession {
   const LoadedModel model_;
 };
 
+BackendInfo kneron_info() {
+  BackendInfo info;
+  info.name = "kneron";
+  info.title = "Kneron";
+  info.hardware = "Kneron dongles";
+  info.suffix = ".nef";
+  info.compiled = true;
+  info.example_target = "kl630";
+  info.holds_several_models = true;
+  info.takes_frames = true;
+  info.runs_whole_graph = true;
+  info.options = {{"kplus_library", OptionKind::kLibrary, "The Kneron PLUS library to load."},
+                  {"model_id", OptionKind::kNumber, "One of several models in a .nef."},
+                  {"firmware", OptionKind::kFolder, "The folder of Kneron's firmware."}};
+  return info;
+}
+
 class KneronBackend final : public backends::Backend {
  public:
+  KneronBackend() : Backend(kneron_info()) {}
+
+  std::optional<std::string> damage(const std::filesystem::path& path) const override {
+    return NefFile::damage(path);
+  }
+
   std::vector<DeviceInfo> probe(const SessionOptions& options) const override {
     try {
       return list_dongles(Library::load(options.kplus_library));
     } catch (const Error& error) {
-      return {{"kneron", false, error.what()}};
+      return {{"kneron", /*available=*/false, error.what()}};
     }
   }
 
@@ -177,7 +200,8 @@ class KneronBackend final : public backends::Backend {
 }  // namespace
 }  // namespace edgert::kneron
 
-const edgert::backends::Backend& edgert::backends::kneron_backend() {
-  static const kneron::KneronBackend backend;
-  return backend;
-}
+namespace edgert::backends {
+
+std::unique_ptr<Backend> make_kneron_backend() { return std::make_unique<kneron::KneronBackend>(); }
+
+}  // namespace edgert::backends

@@ -58,7 +58,7 @@ Connection::Connection(const Library& plus, const UsbDevice& device, const NefFi
     : plus_(plus), device_(device) {
   constexpr double kLoadingSeconds = 40;  // A KL520 has been seen to take 35 for its firmware.
   fs::path firmware = options.firmware;
-  if (firmware.empty()) firmware = backends::environment("EDGERT_KNERON_FIRMWARE");
+  if (firmware.empty()) firmware = environment("EDGERT_KNERON_FIRMWARE");
   const bool is_blank = device.is_in_state("Loader");
   if (is_blank && firmware.empty())
     throw DeviceUnavailable(concat(device.name(), " is waiting for firmware; ", kGiveFirmware));

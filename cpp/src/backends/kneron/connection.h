@@ -5,7 +5,7 @@
 
 #include "backends/kneron/descriptors.h"
 #include "backends/kneron/nef_file.h"
-#include "edgert/session.h"
+#include "edgert/session_options.h"
 
 namespace edgert::kneron {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
+#include "base/counts.h"
 #include "base/text.h"
 #include "edgert/error.h"
 
@@ -17,10 +17,6 @@ Shape numbers(const Number* values, std::uint32_t count) {
 }
 
 Shape sides(Sides given) { return numbers(given.values, given.count); }
-
-double element_count(const Shape& shape) {
-  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
-}
 
 double scale_of(const Quantization3& entry) {
   constexpr std::array kTypes{DType::kInt8,    DType::kInt16,    DType::kInt32,  DType::kInt64,

@@ -1,7 +1,5 @@
 #include "backends/kneron/library.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -14,15 +12,13 @@
 namespace edgert::kneron {
 namespace {
 
-using backends::SharedLibrary;
-
 constexpr std::string_view kSetUp =
     ". Download Kneron PLUS from Kneron's developer centre, then install the KneronPLUS wheel that "
     "is inside it or set EDGERT_KPLUS_LIBRARY to the library's path (PyPI's `kp` is unrelated)";
 
 SharedLibrary find_library(const std::filesystem::path& option) {
-  if (auto chosen = SharedLibrary::chosen(option, "kplus_library", "EDGERT_KPLUS_LIBRARY", kSetUp))
-    return chosen;
+  constexpr LibrarySetting kSetting{"kplus_library", "EDGERT_KPLUS_LIBRARY", "the library", kSetUp};
+  if (auto chosen = SharedLibrary::chosen(option, kSetting)) return chosen;
   SharedLibrary library = SharedLibrary::open("libkplus.so");
   if (library) return library;
   throw DeviceUnavailable(
@@ -47,7 +43,7 @@ std::string copy_values(const void* node, float* values, std::size_t count) {
 
 std::string UsbDevice::name() const { return concat("kneron:", port); }
 
-Library::Library(const SharedLibrary& library) : path_(library.path()), process_(getpid()) {
+Library::Library(const SharedLibrary& library) : path_(library.path()) {
 #define EDGERT_FIND(name, Result, parameters) \
   library.find(#name, name);                  \
   if ((name) == nullptr)                      \
@@ -77,8 +73,6 @@ const Library& Library::load(const std::filesystem::path& path) {
       "Kneron cannot be used in a process that was forked after PLUS had started; use the spawn "
       "start method");
 }
-
-bool Library::forked() const { return process_ != getpid(); }
 
 std::string Library::describe() const { return concat("PLUS ", version_text_, " (", path_, ")"); }
 

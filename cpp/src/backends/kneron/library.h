@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <string>
 #include <utility>
@@ -10,6 +8,7 @@
 #include "backends/kneron/api.h"
 #include "backends/kneron/chips.h"
 #include "base/shared_library.h"
+#include "edgert/process.h"
 
 namespace edgert::kneron {
 
@@ -32,7 +31,7 @@ class Library : public Api {
   static const Library& load(const std::filesystem::path& path);
 
   // libusb's threads and handles do not survive a fork.
-  bool forked() const;
+  bool forked() const { return process_.forked(); }
   bool is_before(int major, int minor) const { return version_ < std::pair(major, minor); }
   std::string describe() const;
 
@@ -45,12 +44,12 @@ class Library : public Api {
                        std::size_t count) const;
 
  private:
-  explicit Library(const backends::SharedLibrary& library);
+  explicit Library(const SharedLibrary& library);
 
   std::string path_;
   std::string version_text_;
   std::pair<int, int> version_;
-  pid_t process_;
+  ForkDetector process_;
 };
 
 }  // namespace edgert::kneron

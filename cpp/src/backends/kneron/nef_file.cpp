@@ -1,9 +1,8 @@
 #include "backends/kneron/nef_file.h"
 
 #include <array>
-#include <fstream>
-#include <optional>
 
+#include "base/files.h"
 #include "base/little_endian.h"
 #include "base/text.h"
 #include "edgert/error.h"
@@ -46,7 +45,7 @@ class Table {
  private:
   template <typename Number>
   Number at(std::uint64_t position) const {
-    if (const auto value = backends::little_endian<Number>(bytes_, position)) return *value;
+    if (const auto value = little_endian<Number>(bytes_, position)) return *value;
     throw ModelError("it is not a NEF: its header points outside the file");
   }
 
@@ -74,27 +73,42 @@ std::uint32_t target_of(std::string_view bytes) {
   return header->number(kTarget) + (counts_from_one ? 0 : 1);
 }
 
-}  // namespace
-
-NefFile NefFile::read(const std::filesystem::path& path) {
+std::string read_nef(const std::filesystem::path& path) {
   constexpr std::uintmax_t kLargest = 1 << 30;
   std::error_code ignored;
   const std::uintmax_t size = std::filesystem::file_size(path, ignored);
   if (size > kLargest) throw ModelError("it is larger than the limit of 1 GiB");
-  std::string bytes(size, '\0');
-  std::ifstream file(path, std::ios::binary);
-  bytes.resize(file.read(bytes.data(), static_cast<std::streamsize>(size)).gcount());
-  return parse(std::move(bytes));
+  return read_start(path, size);
 }
 
-NefFile NefFile::parse(std::string bytes) {
-  const std::string_view body = std::string_view(bytes).substr(0, bytes.size() - 4);
+std::string_view without_crc(std::string_view nef) { return nef.substr(0, nef.size() - 4); }
+
+std::uint32_t checked_crc(std::string_view nef) {
+  const std::string_view body = without_crc(nef);
   const std::uint32_t crc = crc32(body);
-  if (backends::little_endian<std::uint32_t>(bytes, body.size()) != crc)
-    throw ModelError("its checksum is wrong, so it is cut off, damaged or not a NEF");
+  if (!body.empty() && little_endian<std::uint32_t>(nef, body.size()) == crc) return crc;
+  throw ModelError("its checksum is wrong, so it is cut off, damaged or not a NEF");
+}
+
+}  // namespace
+
+NefFile NefFile::read(const std::filesystem::path& path) { return parse(read_nef(path)); }
+
+NefFile NefFile::parse(std::string bytes) {
+  const std::uint32_t crc = checked_crc(bytes);
+  const std::string_view body = without_crc(bytes);
   const Chip& chip = chip_of(body);
   const std::uint64_t identity = std::uint64_t{body.size()} << 32 | crc;
   return {std::move(bytes), identity, &chip};
+}
+
+std::optional<std::string> NefFile::damage(const std::filesystem::path& path) {
+  try {
+    checked_crc(read_nef(path));
+    return std::nullopt;
+  } catch (const ModelError& error) {
+    return error.what();
+  }
 }
 
 const Chip& chip_of(std::string_view nef) {

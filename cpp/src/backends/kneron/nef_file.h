@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "backends/kneron/chips.h"
@@ -13,6 +14,8 @@ struct NefFile {
   // Both throw ModelError. PLUS reads a damaged file out of bounds, so it gets only checked ones.
   static NefFile read(const std::filesystem::path& path);
   static NefFile parse(std::string bytes);
+  // By its size and checksum alone, so that one for a chip that edgert cannot drive is whole too.
+  static std::optional<std::string> damage(const std::filesystem::path& path);
 
   std::string bytes;
   std::uint64_t identity = 0;  // The same for copies of one file.

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "backends/kneron/dongle.h"
+#include "edgert/backends.h"
 
 namespace edgert::kneron {
 

@@ -1,7 +1,5 @@
 #include "backends/backend.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -15,6 +13,7 @@
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
+#include "edgert/process.h"
 
 namespace edgert::ort {
 namespace {
@@ -44,8 +43,7 @@ class OrtDeviceSession final : public DeviceSession {
         info_(std::move(model.info)),
         input_names_(names_of(info_.inputs)),
         output_names_(names_of(info_.outputs)),
-        threads_process_(options.threads > 1 || options.inter_threads > 1 || !on_cpu() ? getpid()
-                                                                                       : 0) {}
+        has_threads_(options.threads > 1 || options.inter_threads > 1 || !on_cpu()) {}
 
   ~OrtDeviceSession() override {
     // Releasing would wait for threads that exist only in the parent.
@@ -95,7 +93,7 @@ class OrtDeviceSession final : public DeviceSession {
 
  private:
   bool on_cpu() const { return info_.device == "cpu"; }
-  bool lost_threads() const { return threads_process_ != 0 && threads_process_ != getpid(); }
+  bool lost_threads() const { return has_threads_ && process_.forked(); }
 
   Owned<OrtValue> wrap(const Tensor& tensor) const {
     OrtValue* value = nullptr;
@@ -119,7 +117,8 @@ class OrtDeviceSession final : public DeviceSession {
   ModelInfo info_;
   std::vector<const char*> input_names_;
   std::vector<const char*> output_names_;
-  pid_t threads_process_;  // The process that has this session's threads, or 0 if it has none.
+  bool has_threads_;
+  ForkDetector process_;
 };
 
 class OrtRequest final : public DeviceRequest {
@@ -164,23 +163,40 @@ DeviceInfo probe_device(const std::string& device, const SessionOptions& librari
     const std::string library = uses_plugin(ort, choice, options)
                                     ? concat("the plugin ", options.plugins.at(device).string())
                                     : concat("ONNX Runtime ", ort.version, " (", ort.path, ")");
-    return {device, true, concat(is_emulated(choice) ? "emulated, by " : "", library)};
+    return {device, /*available=*/true,
+            concat(is_emulated(choice) ? "emulated, by " : "", library)};
   } catch (const Error& error) {
     // The row already has the device's name.
     const std::string heading = concat("the device '", device, "' is not available: ");
     const std::string why = error.what();
-    return {device, false, why.substr(starts_with(why, heading) ? heading.size() : 0)};
+    return {device, /*available=*/false,
+            why.substr(starts_with(why, heading) ? heading.size() : 0)};
   }
+}
+
+BackendInfo ort_info() {
+  BackendInfo info;
+  info.name = "onnxruntime";
+  info.title = "ONNX Runtime";
+  info.hardware = "ONNX Runtime's devices";
+  info.suffix = ".onnx";
+  info.takes_provider_options = true;
+  info.options = {{"ort_library", OptionKind::kLibrary, "The ONNX Runtime library to load."},
+                  {"cache_dir", OptionKind::kFolder, "Where TensorRT keeps its engines."}};
+  return info;
 }
 
 class OrtBackend final : public backends::Backend {
  public:
+  OrtBackend() : Backend(ort_info()) {}
+
   std::vector<DeviceInfo> probe(const SessionOptions& options) const override {
     std::vector<DeviceInfo> found;
     for (const std::string& device : all_devices(options)) {
-      found.push_back(found.empty() || found.front().available
-                          ? probe_device(device, options)
-                          : DeviceInfo{device, false, "it needs ONNX Runtime, as 'cpu' does"});
+      found.push_back(
+          found.empty() || found.front().available
+              ? probe_device(device, options)
+              : DeviceInfo{device, /*available=*/false, "it needs ONNX Runtime, as 'cpu' does"});
     }
     return found;
   }
@@ -201,7 +217,8 @@ class OrtBackend final : public backends::Backend {
 }  // namespace
 }  // namespace edgert::ort
 
-const edgert::backends::Backend& edgert::backends::ort_backend() {
-  static const ort::OrtBackend backend;
-  return backend;
-}
+namespace edgert::backends {
+
+std::unique_ptr<Backend> make_ort_backend() { return std::make_unique<ort::OrtBackend>(); }
+
+}  // namespace edgert::backends

@@ -4,18 +4,17 @@
 #include <sstream>
 
 #include "base/sha256.h"
-#include "base/shared_library.h"
 #include "base/text.h"
 #include "edgert/error.h"
+#include "edgert/process.h"
 
 namespace edgert::ort {
 namespace {
 
 namespace fs = std::filesystem;
 
-fs::path user_cache() {
-  if (fs::path cache = backends::environment("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
-  if (const fs::path home = backends::environment("HOME"); !home.empty()) return home / ".cache";
+fs::path engines_in_cache() {
+  if (const auto cache = cache_folder()) return *cache / "tensorrt";
   throw InvalidInput("session: TensorRT's engines need cache_dir, since HOME is not set");
 }
 
@@ -38,7 +37,7 @@ fs::path engine_folder(const fs::path& root, const fs::path& model, const FileOu
     identity << digest(model.parent_path() / weights) << '\n';
   for (const auto& [key, value] : provider_options) identity << key << '=' << value << '\n';
 
-  const fs::path parent = root.empty() ? user_cache() / "edgert" / "tensorrt" : root;
+  const fs::path parent = root.empty() ? engines_in_cache() : root;
   const fs::path folder = parent / sha256(identity).substr(0, kKeyLength);
   std::error_code failure;
   fs::create_directories(folder, failure);

@@ -1,7 +1,5 @@
 #include "backends/ort/loader.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -16,6 +14,7 @@
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
+#include "edgert/process.h"
 #include "manifest/stored_options.h"
 
 namespace edgert::ort {
@@ -23,7 +22,7 @@ namespace {
 
 constexpr const char* kNoCpuFallback = "session.disable_cpu_ep_fallback";
 
-struct Source {
+struct ModelSource {
   std::filesystem::path path;  // Empty if the model is in `bytes`.
   std::string_view bytes;
   FileOutline outline;
@@ -51,9 +50,9 @@ struct Attempt {
 void refuse_after_fork(const Choice& choice) {
   if (choice.is_cpu() || choice.device == "xnnpack") return;  // Their threads are each session's.
   static std::mutex mutex;
-  static auto& starters = *new std::map<std::string, pid_t>();
+  static auto& starters = *new std::map<std::string, ForkDetector>();
   const std::lock_guard lock(mutex);
-  if (starters.emplace(choice.device, getpid()).first->second == getpid()) return;
+  if (!starters[choice.device].forked()) return;
   throw DeviceUnavailable(concat("the device '", choice.label(),
                                  "' was started before fork(), and "
                                  "cannot be used in the child; spawn the process instead"));
@@ -61,7 +60,8 @@ void refuse_after_fork(const Choice& choice) {
 
 class Loader {
  public:
-  Loader(const Runtime& ort, const Source& source, const SessionOptions& options, Choice choice)
+  Loader(const Runtime& ort, const ModelSource& source, const SessionOptions& options,
+         Choice choice)
       : ort_(ort), source_(source), options_(options), choice_(std::move(choice)) {}
 
   LoadedModel load() {
@@ -248,17 +248,17 @@ class Loader {
   }
 
   const Runtime& ort_;
-  const Source& source_;
+  const ModelSource& source_;
   const SessionOptions& options_;
   Choice choice_;
 };
 
-std::string implied_device(const Source& source) {
+std::string implied_device(const ModelSource& source) {
   const std::string device = device_of(source.outline.compiled_for);
   return find_provider(device) == nullptr ? "cpu" : device;
 }
 
-LoadedModel load(const Runtime& ort, const Source& source, const SessionOptions& options) {
+LoadedModel load(const Runtime& ort, const ModelSource& source, const SessionOptions& options) {
   const std::string device = options.device.empty() ? implied_device(source) : options.device;
   std::string reasons;
   for (const Choice& choice : parse_choices(device, options)) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backends/ort/runtime.h"
-#include "edgert/session.h"
+#include "edgert/backends.h"
 
 namespace edgert::ort {
 

@@ -3,26 +3,17 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "base/protobuf.h"
+
 // Each bare number here is a field's number in onnx.proto.
 namespace edgert::ort {
 namespace {
 
+using protobuf::nested;
+using protobuf::number;
+
 constexpr int kFloat = 1;
 constexpr int kByte = 2;
-
-std::string varint(std::uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes + static_cast<char>(value);
-}
-
-std::string number(std::uint64_t field, std::uint64_t value) {
-  return varint(field << 3) + varint(value);
-}
-
-std::string nested(std::uint64_t field, std::string_view bytes) {
-  return (varint(field << 3 | 2) + varint(bytes.size())).append(bytes);
-}
 
 std::string value_info(std::string_view name) {
   std::string shape;

@@ -1,7 +1,5 @@
 #include "backends/ort/provider_setup.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 
@@ -102,8 +100,8 @@ class Appender {
       }
       if (value == "1") flags |= 1U << (flag - kFlags.begin());
     }
-    const auto append = reinterpret_cast<OrtStatus* (*)(OrtSessionOptions*, std::uint32_t)>(
-        dlsym(ort_.handle, "OrtSessionOptionsAppendExecutionProvider_Nnapi"));
+    OrtStatus* (*append)(OrtSessionOptions*, std::uint32_t) = nullptr;
+    ort_.library.find("OrtSessionOptionsAppendExecutionProvider_Nnapi", append);
     if (append == nullptr) throw DeviceUnavailable(unavailable(choice_, "it is not exported"));
     check(append(target_, flags));
   }
@@ -206,9 +204,10 @@ void append_provider(const Runtime& ort, OrtSessionOptions* target, const Choice
   if (choice.is_cpu()) return;
   const Appender appender(ort, target, choice);
   if (uses_plugin(ort, choice, options)) {
-    appender.plugin(plugin_devices(ort, choice, options), with_defaults(choice, options, true));
+    appender.plugin(plugin_devices(ort, choice, options),
+                    with_defaults(choice, options, /*is_plugin=*/true));
   } else {
-    appender.built_in(with_defaults(choice, options, false));
+    appender.built_in(with_defaults(choice, options, /*is_plugin=*/false));
   }
 }
 

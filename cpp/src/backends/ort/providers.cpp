@@ -11,27 +11,28 @@ namespace edgert::ort {
 namespace {
 
 constexpr std::array<Provider, 10> kProviders{{
-    {"cpu", "CPU", "CPUExecutionProvider", false, ""},
-    {"cuda", "CUDA", "CUDAExecutionProvider", true,
+    {"cpu", "CPU", "CPUExecutionProvider", /*numbered=*/false, ""},
+    {"cuda", "CUDA", "CUDAExecutionProvider", /*numbered=*/true,
      "It needs onnxruntime-gpu (edgert's `gpu` extra) in place of onnxruntime, with NVIDIA's "
      "driver, CUDA and cuDNN"},
-    {"tensorrt", "Tensorrt", "TensorrtExecutionProvider", true,
+    {"tensorrt", "Tensorrt", "TensorrtExecutionProvider", /*numbered=*/true,
      "It needs onnxruntime-gpu (edgert's `gpu` extra) in place of onnxruntime, with NVIDIA's "
      "driver, CUDA, cuDNN and TensorRT"},
-    {"qnn", "QNN", "QNNExecutionProvider", false,
+    {"qnn", "QNN", "QNNExecutionProvider", /*numbered=*/false,
      "It needs onnxruntime-qnn (edgert's `qnn` extra), or its provider library as a plugin, with "
      "ONNX Runtime 1.24.2 or later"},
-    {"coreml", "CoreML", "CoreMLExecutionProvider", false,
+    {"coreml", "CoreML", "CoreMLExecutionProvider", /*numbered=*/false,
      "It needs ONNX Runtime's build for macOS or iOS"},
-    {"nnapi", "Nnapi", "NnapiExecutionProvider", false,
+    {"nnapi", "Nnapi", "NnapiExecutionProvider", /*numbered=*/false,
      "It needs ONNX Runtime's build for Android"},
-    {"directml", "DML", "DmlExecutionProvider", false, "It needs onnxruntime-directml, on Windows"},
-    {"xnnpack", "XNNPACK", "XnnpackExecutionProvider", false,
+    {"directml", "DML", "DmlExecutionProvider", /*numbered=*/false,
+     "It needs onnxruntime-directml, on Windows"},
+    {"xnnpack", "XNNPACK", "XnnpackExecutionProvider", /*numbered=*/false,
      "It needs ONNX Runtime built with --use_xnnpack"},
-    {"openvino", "OpenVINO", "OpenVINOExecutionProvider", false,
+    {"openvino", "OpenVINO", "OpenVINOExecutionProvider", /*numbered=*/false,
      "It needs onnxruntime-openvino in place of onnxruntime or, on Intel hardware, the plugin "
      "onnxruntime-ep-openvino"},
-    {"cann", "CANN", "CANNExecutionProvider", true,
+    {"cann", "CANN", "CANNExecutionProvider", /*numbered=*/true,
      "It needs onnxruntime-cann in place of onnxruntime, with Huawei's CANN"},
 }};
 
@@ -42,10 +43,10 @@ struct Platform {
 };
 
 constexpr std::array<Platform, 4> kPlatforms{{
-    {"nvidia_jetson", "tensorrt,cuda", true},
-    {"qualcomm", "qnn", false},
-    {"apple", "coreml", true},
-    {"android", "nnapi", false},
+    {"nvidia_jetson", "tensorrt,cuda", /*memory_patterns=*/true},
+    {"qualcomm", "qnn", /*memory_patterns=*/false},
+    {"apple", "coreml", /*memory_patterns=*/true},
+    {"android", "nnapi", /*memory_patterns=*/false},
 }};
 
 Choice parse_choice(std::string_view text, const SessionOptions& options) {
@@ -121,7 +122,7 @@ std::string device_of(std::string_view provider_name) {
 std::vector<Choice> parse_choices(std::string_view device, const SessionOptions& options) {
   std::vector<Choice> choices;
   for (const std::string_view word : split(device, ',')) {
-    Platform platform{"", trimmed(word), true};
+    Platform platform{"", trimmed(word), /*memory_patterns=*/true};
     for (const Platform& known : kPlatforms) {
       if (known.name == trimmed(word)) platform = known;
     }

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "edgert/session.h"
+#include "edgert/session_options.h"
 
 namespace edgert::ort {
 

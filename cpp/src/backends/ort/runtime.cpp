@@ -1,12 +1,10 @@
 #include "backends/ort/runtime.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "backends/ort/log_capture.h"
 #include "base/text.h"
@@ -26,43 +24,17 @@ struct ApiBase {
   const char* (*get_version)();
 };
 
-void* open_library(const std::string& name) { return dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL); }
-
-std::string loaded_copy() {
-  std::string found;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t /*size*/, void* result) {
-        const std::string name = std::filesystem::path(info->dlpi_name).filename();
-        if (name.rfind("libonnxruntime.so", 0) != 0) return 0;
-        *static_cast<std::string*>(result) = info->dlpi_name;
-        return 1;
-      },
-      &found);
-  return found;
-}
-
-void* open_named(const std::string& library, std::string_view named_by) {
-  // dlopen searches the loader's path for a bare name, and would miss a file in the working folder.
-  std::error_code ignored;
-  const bool is_here = std::filesystem::is_regular_file(library, ignored);
-  if (void* handle =
-          open_library(is_here ? std::filesystem::absolute(library).string() : library)) {
-    return handle;
-  }
-  throw DeviceUnavailable(
-      concat("cannot load the ONNX Runtime library that ", named_by, " names: ", dlerror()));
-}
-
-void* find_library(const std::filesystem::path& option) {
-  if (!option.empty()) return open_named(option, "ort_library");
-  const char* variable = std::getenv("EDGERT_ORT_LIBRARY");
-  if (variable != nullptr && *variable != '\0') return open_named(variable, "EDGERT_ORT_LIBRARY");
+SharedLibrary find_library(const std::filesystem::path& option) {
+  constexpr LibrarySetting kSetting{"ort_library", "EDGERT_ORT_LIBRARY", "the ONNX Runtime library",
+                                    ""};
+  if (auto chosen = SharedLibrary::chosen(option, kSetting, Binding::kNow)) return chosen;
+  const std::string plain = "libonnxruntime.so";
   std::string why;
-  for (const std::string& name :
-       {loaded_copy(), std::string("libonnxruntime.so.1"), std::string("libonnxruntime.so")}) {
+  for (const std::string& name : {SharedLibrary::already_loaded(plain), plain + ".1", plain}) {
     if (name.empty()) continue;
-    if (void* handle = open_library(name)) return handle;
-    if (const char* reason = dlerror(); why.empty()) why = reason;
+    SharedLibrary library = SharedLibrary::open(name, Binding::kNow);
+    if (library) return library;
+    if (why.empty()) why = library.failure();
   }
   throw DeviceUnavailable(
       concat("ONNX Runtime was not found (", why,
@@ -88,10 +60,9 @@ std::string without_source_places(const std::string& message) {
 
 }  // namespace
 
-Runtime::Runtime(void* library) : handle(library) {
-  link_map* map = nullptr;
-  if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0) path = map->l_name;
-  const auto get_base = reinterpret_cast<const ApiBase* (*)()>(dlsym(handle, "OrtGetApiBase"));
+Runtime::Runtime(SharedLibrary opened) : library(std::move(opened)), path(library.path()) {
+  const ApiBase* (*get_base)() = nullptr;
+  library.find("OrtGetApiBase", get_base);
   if (get_base == nullptr) {
     throw DeviceUnavailable(concat(path, " is not ONNX Runtime: it has no OrtGetApiBase"));
   }
@@ -129,16 +100,16 @@ std::vector<const OrtEpDevice*> Runtime::all_devices() const {
   return {devices, devices + count};
 }
 
-std::vector<const OrtEpDevice*> Runtime::load_plugin(const std::string& name,
-                                                     const std::filesystem::path& library) const {
+std::vector<const OrtEpDevice*> Runtime::load_plugin(
+    const std::string& name, const std::filesystem::path& plugin_path) const {
   if (api < kPluginApi) {
     throw DeviceUnavailable(concat("ONNX Runtime ", version, " cannot load the plugin ",
-                                   library.string(), ", as 1.", kPluginApi, " and later can"));
+                                   plugin_path.string(), ", as 1.", kPluginApi, " and later can"));
   }
   // ONNX Runtime would look for a relative path beside its own library.
   std::error_code failure;
-  const std::filesystem::path file = std::filesystem::canonical(library, failure);
-  const std::string cannot_load = concat("cannot load the plugin ", library.string(), ": ");
+  const std::filesystem::path file = std::filesystem::canonical(plugin_path, failure);
+  const std::string cannot_load = concat("cannot load the plugin ", plugin_path.string(), ": ");
   if (failure) throw DeviceUnavailable(cannot_load + failure.message());
 
   const std::lock_guard lock(plugins_mutex_);
@@ -158,14 +129,14 @@ std::vector<const OrtEpDevice*> Runtime::load_plugin(const std::string& name,
   return plugin.devices;
 }
 
-const Runtime& Runtime::load(const std::filesystem::path& library) {
+const Runtime& Runtime::load(const std::filesystem::path& option) {
   static std::mutex mutex;
   // Never destroyed: a thread may still be running a model while the process exits.
   static auto& runtimes = *new std::map<void*, const Runtime*>();
   const std::lock_guard lock(mutex);
-  void* handle = find_library(library);
-  const Runtime*& runtime = runtimes[handle];
-  if (runtime == nullptr) runtime = new Runtime(handle);
+  SharedLibrary found = find_library(option);
+  const Runtime*& runtime = runtimes[found.handle()];
+  if (runtime == nullptr) runtime = new Runtime(std::move(found));
   return *runtime;
 }
 

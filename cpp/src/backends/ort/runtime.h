@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/ort/slots.h"
+#include "base/shared_library.h"
 
 namespace edgert::ort {
 
@@ -24,8 +25,8 @@ struct Failure {
 // outlive everything else, and its threads do not survive dlclose.
 class Runtime {
  public:
-  // `library` may be empty. Throws DeviceUnavailable, saying what was tried.
-  static const Runtime& load(const std::filesystem::path& library);
+  // `option` may be empty. Throws DeviceUnavailable, saying what was tried.
+  static const Runtime& load(const std::filesystem::path& option);
 
 // A slot is null in releases before its own; check `api` first.
 // NOLINTBEGIN(bugprone-macro-parentheses): these are parts of a declaration.
@@ -44,9 +45,9 @@ class Runtime {
 
   // The devices of a provider library, which is loaded the first time. Throws DeviceUnavailable.
   std::vector<const OrtEpDevice*> load_plugin(const std::string& name,
-                                              const std::filesystem::path& library) const;
+                                              const std::filesystem::path& plugin_path) const;
 
-  void* handle;
+  const SharedLibrary library;
   int api = 0;                     // The release's minor number, up to kNewestApi.
   std::set<std::string> built_in;  // Providers that were compiled in, and may or may not work.
   std::string version;
@@ -61,7 +62,7 @@ class Runtime {
     std::vector<const OrtEpDevice*> devices;
   };
 
-  explicit Runtime(void* library);
+  explicit Runtime(SharedLibrary opened);
   std::vector<const OrtEpDevice*> all_devices() const;
 
   mutable std::mutex plugins_mutex_;

@@ -8,10 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace edgert {
-enum class Isa;
-}
-
 namespace edgert::preprocess {
 
 // Kernels work on this many pixels at once. The last block of a row overlaps the one before it, so
@@ -190,9 +186,6 @@ struct Kernels {
   // Writes three planes or, if out[1] is null, interleaves them in out[0]. `size` is even.
   void (*decode_yuv)(const YuvRow& row, int size, std::uint8_t* const* out);
 };
-
-// Throws InvalidInput if this processor cannot run them.
-const Kernels& kernels_for(Isa isa);
 
 const Kernels& scalar_kernels();
 const Kernels& simd_kernels();  // AVX2 or NEON, whichever this build has.

@@ -13,7 +13,9 @@
 // Lambdas in kernels must be inlined too, or vectors travel through memory.
 #define EDGERT_LAMBDA __attribute__((always_inline))
 
-namespace edgert::preprocess::simd {
+namespace edgert::preprocess::vectorised {
+
+using namespace simd;
 
 void sample_pairs(const RowFilter& filter, const RowPair& rows, const Sink& sink);
 void filter_row(const RowFilter& filter, const std::int16_t* row, Ahead ahead, const Sink& sink);
@@ -136,4 +138,4 @@ EDGERT_INLINE void transpose4(Ints* v) {
   v[3] = high64s(c, d);
 }
 
-}  // namespace edgert::preprocess::simd
+}  // namespace edgert::preprocess::vectorised

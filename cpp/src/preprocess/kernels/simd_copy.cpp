@@ -1,7 +1,7 @@
 // Pictures that need no filter, in 8 and 16-bit arithmetic.
 #include "preprocess/kernels/simd.h"
 
-namespace edgert::preprocess::simd {
+namespace edgert::preprocess::vectorised {
 namespace {
 
 // Shuffles that move samples to the tops of 16-bit lanes.
@@ -120,4 +120,4 @@ void decode_yuv(const YuvRow& row, int size, std::uint8_t* const* out) {
   kVariants[row.chroma_step / 2][out[1] == nullptr ? 1 : 0](row, size, out);
 }
 
-}  // namespace edgert::preprocess::simd
+}  // namespace edgert::preprocess::vectorised

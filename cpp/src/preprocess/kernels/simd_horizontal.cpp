@@ -1,7 +1,7 @@
 // Resampling along a row.
 #include "preprocess/kernels/simd.h"
 
-namespace edgert::preprocess::simd {
+namespace edgert::preprocess::vectorised {
 namespace {
 
 // The two neighbouring samples of eight pixels, as one vector of 16-bit pairs for each channel.
@@ -149,4 +149,4 @@ void filter_row(const RowFilter& filter, const std::int16_t* row, Ahead ahead, c
                : filter_row_of<2, 3>(filter, row, ahead, sink);
 }
 
-}  // namespace edgert::preprocess::simd
+}  // namespace edgert::preprocess::vectorised

@@ -1,7 +1,7 @@
 // Colour conversion, and the tensor's layout and type.
 #include "preprocess/kernels/simd.h"
 
-namespace edgert::preprocess::simd {
+namespace edgert::preprocess::vectorised {
 namespace {
 
 template <int kInputs, int kOutputs, bool kRound>
@@ -124,12 +124,12 @@ void transpose(const float* in, int in_pitch, int rows, int columns, float* out,
 }
 
 }  // namespace
-}  // namespace edgert::preprocess::simd
+}  // namespace edgert::preprocess::vectorised
 
 namespace edgert::preprocess {
 
 const Kernels& simd_kernels() {
-  using namespace simd;
+  using namespace vectorised;
   static constexpr Kernels kKernels{sample_pairs, filter_row, blend_bytes, blend_floats, unpack,
                                     warp,         mix,        pack,        pack_quads,   transpose,
                                     widen,        halve,      reorder,     decode_yuv};

@@ -1,7 +1,13 @@
 // Whole-row steps that come before or after the horizontal filter.
 #include "preprocess/kernels/simd.h"
 
-namespace edgert::preprocess::simd {
+#if defined(EDGERT_AVX2)
+#include "preprocess/kernels/byte_blend_avx2.h"
+#else
+#include "preprocess/kernels/byte_blend_neon.h"
+#endif
+
+namespace edgert::preprocess::vectorised {
 namespace {
 
 constexpr int kWords = 16;  // 16-bit samples in a vector.
@@ -86,4 +92,4 @@ void unpack(Packing packing, int bits, const std::uint8_t* row, int size, std::i
       size, [&](std::ptrdiff_t x) EDGERT_LAMBDA { store(out + x, scale(load(row + 2 * x))); });
 }
 
-}  // namespace edgert::preprocess::simd
+}  // namespace edgert::preprocess::vectorised

@@ -1,7 +1,7 @@
 // Sampling along a slanted line.
 #include "preprocess/kernels/simd.h"
 
-namespace edgert::preprocess::simd {
+namespace edgert::preprocess::vectorised {
 namespace {
 
 // Addresses are worked out for this many pixels before any is read, so that the loads never wait
@@ -154,4 +154,4 @@ void warp(const WarpSource& source, const WarpLine& line, int size, const Sink& 
   warp_by<Load::kBytesInQword, 2>(source, line, size, sink);
 }
 
-}  // namespace edgert::preprocess::simd
+}  // namespace edgert::preprocess::vectorised

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgert._core import Model, Preprocess, read_sidecar, sidecar_path
+from edgert._core import Model, Preprocess, model_damage, read_sidecar, sidecar_path
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import existing_file
 from edgert.toolkit.graph import compiled_files, onnx_files
@@ -24,7 +24,7 @@ def attach_beside(
     suffix = source.suffix.lower()
     if path.suffix.lower() != suffix:
         raise InvalidInput(f"{source} cannot be converted, so {path} must end in {suffix} too")
-    if why := compiled_files.damage(existing_file(source, "model")):
+    if why := model_damage(existing_file(source, "model")):
         raise ModelError(f"{source} is cut off, damaged or not a {suffix} file: {why}")
     if model_id is not None and (suffix != ".nef" or not 0 <= model_id < 2**32):
         raise InvalidInput(f"model_id is {model_id}, but it is for a NEF, and from 0 to 2^32 - 1")

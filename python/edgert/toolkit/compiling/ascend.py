@@ -10,7 +10,7 @@ from pathlib import Path
 
 import onnx
 
-from edgert._core import Model, Preprocess
+from edgert._core import Model, Preprocess, model_damage
 from edgert._errors import DeviceUnavailable, InvalidInput, ModelError
 from edgert._files import PathLike
 from edgert.toolkit.compiling import aipp, programs
@@ -82,7 +82,7 @@ def compile_ascend(request: Request) -> CompileReport:
         if status != 0 or not made:
             how = programs.ending(status) if status else "it wrote no model"
             raise ModelError(f"atc failed on {source.path} ({how}):{said}")
-        if why := compiled_files.damage(made[0]):
+        if why := model_damage(made[0]):
             raise ModelError(f"atc wrote a damaged model: {why}{said}")
         if host := made[0].stem.partition("_")[2]:
             source.notes.append(

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from edgert._core import model_damage
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.compiling.kneron_operators import OperatorCheck
 from edgert.toolkit.compiling.kneron_toolchain import Toolchain
@@ -83,7 +84,7 @@ def compile_kneron(request: Request) -> CompileReport:
         folder = Path(scratch)
         entries = [_hand_over(part, folder) for part in parts]
         renamed = toolchain.run(folder, {"platform": platform, "models": entries, **steps})
-        if why := compiled_files.damage(folder / "models.nef"):
+        if why := model_damage(folder / "models.nef"):
             raise ModelError(f"Kneron's toolchain wrote a damaged model: {why}")
         shutil.copyfile(folder / "models.nef", draft)
         for part, names in zip(parts, renamed, strict=True):

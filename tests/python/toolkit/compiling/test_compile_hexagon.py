@@ -200,7 +200,7 @@ def test_refusals(to_qnn, float_model, tmp_path, settings, message):
 
 
 def test_without_the_qnn_extra_only_a_dry_run_works(to_qnn, float_model, tmp_path, monkeypatch):
-    monkeypatch.setattr("edgert._native.ort.installed_plugins", dict)
+    monkeypatch.setattr("edgert._native.libraries.installed_plugins", dict)
     assert "soc_model=52 htp_arch=73" in str(to_qnn(float_model, dry_run=True))
     with pytest.raises(edgert.DeviceUnavailable, match="`qnn` extra"):
         to_qnn(float_model)
