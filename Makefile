@@ -22,7 +22,7 @@ CORE_SOURCES := CMakeLists.txt $(shell find cmake cpp -type f)
 CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.h')
 WITH_ORT := EDGERT_ORT_LIBRARY="$$(cat build/ort-library)"
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BUILD_TESTS=ON
-NATIVE := -DCMAKE_PREFIX_PATH="$(CURDIR)/build/gtest/usr" -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"
+NATIVE := -DGTest_ROOT="$(CURDIR)/build/gtest/usr" -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"
 build = nice -n 19 cmake --build $(1) -- --quiet
 # A missing system package skips the tests that need it, except in CI.
 skip = { echo "SKIPPED: $(1)"; test -z "$$CI"; }

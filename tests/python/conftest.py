@@ -6,6 +6,7 @@ import pytest
 import edgert
 from stand_ins import acl, plus, stand_in_folder  # noqa: F401
 from system import FOOTAGE, fixture_needs
+from waiting import in_turn
 
 # A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -44,8 +45,9 @@ def downloads(request):
 def mediapipe_wheel(downloads):
     from edgert.toolkit.data import wheels
 
-    if not any(downloads.glob("mediapipe-*.whl")):
-        wheels.download("mediapipe==0.10.21", downloads)
+    with in_turn(downloads):
+        if not any(downloads.glob("mediapipe-*.whl")):
+            wheels.download("mediapipe==0.10.21", downloads)
     return next(downloads.glob("mediapipe-*.whl"))
 
 
@@ -60,7 +62,8 @@ def face_models(mediapipe_wheel, tmp_path_factory):
 def demo_clip(downloads):
     from edgert.dms._assets import fetch_demo_clip
 
-    return fetch_demo_clip(downloads)
+    with in_turn(downloads):
+        return fetch_demo_clip(downloads)
 
 
 @pytest.fixture(scope="session")

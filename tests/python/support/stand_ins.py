@@ -10,6 +10,7 @@ import pytest
 
 from compiled_models import write_firmware
 from system import fixture_needs
+from waiting import in_turn
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -53,8 +54,9 @@ class StandIn:
 def stand_in_folder():
     folder = ROOT / "build" / "stand_ins"
     configure = ["cmake", "-S", ROOT / "tests" / "stand_ins", "-B", folder, "-G", "Ninja"]
-    for command in (configure, ["cmake", "--build", folder]):
-        subprocess.run(command, check=True)
+    with in_turn(folder):
+        for command in (configure, ["cmake", "--build", folder]):
+            subprocess.run(command, check=True)
     return folder
 
 
