@@ -86,7 +86,7 @@ std::string_view without_crc(std::string_view nef) { return nef.substr(0, nef.si
 std::uint32_t checked_crc(std::string_view nef) {
   const std::string_view body = without_crc(nef);
   const std::uint32_t crc = crc32(body);
-  if (!body.empty() && little_endian<std::uint32_t>(nef, body.size()) == crc) return crc;
+  if (little_endian<std::uint32_t>(nef, body.size()) == crc) return crc;
   throw ModelError("its checksum is wrong, so it is cut off, damaged or not a NEF");
 }
 
@@ -104,7 +104,9 @@ NefFile NefFile::parse(std::string bytes) {
 
 std::optional<std::string> NefFile::damage(const std::filesystem::path& path) {
   try {
-    checked_crc(read_nef(path));
+    const std::string bytes = read_nef(path);
+    checked_crc(bytes);
+    if (without_crc(bytes).empty()) return "it holds nothing but a checksum";
     return std::nullopt;
   } catch (const ModelError& error) {
     return error.what();
