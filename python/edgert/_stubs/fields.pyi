@@ -4,12 +4,13 @@ from typing import Any, final
 
 from edgert._stubs.dms import Assessment, State
 from edgert._stubs.frames import Frame, _Picture
+from edgert._stubs.options import PixelFormat
 from edgert._stubs.sessions import Model
 from edgert._stubs.streams import Result
 
-_PIXEL_FORMATS: tuple[str, ...]
+_PIXEL_FORMATS: tuple[PixelFormat, ...]
 
-def _plane_shapes(format: str, width: int, height: int) -> list[tuple[int, int]]:
+def _plane_shapes(format: PixelFormat, width: int, height: int) -> list[tuple[int, int]]:
     """The rows of each plane, and the bytes of a row without padding."""
 
 def _to_frame(picture: _Picture) -> Frame:

@@ -358,4 +358,8 @@ def test_the_driver_monitor_raises_its_events_on_real_video(launch, footage, fac
         **{"face": "boolean", "eyes": "string", "active": "string"},
         **dict.fromkeys(numbers, "double"),
     }
-    assert bus.types("edgert-event") == {"kind": "string", "start": "double", "raised": "double"}
+    assert bus.types("edgert-event-end") == {
+        "kind": "string",
+        **dict.fromkeys(("start", "raised", "end"), "double"),
+    }
+    assert "end" not in bus.named("edgert-event")[-1]
