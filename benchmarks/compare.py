@@ -14,6 +14,7 @@ from pathlib import Path
 import onnx
 
 import edgert
+from edgert._core import Manifest
 from edgert.toolkit.graph import onnx_files
 
 Fault = Callable[[onnx.ModelProto], None]
@@ -21,8 +22,9 @@ Fault = Callable[[onnx.ModelProto], None]
 
 def in_recipe(old: str, new: str) -> Fault:
     def change(model: onnx.ModelProto) -> None:
-        recipes = onnx_files.recipe_texts(model)
-        onnx_files.set_recipes(model, {name: re.sub(old, new, t) for name, t in recipes.items()})
+        recipes = onnx_files.manifest_of(model).recipes
+        changed = {name: re.sub(old, new, str(recipe)) for name, recipe in recipes.items()}
+        onnx_files.update_manifest(model, Manifest(recipes=changed))
 
     return change
 

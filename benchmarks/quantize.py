@@ -20,10 +20,11 @@ import torch
 import edgert
 from cpu_torchvision import import_torchvision
 from edgert.dms._assets import _MEDIAPIPE, _MODELS
+from edgert.toolkit import Kernels
 from edgert.toolkit.data.wheels import read_members
 from edgert.toolkit.exporting.zoo import Loaded, load_model
 from edgert.toolkit.graph import onnx_files
-from edgert.toolkit.measuring.probing import Kernels, count_kernels
+from edgert.toolkit.measuring.probing import count_kernels
 from edgert.toolkit.rewriting.tflite_import import convert
 from timing import conditions
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import edgert
-from edgert.toolkit.compiling.report import CompileReport
+from edgert.toolkit import CompileReport
 
 Crops = list[tuple[edgert.Frame, list[edgert.Region]]]
 
@@ -25,7 +25,7 @@ DETECTOR_RANGES = {"scores": (-8, 8), "boxes": (-64, 192)}
 
 
 def square(
-    points: NDArray[np.float32], scale: float, level: NDArray[np.float32], mirror: bool = False
+    points: NDArray[np.float32], scale: float, level: NDArray[np.float32], *, mirror: bool = False
 ) -> edgert.Region:
     """Around `points`, and turned so that the two points of `level` are."""
     low, high = points.min(axis=0), points.max(axis=0)
@@ -48,7 +48,9 @@ def compile_monitor(
                 points = state.landmarks[:, :2]
                 right, left = points[[33, 133]], points[[362, 263]]
                 faces.append((frame, [square(points, 1.5, points[[33, 263]])]))
-                eyes.append((frame, [square(right, 2.3, right), square(left, 2.3, left, True)]))
+                eyes.append(
+                    (frame, [square(right, 2.3, right), square(left, 2.3, left, mirror=True)])
+                )
     if not faces:
         raise edgert.InvalidInput("no face was found in the clips")
     whole = (frame for frame, _ in faces)

@@ -62,6 +62,9 @@ Frame to_frame(py::handle object);
 bool is_batch(py::handle frames);
 std::vector<Frame> to_frames(py::handle frames);
 
+// Takes a Preprocess or its text.
+Preprocess to_preprocess(const py::object& given);
+
 // Session's keywords as options, with the libraries of installed wheels filled in, and back. The
 // keywords leave those libraries out, since another machine may keep them elsewhere.
 SessionOptions to_session_options(const py::dict& keywords);
@@ -76,7 +79,7 @@ void bind_log();
 void bind_results(py::module_& module);
 void bind_stream(py::module_& module);
 void bind_model(py::module_& module);
-void bind_sidecar(py::module_& module);
+void bind_manifest(py::module_& module);
 void bind_heads(py::module_& module);
 void bind_dms(py::module_& module);
 

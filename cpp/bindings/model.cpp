@@ -3,14 +3,6 @@
 namespace edgert::python {
 namespace {
 
-Preprocess to_preprocess(const py::object& given) {
-  if (py::isinstance<py::str>(given))
-    return py::type::of<Preprocess>().attr("parse")(given).cast<Preprocess>();
-  if (py::isinstance<Preprocess>(given)) return given.cast<Preprocess>();
-  throw InvalidInput("preprocess is " + type_name(given) +
-                     ", but an edgert.Preprocess or its text is needed");
-}
-
 std::shared_ptr<Model> open_model(const py::object& model, const py::object& preprocess,
                                   const std::optional<std::string>& input, bool on_device,
                                   const py::kwargs& session_options) {
@@ -63,6 +55,14 @@ py::tuple reduce_model(const Model& model) {
 
 }  // namespace
 
+Preprocess to_preprocess(const py::object& given) {
+  if (py::isinstance<py::str>(given))
+    return py::type::of<Preprocess>().attr("parse")(given).cast<Preprocess>();
+  if (py::isinstance<Preprocess>(given)) return given.cast<Preprocess>();
+  throw InvalidInput("preprocess is " + type_name(given) +
+                     ", but an edgert.Preprocess or its text is needed");
+}
+
 void bind_model(py::module_& module) {
   py::class_<Model, Task, std::shared_ptr<Model>>(
       module, "Model", py::is_final(), "A recipe and a session. Further keywords are Session's.")
@@ -76,25 +76,6 @@ void bind_model(py::module_& module) {
       .def("__call__", call_model, "frame"_a, py::kw_only(), "region"_a = py::none(),
            "regions"_a = py::none(), "inputs"_a = py::none(),
            "Runs a frame, a list of frames, or regions of a frame.");
-
-  module.def(
-      "recipes_from_metadata",
-      [](const Metadata& metadata) {
-        std::map<std::string, Preprocess> found;
-        for (const auto& [input, recipe] : recipes_from_metadata(metadata))
-          found.emplace(input, Preprocess(recipe));
-        return found;
-      },
-      "metadata"_a, "The recipes in a model's metadata, by input name.");
-  module.def(
-      "recipes_to_metadata",
-      [](const std::map<std::string, py::object>& given) {
-        Recipes recipes;
-        for (const auto& [input, preprocess] : given)
-          recipes.emplace(input, to_preprocess(preprocess).recipe());
-        return recipes_to_metadata(recipes);
-      },
-      "recipes"_a, "The ONNX metadata entries that store a recipe for each input name.");
 }
 
 }  // namespace edgert::python

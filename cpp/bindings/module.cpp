@@ -77,7 +77,7 @@ PYBIND11_MODULE(_core, module) {
   bind_results(module);
   bind_stream(module);
   bind_model(module);
-  bind_sidecar(module);
+  bind_manifest(module);
   bind_heads(module);
   bind_dms(module);
   pickle_as_protocol_2(module);

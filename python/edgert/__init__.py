@@ -45,6 +45,7 @@ from edgert._errors import (
     SourceError,
     Timeout,
 )
+from edgert._extras import has_extra as _has_extra
 from edgert._extras import require as _require
 from edgert._native.libraries import disable_telemetry
 from edgert._sources.images import read_image
@@ -63,7 +64,7 @@ _TOOLKIT = {
     "estimate": ("measuring.estimating", "toolkit"),
     "export": ("exporting.pytorch", "torch"),
     "optimize": ("rewriting.optimizing", "toolkit"),
-    "quantize": ("quantizing.run", "toolkit"),
+    "quantize": ("exporting.quantized", "toolkit"),
 }
 
 # mypy knows this flag only by its own name. If it saw __getattr__, any misspelt name would pass.
@@ -73,9 +74,9 @@ if _typing.TYPE_CHECKING:
     from edgert.toolkit.attaching.run import attach as attach
     from edgert.toolkit.compiling.run import compile as compile
     from edgert.toolkit.exporting.pytorch import export as export
+    from edgert.toolkit.exporting.quantized import quantize as quantize
     from edgert.toolkit.measuring.comparing import compare as compare
     from edgert.toolkit.measuring.estimating import estimate as estimate
-    from edgert.toolkit.quantizing.run import quantize as quantize
     from edgert.toolkit.rewriting.optimizing import optimize as optimize
 else:
 
@@ -104,6 +105,11 @@ else:
             raise AttributeError(f"module 'edgert' has no attribute {name!r}")
         module, extra = _TOOLKIT[name]
         return getattr(_require(f"edgert.toolkit.{module}", extra), name)
+
+    def __dir__() -> list[str]:
+        # help() and inspect fetch all that is listed, so what lacks its extra is left out.
+        extras = {name: extra for name, (_, extra) in _TOOLKIT.items()} | {"qat": "torch"}
+        return [*{*globals(), "dms", *(name for name in extras if _has_extra(extras[name]))}]
 
 
 __all__ = [

@@ -11,6 +11,7 @@ from edgert._stubs.fields import _to_frame as _to_frame
 from edgert._stubs.frames import *
 from edgert._stubs.geometry import *
 from edgert._stubs.heads import *
+from edgert._stubs.manifest import *
 from edgert._stubs.options import Isa
 from edgert._stubs.preprocess import *
 from edgert._stubs.sessions import *

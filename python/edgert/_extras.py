@@ -1,9 +1,18 @@
 """Optional dependencies, loaded on first use."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 
 from edgert._errors import MissingExtra
+
+_TOOLKIT_PACKAGES = ("onnx", "onnx_ir", "onnxscript")
+_PACKAGES = {"toolkit": _TOOLKIT_PACKAGES, "torch": (*_TOOLKIT_PACKAGES, "torch")}
+
+
+def has_extra(extra: str) -> bool:
+    """Whether `toolkit` or `torch` is installed. None of it is imported."""
+    return all(map(find_spec, _PACKAGES[extra]))
 
 
 def require(module: str, extra: str) -> ModuleType:

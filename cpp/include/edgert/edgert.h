@@ -9,6 +9,7 @@
 #include "edgert/heads.h"
 #include "edgert/isa.h"
 #include "edgert/log.h"
+#include "edgert/manifest.h"
 #include "edgert/model.h"
 #include "edgert/preprocess.h"
 #include "edgert/process.h"

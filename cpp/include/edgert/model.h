@@ -1,30 +1,18 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "edgert/api.h"
+#include "edgert/manifest.h"
 #include "edgert/preprocess.h"
 #include "edgert/session.h"
 #include "edgert/task.h"
 
 namespace edgert {
-
-using Metadata = std::map<std::string, std::string>;
-using Recipes = std::map<std::string, Recipe>;  // By input name.
-
-// The recipes in a model's metadata. Throws ModelError for a newer format or an unknown key.
-EDGERT_API Recipes recipes_from_metadata(const Metadata& metadata);
-// The metadata entries that store `recipes`.
-EDGERT_API Metadata recipes_to_metadata(const Recipes& recipes);
-
-// `recipe` with its size, layout and type filled in from `input`. Throws InvalidInput if it does
-// not fit.
-EDGERT_API Recipe fit_recipe(Recipe recipe, const TensorInfo& input);
 
 struct ModelOptions {
   std::optional<Recipe> recipe;  // Overrides the one in the model.

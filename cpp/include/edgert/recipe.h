@@ -76,4 +76,8 @@ struct EDGERT_API Recipe {
 EDGERT_API bool operator==(const Recipe& a, const Recipe& b);
 inline bool operator!=(const Recipe& a, const Recipe& b) { return !(a == b); }
 
+// `recipe` with its size, layout and type filled in from `input`. Throws InvalidInput if it does
+// not fit.
+EDGERT_API Recipe fit_recipe(Recipe recipe, const TensorInfo& input);
+
 }  // namespace edgert

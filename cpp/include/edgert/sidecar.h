@@ -1,4 +1,4 @@
-// A compiled model (.om, .nef) has no place for a recipe, so a small text file travels beside it.
+// A compiled model has no place for a manifest, so a small text file travels beside it.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "edgert/api.h"
-#include "edgert/model.h"
+#include "edgert/manifest.h"
 #include "edgert/tensor.h"
 
 namespace edgert {
@@ -19,14 +19,14 @@ struct StoredTensor {
   Shape shape;  // -1 marks a free dimension.
 };
 
-struct StoredModel {
-  std::optional<std::uint32_t> id;   // Within a NEF. Unset: the file's only model.
+// A manifest, with the model that it belongs to. A recipe's empty name means the first input.
+struct StoredModel : Manifest {
+  std::optional<std::uint32_t> id;   // Among a file's models. Unset: it is the only one.
   std::vector<StoredTensor> inputs;  // Both lists may be empty, if the source is not known.
   std::vector<StoredTensor> outputs;
-  Recipes recipes;  // An empty name means the first input.
 };
 
-// "eyes.nef" gives "eyes.nef.edgert".
+// The model's whole file name, with ".edgert" added.
 EDGERT_API std::filesystem::path sidecar_path(const std::filesystem::path& model);
 
 // What to write there. It holds the hash of the file `model`, which must be complete.

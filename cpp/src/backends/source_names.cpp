@@ -121,11 +121,11 @@ DeviceOrder restore_source_names(const std::vector<StoredModel>& sidecar,
     info.warnings.push_back(concat("this is model ", *id, ", but its sidecar has recipes only for ",
                                    join(sidecar, ", ", [](const auto& each) { return *each.id; })));
   }
-  const StoredModel stored = found == sidecar.end() ? StoredModel() : *found;
+  StoredModel stored = found == sidecar.end() ? StoredModel() : *found;
   DeviceOrder order{restore("input", stored.inputs, compiler, info.inputs, info.warnings),
                     restore("output", stored.outputs, compiler, info.outputs, info.warnings)};
-  if (!stored.recipes.empty())
-    info.metadata.merge(recipes_to_metadata(by_input_name(stored.recipes, info.inputs)));
+  stored.recipes = by_input_name(stored.recipes, info.inputs);
+  if (stored != Manifest()) info.metadata.merge(stored.to_metadata());
   return order;
 }
 

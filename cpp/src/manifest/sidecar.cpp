@@ -45,7 +45,7 @@ std::string sidecar_text(const fs::path& model, const std::vector<StoredModel>& 
 std::vector<StoredModel> read_sidecar(const fs::path& model) {
   std::error_code ignored;
   fs::path path = sidecar_path(model);
-  // Deployments link a fixed name, such as current.nef, to the release in use.
+  // Deployments link a fixed name to the release in use.
   if (!fs::exists(path, ignored) && fs::is_symlink(model, ignored))
     path = sidecar_path(fs::weakly_canonical(model, ignored));
   if (!fs::exists(path, ignored)) return {};

@@ -66,31 +66,40 @@ void add_model(const std::string& id, std::vector<StoredModel>& models) {
   models.push_back(std::move(model));
 }
 
-void read_entry(const std::string& key, std::istream& line, Sidecar& sidecar) {
-  if (key == "sha256") {
-    sidecar.sha256 = rest_of(line);
-    return;
-  }
-  if (key == "model") return add_model(rest_of(line), sidecar.models);
-  if (key != "input" && key != "output" && key != "preprocess") {
-    throw InvalidInput(
-        concat("the key ", in_quotes(key), " is unknown; a newer edgert may have written it"));
-  }
-  if (sidecar.models.empty()) throw InvalidInput("a `model` line must come first");
-  StoredModel& model = sidecar.models.back();
-  if (key == "preprocess") {
-    const std::string name = read_name(line);
-    if (!model.recipes.emplace(name, Recipe::parse(rest_of(line))).second)
-      throw InvalidInput(concat("input ", in_quotes(name), " already has a recipe"));
-    return;
-  }
-  std::vector<StoredTensor>& tensors = key == "input" ? model.inputs : model.outputs;
+void add_tensor(std::istream& line, std::vector<StoredTensor>& tensors) {
   StoredTensor tensor = read_tensor(line);
   for (const StoredTensor& other : tensors) {
     if (other.name == tensor.name)
       throw InvalidInput(concat(in_quotes(other.name), " comes twice"));
   }
   tensors.push_back(std::move(tensor));
+}
+
+void add_recipe(std::istream& line, Recipes& recipes) {
+  const std::string name = read_name(line);
+  if (!recipes.emplace(name, Recipe::parse(rest_of(line))).second)
+    throw InvalidInput(concat("input ", in_quotes(name), " already has a recipe"));
+}
+
+void read_entry(const std::string& key, std::istream& line, Sidecar& sidecar) {
+  const auto model = [&]() -> StoredModel& {
+    if (sidecar.models.empty()) throw InvalidInput("a `model` line must come first");
+    return sidecar.models.back();
+  };
+  if (key == "sha256") {
+    sidecar.sha256 = rest_of(line);
+  } else if (key == "model") {
+    add_model(rest_of(line), sidecar.models);
+  } else if (key == "input") {
+    add_tensor(line, model().inputs);
+  } else if (key == "output") {
+    add_tensor(line, model().outputs);
+  } else if (key == "preprocess") {
+    add_recipe(line, model().recipes);
+  } else {
+    throw InvalidInput(
+        concat("the key ", in_quotes(key), " is unknown; a newer edgert may have written it"));
+  }
 }
 
 // A file that has passed through several editors can mix LF, CRLF and CR.

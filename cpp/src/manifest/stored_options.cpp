@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "edgert/error.h"
+#include "manifest/metadata_keys.h"
 
 namespace edgert {
 namespace {
@@ -26,8 +27,8 @@ constexpr std::array<Entry, 4> kAllowed{{
 std::map<std::string, std::string> with_stored_options(
     std::map<std::string, std::string> given, const std::map<std::string, std::string>& metadata) {
   for (const auto& [key, value] : metadata) {
-    if (key.compare(0, kSessionOptionPrefix.size(), kSessionOptionPrefix) != 0) continue;
-    const std::string option = key.substr(kSessionOptionPrefix.size());
+    if (!starts_with(key, metadata_keys::kSessionOptionPrefix)) continue;
+    const std::string option = key.substr(metadata_keys::kSessionOptionPrefix.size());
     if (std::find(kAllowed.begin(), kAllowed.end(), Entry{option, value}) == kAllowed.end()) {
       throw ModelError(
           concat("the model sets the session option ", in_quotes(option), " to ", in_quotes(value),

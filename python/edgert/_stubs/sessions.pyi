@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, final
+from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -186,27 +186,3 @@ class Model(Task[_Outputs]):
         With a list or `regions`, each output has one item for each along its first axis. `inputs`
         holds the model's other inputs, if it has any. Raises what `Session.run` raises.
         """
-
-def recipes_from_metadata(metadata: Mapping[str, str]) -> dict[str, Preprocess]:
-    """The recipes in a model's metadata, by input name.
-
-    Raises ModelError for a newer format or an unknown `edgert.` key.
-    """
-
-def recipes_to_metadata(recipes: Mapping[str, Preprocess | str]) -> dict[str, str]:
-    """The ONNX metadata entries that store a recipe, or its text, for each input name."""
-
-class _StoredModel(TypedDict):
-    id: int | None
-    inputs: Sequence[tuple[str, Sequence[int]]]
-    outputs: Sequence[tuple[str, Sequence[int]]]
-    recipes: Mapping[str, Preprocess]
-
-def sidecar_path(model: _Path) -> Path:
-    """Where the sidecar of a compiled model lies."""
-
-def sidecar_text(model: _Path, models: Sequence[_StoredModel]) -> str:
-    """The sidecar that describes `models`, with the hash of the compiled file."""
-
-def read_sidecar(model: _Path) -> list[_StoredModel]:
-    """What the sidecar of a compiled file says about each of its models."""

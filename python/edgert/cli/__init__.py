@@ -15,20 +15,20 @@ from edgert.cli import console
 
 # The module of each command, which holds it as a function of the command's name.
 _MODULES = {
-    "attach": "edgert.cli.convert",
+    "attach": "edgert.cli.attach",
     "bench": "edgert.cli.bench",
     "compare": "edgert.cli.compare",
-    "compile": "edgert.cli.compiling",
+    "compile": "edgert.cli.compile",
     "demo": "edgert.cli.demo",
     "devices": "edgert.cli.devices",
     "dms": "edgert.cli.dms",
     "estimate": "edgert.cli.estimate",
-    "export": "edgert.cli.convert",
+    "export": "edgert.cli.export",
     "infer": "edgert.cli.infer",
     "inspect": "edgert.cli.inspect",
     "models": "edgert.cli.models",
-    "optimize": "edgert.cli.convert",
-    "quantize": "edgert.cli.convert",
+    "optimize": "edgert.cli.optimize",
+    "quantize": "edgert.cli.quantize",
     "run": "edgert.cli.run",
 }
 

@@ -1,12 +1,23 @@
 """What the commands that convert, compare and describe models share."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import click
 
-from edgert.cli import options, output
+import edgert
+from edgert._core import backend_for
+from edgert.cli import options
+from edgert.cli.output import print_json
+from edgert.toolkit.graph.shapes import Shapes, parse_shapes
 from edgert.toolkit.measuring.reports import Report
 
+TOLERANCE_HELP = "The largest error allowed, as a share of an output's peak."
+
+source = click.argument("source", metavar="MODEL", type=options.PATH)
+output = click.option(
+    "-o", "--output", "path", type=options.PATH, required=True, help="The ONNX file to write."
+)
 max_batches = click.option(
     "--max-batches", type=click.IntRange(1), help="Read no more of the data than this."
 )
@@ -18,7 +29,9 @@ min_sqnr = click.option(
 )
 
 
-def preprocess(text: str, required: bool = False) -> Callable[[options.Command], options.Command]:
+def preprocess(
+    text: str, *, required: bool = False
+) -> Callable[[options.Command], options.Command]:
     return click.option("--preprocess", metavar="TEXT", required=required, help=text)
 
 
@@ -26,8 +39,15 @@ def shapes(text: str) -> Callable[[options.Command], options.Command]:
     return click.option("--shape", "shapes", multiple=True, metavar="[NAME=]1,3,224,224", help=text)
 
 
-def show(report: Report, as_json: bool) -> None:
+def shapes_of(model: Path, texts: tuple[str, ...]) -> Shapes:
+    """The values of `shapes` by input name. A compiled model is not opened, and gets none."""
+    if not texts or backend_for(model).compiled:
+        return {}
+    return parse_shapes(texts, edgert.Session(model).inputs)
+
+
+def show(report: Report, *, as_json: bool) -> None:
     if as_json:
-        output.print_json(report.to_dict())
+        print_json(report.to_dict())
     else:
         click.echo(report)

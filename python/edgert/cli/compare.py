@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import edgert
-from edgert._extras import require
 from edgert.cli import checks, options, session_options
 from edgert.toolkit.graph.shapes import parse_shapes
+from edgert.toolkit.measuring.comparing import open_reference
 
 # These say what runs and where. The other session flags serve both models.
 _CANDIDATE_ONLY = ("device", "strict", "provider_options", "config", "model_id")
@@ -25,7 +25,9 @@ _CANDIDATE_ONLY = ("device", "strict", "provider_options", "config", "model_id")
 @checks.preprocess("The recipe of a model that carries none.")
 @checks.shapes("The shape of the random input that stands in when there is no data.")
 @click.option("--reference-device", help="Where to run REFERENCE. [default: by the model]")
-@click.option("--reference-model-id", type=click.IntRange(0), help="REFERENCE's model in a .nef.")
+@click.option(
+    "--reference-model-id", type=click.IntRange(0), help="One of REFERENCE's several models."
+)
 @session_options.session
 @options.as_json
 def compare(
@@ -48,7 +50,7 @@ def compare(
     --device, --strict, --provider-option, --session-config and --model-id are CANDIDATE's.
     """
     shared = {key: value for key, value in session_options.items() if key not in _CANDIDATE_ONLY}
-    first = require("edgert.toolkit.measuring.comparing", "toolkit").open_reference(
+    first = open_reference(
         reference, device=reference_device, model_id=reference_model_id, **shared
     )
     report = edgert.compare(
@@ -62,6 +64,6 @@ def compare(
         min_sqnr=min_sqnr,
         max_error=max_error,
     )
-    checks.show(report, as_json)
+    checks.show(report, as_json=as_json)
     if not report.passed:
         raise click.ClickException("; ".join(report.failures))

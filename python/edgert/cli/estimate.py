@@ -6,12 +6,16 @@ import click
 
 import edgert
 from edgert.cli import checks, options
-from edgert.toolkit.graph.shapes import parse_shapes
+from edgert.toolkit.measuring.chips import CHIPS
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=options.PATH)
-@click.option("--target", metavar="CHIP", help="qcs8255, qcs8295 or qcs8775. [default: all]")
+@click.option(
+    "--target",
+    metavar="CHIP",
+    help=f"One of {', '.join(chip.name for chip in CHIPS)}. [default: all]",
+)
 @click.option(
     "--utilization",
     "--utilisation",
@@ -24,7 +28,7 @@ from edgert.toolkit.graph.shapes import parse_shapes
 def estimate(
     model_path: Path, target: str | None, utilization: float, shapes: tuple[str, ...], as_json: bool
 ) -> None:
-    """Estimate an ONNX model's speed on Qualcomm chips from its operation counts."""
-    given = parse_shapes(shapes, edgert.Session(model_path).inputs) if shapes else None
+    """Estimate an ONNX model's speed on NPUs from its operation counts."""
+    given = checks.shapes_of(model_path, shapes)
     report = edgert.estimate(model_path, target=target, utilization=utilization, shapes=given)
-    checks.show(report, as_json)
+    checks.show(report, as_json=as_json)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgert._core import default_models_dir
+from edgert._core import Manifest, default_models_dir
 from edgert._extras import require
 from edgert._files import PathLike, written_whole
 
@@ -59,7 +59,7 @@ def fetch_models(folder: PathLike | None = None, *, source: PathLike | None = No
     for module in ("onnx", "tflite"):
         require(module, "dms")
     from edgert.toolkit.data.wheels import read_members
-    from edgert.toolkit.graph.onnx_files import save, set_recipes
+    from edgert.toolkit.graph.onnx_files import save, set_manifest
     from edgert.toolkit.rewriting.rewrites import expand_prelu
     from edgert.toolkit.rewriting.tflite_import import convert
 
@@ -69,7 +69,7 @@ def fetch_models(folder: PathLike | None = None, *, source: PathLike | None = No
     for model in _MODELS:
         converted = convert(originals[model.member], model.outputs)
         expand_prelu(converted)
-        set_recipes(converted, {"input": model.recipe})
+        set_manifest(converted, Manifest(recipes={"input": model.recipe}))
         converted.doc_string = (
             f"Converted from {model.member} in {_MEDIAPIPE} (Google, Apache-2.0)."
         )

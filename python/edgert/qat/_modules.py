@@ -2,12 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from edgert._errors import InvalidInput
+from edgert.qat._stored import StoredLayer, StoredQuantizer, Weighted, apply_weights
+from edgert.toolkit.exporting.fake_quantized import FakeQuantized
 from edgert.toolkit.quantizing import weights as arithmetic
-
-Weighted = nn.Conv1d | nn.Conv2d | nn.Conv3d | nn.Linear
 
 _MOMENTUM = 0.05
 
@@ -17,7 +16,7 @@ def _rounded(values: Tensor) -> Tensor:
     return values + (values.round() - values).detach()
 
 
-class Quantizer(nn.Module):
+class Quantizer(FakeQuantized):
     """Rounds activations to uint8 steps. In training mode its range follows the data."""
 
     bounds: Tensor
@@ -35,7 +34,7 @@ class Quantizer(nn.Module):
             )
         return arithmetic.activation_parameters(*self.bounds.tolist())
 
-    def forward(self, values: Tensor, observe: bool = True) -> Tensor:
+    def forward(self, values: Tensor, *, observe: bool = True) -> Tensor:
         if self.training and observe:
             seen = torch.stack(values.detach().aminmax()).to(self.bounds)
             if seen.isfinite().all():  # One diverged step must not spoil the range for good.
@@ -44,8 +43,13 @@ class Quantizer(nn.Module):
         scale, zero = self.scale_and_zero()
         return _rounded((values / scale).clamp(-zero, 255 - zero)) * scale
 
+    def stored_form(self) -> nn.Module:
+        scale, zero = self.scale_and_zero()
+        as_tensor = self.bounds.new_tensor
+        return StoredQuantizer(as_tensor(scale), as_tensor(zero, dtype=torch.uint8))
 
-class Layer(nn.Module):
+
+class Layer(FakeQuantized):
     """A convolution or linear layer with int8 weights and an int32 bias."""
 
     def __init__(self, layer: Weighted, source: Quantizer, levels: int) -> None:
@@ -81,12 +85,9 @@ class Layer(nn.Module):
         weight = weight * _along_channels(weight_scales, weight)
         return apply_weights(self.layer, values, weight, bias * bias_scales)
 
-
-def apply_weights(layer: Weighted, values: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    if isinstance(layer, nn.Linear):
-        return functional.linear(values, weight, bias)
-    result: Tensor = layer._conv_forward(values, weight, bias)
-    return result
+    def stored_form(self) -> nn.Module:
+        scales = self.scales()
+        return StoredLayer(self.layer, self.integers(*scales), scales)
 
 
 def _along_channels(scales: Tensor, weight: Tensor) -> Tensor:

@@ -11,8 +11,8 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from edgert._errors import InvalidInput, ModelError
-from edgert.qat._freezing import is_prepared
 from edgert.qat._modules import Layer, Quantizer
+from edgert.toolkit.exporting.fake_quantized import is_fake_quantized
 
 _CONVS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
 _NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
@@ -43,7 +43,7 @@ def prepare(
         raise InvalidInput(f"the model is {type(module).__name__}, but a torch.nn.Module is needed")
     if weight_bits not in range(2, 9):
         raise InvalidInput(f"weight_bits is {weight_bits}, but it must be 2 to 8")
-    if is_prepared(module):
+    if is_fake_quantized(module):
         raise InvalidInput("the model is already prepared")
     duplicate = copy.deepcopy(module).eval()
     try:
@@ -58,7 +58,7 @@ def prepare(
     _Placer(model, levels=2 ** (weight_bits - 1) - 1).place()
     model.delete_all_unused_submodules()
     model.recompile()
-    if not is_prepared(model):
+    if not is_fake_quantized(model):
         raise ModelError(
             "there is nothing to quantize: the model has no convolution or linear layer"
         )

@@ -12,8 +12,9 @@ import pytest
 import edgert
 from compiled_models import write_nef, write_sidecar
 from edgert import Frame
+from edgert._core import Manifest
 from edgert.dms import Monitor, _assets
-from edgert.toolkit.graph.onnx_files import set_recipes
+from edgert.toolkit.graph.onnx_files import set_manifest
 from processes import run_edgert
 from waiting import wait_until
 
@@ -246,7 +247,7 @@ def eye_classifier(path, scores, gain=0.0):
         graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     opsets = [onnx.helper.make_opsetid("", 17)]
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
-    set_recipes(model, {"crop": "color=gray scale=1/255"})
+    set_manifest(model, Manifest(recipes={"crop": "color=gray scale=1/255"}))
     onnx.save(model, path)
     return path
 

@@ -51,6 +51,6 @@ class Toolchains:
 def _program(path, *arguments, imports=()):
     path.parent.mkdir(exist_ok=True)
     command = shlex.join([sys.executable, "-B", *map(str, arguments)])
-    folders = shlex.quote(os.pathsep.join(map(str, [*imports, STAND_INS.with_name("python")])))
+    folders = shlex.quote(os.pathsep.join(map(str, [*imports, Path(__file__).parent])))
     path.write_text(f'#!/bin/sh\nPYTHONPATH={folders} exec {command} "$@"\n')
     path.chmod(0o755)

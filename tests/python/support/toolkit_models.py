@@ -8,6 +8,7 @@ from PIL import Image
 from torch import nn
 
 import edgert
+from edgert._core import Manifest
 from edgert.toolkit.graph import onnx_files
 
 RECIPE = "width=32 height=32 color=rgb scale=1/255 mean=0.5 std=0.25"
@@ -25,7 +26,7 @@ def write_model(path, text, recipe=None, opset=17, **constants):
     for name, values in constants.items():
         model.graph.initializer.append(numpy_helper.from_array(np.asarray(values), name))
     if recipe:
-        onnx_files.set_recipes(model, {model.graph.input[0].name: recipe})
+        onnx_files.set_manifest(model, Manifest(recipes={model.graph.input[0].name: recipe}))
     onnx_files.save(model, path)
     return path
 

@@ -1,4 +1,4 @@
-"""`edgert.attach` for .om and .nef files, whose recipe goes in a sidecar. No device is needed."""
+"""`edgert.attach` for compiled models, whose manifest goes in a sidecar. No device is needed."""
 
 from __future__ import annotations
 
@@ -7,27 +7,41 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgert._core import Model, Preprocess, model_damage, read_sidecar, sidecar_path
+from edgert._core import (
+    Manifest,
+    Model,
+    Preprocess,
+    backend_for,
+    model_damage,
+    read_sidecar,
+    sidecar_path,
+)
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import existing_file
-from edgert.toolkit.graph import compiled_files, onnx_files
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.sidecars import write_sidecar
 from edgert.toolkit.measuring.probing import open_inputs
 
 if TYPE_CHECKING:
-    from edgert._stubs.sessions import _StoredModel
+    from edgert._stubs.manifest import _StoredModel
 
 
 def attach_beside(
     source: Path, path: Path, recipes: Mapping[str, Preprocess | str], model_id: int | None
-) -> tuple[dict[str, str], list[str]]:
-    """Returns all the recipes that the model then has, and notes. "" names the first input."""
+) -> tuple[Manifest, list[str]]:
+    """Returns all that the model then carries, and notes. "" names the first input."""
     suffix = source.suffix.lower()
     if path.suffix.lower() != suffix:
         raise InvalidInput(f"{source} cannot be converted, so {path} must end in {suffix} too")
     if why := model_damage(existing_file(source, "model")):
         raise ModelError(f"{source} is cut off, damaged or not a {suffix} file: {why}")
-    if model_id is not None and (suffix != ".nef" or not 0 <= model_id < 2**32):
-        raise InvalidInput(f"model_id is {model_id}, but it is for a NEF, and from 0 to 2^32 - 1")
+    if model_id is not None and not (
+        backend_for(source).holds_several_models and 0 <= model_id < 2**32
+    ):
+        raise InvalidInput(
+            f"model_id is {model_id}, but it is for a file that can hold several models, and from "
+            "0 to 2^32 - 1"
+        )
     notes = []
     try:
         entries = read_sidecar(source)
@@ -35,26 +49,24 @@ def attach_beside(
         entries = []
         notes.append("the earlier sidecar was unreadable or for another file; none of it is kept")
     entry = _choose_entry(entries, model_id)
-    stored = dict(entry["recipes"])
     for given, text in recipes.items():
         recipe = Preprocess.parse(str(text))
         name = _fitting_input(entry, given, recipe)
-        if name in stored and stored[name] != recipe:
-            notes.append(f"this replaces the recipe, which was: {stored[name]}")
-        stored[name] = recipe
-    entry["recipes"] = stored
+        if (earlier := entry["manifest"].recipes.get(name, recipe)) != recipe:
+            notes.append(f"this replaces the recipe, which was: {earlier}")
+        entry["manifest"] = entry["manifest"].updated(Manifest(recipes={name: recipe}))
     if not entry["inputs"]:
         notes.append("only a device can read the model's inputs, so the fit is checked as it opens")
     if path.exists() and path.samefile(source):
         # It belongs with the file, not with a link that the next release will move.
-        compiled_files.write_sidecar(path.resolve(), entries)
+        write_sidecar(path.resolve(), entries)
         if path.is_symlink() and sidecar_path(path).exists():
-            compiled_files.write_sidecar(path, entries)  # It would hide the other.
+            write_sidecar(path, entries)  # It would hide the other.
     else:
         with onnx_files.staged_files(path) as draft:
             shutil.copyfile(source, draft)
-            compiled_files.write_sidecar(draft, entries)
-    return {name: str(recipe) for name, recipe in stored.items()}, notes
+            write_sidecar(draft, entries)
+    return entry["manifest"], notes
 
 
 def _choose_entry(entries: list[_StoredModel], model_id: int | None) -> _StoredModel:
@@ -64,12 +76,12 @@ def _choose_entry(entries: list[_StoredModel], model_id: int | None) -> _StoredM
         return entries[ids.index(model_id)]
     if model_id is None and len(ids) > 1:
         raise InvalidInput(
-            f"the NEF holds models {', '.join(map(str, ids))}; choose one with --model-id"
+            f"the file holds models {', '.join(map(str, ids))}; choose one with --model-id"
         )
     if ids == [None]:
         entries[0]["id"] = model_id
     elif model_id is not None or not entries:
-        entries.append({"id": model_id, "inputs": [], "outputs": [], "recipes": {}})
+        entries.append({"id": model_id, "inputs": [], "outputs": [], "manifest": Manifest()})
     return entries[-1]
 
 
@@ -78,8 +90,8 @@ def _fitting_input(entry: _StoredModel, given: str, recipe: Preprocess) -> str:
     if not inputs:
         return given
     name = given or next(iter(inputs))
-    earlier = entry["recipes"].get(name)
-    # An input behind AIPP takes bytes, and the chip normalises them.
+    earlier = entry["manifest"].recipes.get(name)
+    # Where the chip normalises, the input takes bytes, and only the earlier recipe says so.
     dtype = (earlier and earlier.dtype) or recipe.dtype or "float32"
     session = open_inputs({each: (shape, dtype) for each, shape in inputs.items()})
     Model(session, preprocess=recipe, input=name)

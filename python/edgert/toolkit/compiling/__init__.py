@@ -1,1 +1,1 @@
-"""Compiling ONNX models for NPUs."""
+"""Compiling for NPUs. `run` holds the entry point, and each family of chips has a folder."""

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from edgert._core import Preprocess
+from edgert._core import Manifest
 from edgert.toolkit.graph.shapes import Shapes
 from edgert.toolkit.measuring.fidelity import Fidelity
 from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
 
 if TYPE_CHECKING:
-    from edgert._stubs.sessions import _StoredModel
+    from edgert._stubs.manifest import _StoredModel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,17 +20,17 @@ class CompiledModel:
     """One model as a program meets it, with tensors in ONNX order. -1 is a free dimension."""
 
     source: str
-    id: int | None = None  # Within a NEF.
+    id: int | None = None  # Among the models of one file.
     inputs: Shapes
     outputs: Shapes
     recipes: dict[str, str]
 
-    def sidecar_entry(self) -> _StoredModel:
+    def sidecar_entry(self, manifest: Manifest) -> _StoredModel:
         return {
             "id": self.id,
             "inputs": list(self.inputs.items()),
             "outputs": list(self.outputs.items()),
-            "recipes": {name: Preprocess.parse(text) for name, text in self.recipes.items()},
+            "manifest": manifest,
         }
 
     def rows(self) -> Iterable[Row]:
@@ -51,7 +51,7 @@ class CompileReport(Report):
     activation_bits: int | None = None
     calibration_batches: int = 0  # Of all the models together.
     skipped: list[str] = field(default_factory=list)
-    # The rest is for Hexagon, where the result is run.
+    # The rest is for a family whose result can be run as it is compiled.
     measured_on: str | None = None  # "emulator", "NPU", or the name of a hosted board.
     validation_batches: int = 0
     outputs: list[Fidelity] = field(default_factory=list)

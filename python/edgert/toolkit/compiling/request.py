@@ -1,19 +1,23 @@
 """What `edgert.compile` was asked for. Its docstring and docs/compile.md explain the fields."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from edgert._errors import InvalidInput
-from edgert._files import PathLike
-from edgert.toolkit.attaching.run import Recipes
-from edgert.toolkit.data.datasets import Data
 from edgert.toolkit.graph.shapes import GivenShapes
+
+if TYPE_CHECKING:
+    from edgert.toolkit.attaching.fitting import Recipes
+
+Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class CompileRequest(Generic[Settings]):
     sources: list[Path]
     path: Path
     target: str
@@ -21,30 +25,7 @@ class Request:
     shapes: GivenShapes | None
     preprocess: Recipes | None
     options: Mapping[str, Any]
-    toolchain: PathLike | None
-    calibration: Data | None
-    max_batches: int | None
-    activation_bits: int | None
-
-    gears: Sequence[GivenShapes]
-    shape_range: Sequence[GivenShapes]
-    precision: str | None
-    aipp: bool
-
-    image: str | None
-    model_id: int | Sequence[int] | None
-    model_version: str | Sequence[str] | None
-    allow_operators: Sequence[str]
-
-    soc_model: int | None
-    htp_arch: int | None
-    validation: Data | None
-    method: str | None
-    percentile: float | None
-    clamp: Mapping[str, Sequence[float]] | None
-    min_agreement: float | None
-    min_sqnr: float | None
-    hub: bool
+    settings: Settings  # The target's family's own.
 
     def option_texts(self) -> dict[str, str]:
         return {

@@ -1,60 +1,33 @@
 """`edgert.compile`: finds the target's family, and hands over what applies to it."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from edgert._core import backend_for
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
-from edgert.toolkit.attaching.run import Recipes
-from edgert.toolkit.compiling.ascend import SOC_VERSIONS, compile_ascend
-from edgert.toolkit.compiling.hexagon import compile_hexagon
-from edgert.toolkit.compiling.kneron import compile_kneron
-from edgert.toolkit.compiling.kneron_operators import OPERATORS
+from edgert.toolkit.attaching.fitting import Recipes
+from edgert.toolkit.compiling.ascend.family import ASCEND, AscendSettings, PrecisionMode
+from edgert.toolkit.compiling.ascend.run import compile_ascend
+from edgert.toolkit.compiling.families import FAMILIES
+from edgert.toolkit.compiling.family import Family
+from edgert.toolkit.compiling.hexagon.family import HEXAGON, HexagonSettings
+from edgert.toolkit.compiling.hexagon.run import compile_hexagon
+from edgert.toolkit.compiling.kneron.family import KNERON, KneronSettings
+from edgert.toolkit.compiling.kneron.run import compile_kneron
 from edgert.toolkit.compiling.report import CompileReport
-from edgert.toolkit.compiling.request import Request
+from edgert.toolkit.compiling.request import CompileRequest
 from edgert.toolkit.data.datasets import Data
 from edgert.toolkit.graph.shapes import GivenShapes
-from edgert.toolkit.measuring.chips import CHIP_NAMES
+from edgert.toolkit.quantizing.choices import MethodName
 
-
-@dataclass(frozen=True)
-class _Family:
-    name: str
-    suffix: str
-    targets: Collection[str]
-    settings: Collection[str]  # Those that not every family takes.
-    compile: Callable[[Request], CompileReport]
-
-
-_QUANTIZING = ("calibration", "max_batches", "activation_bits")
-_ASCEND = _Family(
-    "Ascend",
-    ".om",
-    SOC_VERSIONS,
-    ("toolchain", "gears", "shape_range", "precision", "aipp", "allow_operators"),
-    compile_ascend,
-)
-_KNERON = _Family(
-    "Kneron",
-    ".nef",
-    OPERATORS,
-    (*_QUANTIZING, "toolchain", "image", "model_id", "model_version", "allow_operators"),
-    compile_kneron,
-)
-_HEXAGON = _Family(
-    "Hexagon",
-    ".onnx",
-    CHIP_NAMES,
-    (
-        *(*_QUANTIZING, "soc_model", "htp_arch", "validation", "method", "percentile", "clamp"),
-        *("min_agreement", "min_sqnr", "hub"),
-    ),
-    compile_hexagon,
-)
-_FAMILIES = (_ASCEND, _KNERON, _HEXAGON)
+_COMPILERS: dict[Family, Callable[[CompileRequest[Any]], CompileReport]] = {
+    ASCEND: compile_ascend,
+    KNERON: compile_kneron,
+    HEXAGON: compile_hexagon,
+}
 
 
 def compile(
@@ -72,7 +45,7 @@ def compile(
     dry_run: bool = False,
     gears: Sequence[GivenShapes] = (),
     shape_range: Sequence[GivenShapes] = (),
-    precision: str | None = None,
+    precision: PrecisionMode | None = None,
     aipp: bool = False,
     image: str | None = None,
     model_id: int | Sequence[int] | None = None,
@@ -81,7 +54,7 @@ def compile(
     soc_model: int | None = None,
     htp_arch: int | None = None,
     validation: Data | None = None,
-    method: str | None = None,
+    method: MethodName | None = None,
     percentile: float | None = None,
     clamp: Mapping[str, Sequence[float]] | None = None,
     min_agreement: float | None = None,
@@ -108,78 +81,101 @@ def compile(
     sources = [source] if isinstance(source, (str, os.PathLike)) else source
     if not isinstance(sources, Sequence) or not sources:
         raise InvalidInput("the source must be an ONNX file; `edgert.export` makes one of a module")
-    request = Request(
+    allowed = [allow_operators] if isinstance(allow_operators, str) else allow_operators
+    settings = {
+        ASCEND: AscendSettings(
+            toolchain=toolchain,
+            gears=gears,
+            shape_range=shape_range,
+            precision=precision,
+            aipp=aipp,
+            allow_operators=allowed,
+        ),
+        KNERON: KneronSettings(
+            calibration=calibration,
+            max_batches=max_batches,
+            activation_bits=activation_bits,
+            toolchain=toolchain,
+            image=image,
+            model_id=model_id,
+            model_version=model_version,
+            allow_operators=allowed,
+        ),
+        HEXAGON: HexagonSettings(
+            calibration=calibration,
+            max_batches=max_batches,
+            activation_bits=activation_bits,
+            soc_model=soc_model,
+            htp_arch=htp_arch,
+            validation=validation,
+            method=method,
+            percentile=percentile,
+            clamp=clamp,
+            min_agreement=min_agreement,
+            min_sqnr=min_sqnr,
+            hub=hub,
+        ),
+    }
+    target = (target or "").strip().lower()
+    family = _family_of(target, settings)
+    _refuse_other_settings(family, settings)
+    if activation_bits not in (None, 8, 16):
+        raise InvalidInput(f"activation_bits is {activation_bits}, but it must be 8 or 16")
+    request = CompileRequest(
         sources=list(map(Path, sources)),
         path=Path(path),
-        target=(target or "").strip().lower(),
+        target=target,
         dry_run=dry_run,
         shapes=shapes,
         preprocess=preprocess,
         options=options or {},
-        toolchain=toolchain,
-        calibration=calibration,
-        max_batches=max_batches,
-        activation_bits=activation_bits,
-        gears=gears,
-        shape_range=shape_range,
-        precision=precision,
-        aipp=aipp,
-        image=image,
-        model_id=model_id,
-        model_version=model_version,
-        allow_operators=[allow_operators] if isinstance(allow_operators, str) else allow_operators,
-        soc_model=soc_model,
-        htp_arch=htp_arch,
-        validation=validation,
-        method=method,
-        percentile=percentile,
-        clamp=clamp,
-        min_agreement=min_agreement,
-        min_sqnr=min_sqnr,
-        hub=hub,
+        settings=settings[family],
     )
-    family = _family_of(request)
-    _check(request, family)
-    return family.compile(request)
+    _check_files(request, family)
+    return _COMPILERS[family](request)
 
 
-def _family_of(request: Request) -> _Family:
-    if not request.target and (request.soc_model, request.htp_arch) != (None, None):
-        return _HEXAGON
-    for family in _FAMILIES:
-        if request.target in family.targets:
+def _given(settings: object) -> list[str]:
+    """The names of those that are not at their defaults."""
+    return [
+        name
+        for name, value in vars(settings).items()
+        if not (value is None or value is False or (type(value) in (tuple, list) and not value))
+    ]
+
+
+def _family_of(target: str, settings: Mapping[Family, object]) -> Family:
+    for family in FAMILIES:
+        names_a_chip = not set(family.in_place_of_target).isdisjoint(_given(settings[family]))
+        if target in family.targets or (not target and names_a_chip):
             return family
-    wrong = f"the target {request.target!r} is unknown" if request.target else "no target is given"
-    listed = "".join(f"\n  {each.name}: {', '.join(each.targets)}" for each in _FAMILIES)
+    wrong = f"the target {target!r} is unknown" if target else "no target is given"
+    listed = "".join(f"\n  {each.name}: {', '.join(each.targets)}" for each in FAMILIES)
     raise InvalidInput(f"{wrong}; it must be one of:{listed}")
 
 
-def _check(request: Request, family: _Family) -> None:
-    for other in _FAMILIES:
-        for name in other.settings:
-            value = getattr(request, name)
-            is_unset = (
-                value is None or value is False or (type(value) in (tuple, list) and not value)
-            )
-            if name not in family.settings and not is_unset:
-                takers = " and ".join(each.name for each in _FAMILIES if name in each.settings)
-                raise InvalidInput(f"{name} is for {takers} targets, not {family.name}")
+def _refuse_other_settings(family: Family, settings: Mapping[Family, object]) -> None:
+    for name in (name for each in settings.values() for name in _given(each)):
+        takers = [each.name for each in FAMILIES if hasattr(settings[each], name)]
+        if family.name not in takers:
+            raise InvalidInput(f"{name} is for {' and '.join(takers)} targets, not {family.name}")
+
+
+def _check_files(request: CompileRequest[object], family: Family) -> None:
     if request.path.suffix.lower() != family.suffix:
         raise InvalidInput(
             f"a model for {family.name} is known by its suffix, so {request.path} must end in "
             + family.suffix
         )
-    if len(request.sources) > 1 and family is not _KNERON:
-        raise InvalidInput(f"only a NEF holds several models; compile for {family.name} one by one")
+    if len(request.sources) > 1 and not backend_for(request.path).holds_several_models:
+        raise InvalidInput(
+            f"a {family.suffix} file holds one model; compile for {family.name} one by one"
+        )
     if len(request.sources) > 1 and (request.shapes or request.preprocess is not None):
         raise InvalidInput(
             "shapes and preprocess are for one model; store them in each with `edgert optimize "
             "--target generic` first"
         )
-    if request.activation_bits not in (None, 8, 16):
-        raise InvalidInput(f"activation_bits is {request.activation_bits}, but it must be 8 or 16")
-    if request.percentile is not None and request.method != "percentile":
-        raise InvalidInput('percentile needs the method "percentile"')
     if request.path.exists() and not request.path.is_file():
         raise InvalidInput(f"cannot write {request.path}: it is not a regular file")
     request.refuse_overwriting(request.path)

@@ -7,9 +7,9 @@ from pathlib import Path
 import onnx
 import onnx.inliner
 
-from edgert._core import Model, Session
+from edgert._core import Manifest, Model, Session
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit.attaching.run import Recipes, fitting_recipes
+from edgert.toolkit.attaching.fitting import Recipes, require_fit, store_recipes
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import Node, all_graphs, infer_values, opset_of, real_inputs
 from edgert.toolkit.graph.shapes import GivenShapes, Shapes, check_shapes
@@ -25,13 +25,13 @@ _MOST_LISTED = 12
 
 
 @dataclass
-class Source:
+class SourceModel:
     path: Path
     model: onnx.ModelProto
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def load(cls, path: Path, shapes: GivenShapes | None) -> "Source":
+    def load(cls, path: Path, shapes: GivenShapes | None) -> "SourceModel":
         model = onnx_files.load_source(path)
         if model.functions:
             model = onnx.inliner.inline_local_functions(model)
@@ -61,8 +61,8 @@ class Source:
         return {name: onnx.helper.tensor_dtype_to_np_dtype(k).name for name, k in kinds.items()}
 
     @property
-    def recipes(self) -> dict[str, str]:
-        return onnx_files.recipe_texts(self.model)
+    def manifest(self) -> Manifest:
+        return onnx_files.manifest_of(self.model)
 
     @property
     def is_quantized(self) -> bool:
@@ -79,15 +79,14 @@ class Source:
     def settle_recipes(self, preprocess: Recipes | None) -> None:
         """Stores `preprocess`, and checks that each recipe fits its input as that now is."""
         session = self.open_inputs()
-        if preprocess is not None:
-            onnx_files.set_recipes(self.model, fitting_recipes(session, preprocess))
-        fitting_recipes(session, self.recipes)
-        if not self.recipes and any(len(shape) == 4 for shape in self.inputs.values()):
+        manifest = store_recipes(self.model, session, preprocess)
+        require_fit(manifest, session)
+        if not manifest.recipes and any(len(shape) == 4 for shape in self.inputs.values()):
             self.notes.append(f"{self.path} has no recipe; to run on frames, give --preprocess")
 
     def fix_implied_shapes(self) -> None:
         """A free batch becomes 1, and a free image size the recipe's."""
-        session, recipes, implied = self.open_inputs(), self.recipes, {}
+        session, recipes, implied = self.open_inputs(), self.manifest.recipes, {}
         for name, shape in self.inputs.items():
             sample = shape[1:]
             if name in recipes and -1 in sample:

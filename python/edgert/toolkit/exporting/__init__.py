@@ -1,1 +1,1 @@
-"""From PyTorch to ONNX. `pytorch` holds the entry point."""
+"""From PyTorch to ONNX: `pytorch` holds `export`, and `quantized` holds `quantize`."""

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import torch
@@ -61,10 +62,8 @@ def language_signature(model: Any, example: Any) -> Signature:
         side = "left" if left else "right"
         rows = [row[:longest] for row in rows]
         masks = [torch.ones_like(row) for row in rows]
-        return (
-            nn.utils.rnn.pad_sequence(rows, True, pad, side).to(model.device),
-            nn.utils.rnn.pad_sequence(masks, True, 0, side).to(model.device),
-        )
+        stack = partial(nn.utils.rnn.pad_sequence, batch_first=True, padding_side=side)
+        return stack(rows, padding_value=pad).to(model.device), stack(masks).to(model.device)
 
     def random_rows(*lengths: int) -> list[Tensor]:
         return [torch.randint(vocabulary, (length,), generator=generator) for length in lengths]

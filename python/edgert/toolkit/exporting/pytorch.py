@@ -1,8 +1,7 @@
 """`edgert.export`: a PyTorch module as a checked ONNX file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,51 +13,23 @@ from edgert._core import Preprocess, Session
 from edgert._errors import InvalidInput, ModelError
 from edgert._extras import require
 from edgert._files import PathLike
-from edgert.qat._freezing import frozen, is_prepared
-from edgert.toolkit.attaching.run import Recipes, fitting_recipes
+from edgert.toolkit.attaching.fitting import Recipes, store_recipes
 from edgert.toolkit.data.datasets import as_array
 from edgert.toolkit.exporting import signatures, tracing
+from edgert.toolkit.exporting.fake_quantized import is_fake_quantized, with_stored_forms
 from edgert.toolkit.exporting.language import is_language_model, language_signature
+from edgert.toolkit.exporting.report import ExportReport
 from edgert.toolkit.exporting.usage_page import usage_page as write_page
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.fidelity import Fidelity, measure, require_same
-from edgert.toolkit.measuring.probing import Kernels, count_kernels
-from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
+from edgert.toolkit.measuring.probing import count_kernels
+from edgert.toolkit.measuring.reports import recipe_texts
 
 _FLOAT_TOLERANCE = 1e-3
 _HALF_TOLERANCE = 2e-2
 # A value on the edge between two integer steps may round either way, and move all that follows.
 _INTEGER_TOLERANCE = 0.1
-
-
-@dataclass(frozen=True, kw_only=True)
-class ExportReport(Report):
-    path: str
-    bytes: int
-    opset: int
-    ir_version: int
-    inputs: dict[str, tuple[int | str | None, ...]]
-    checked_shapes: list[tuple[int, ...]]  # Of the first input.
-    outputs: list[Fidelity]
-    max_error: float
-    kernels: Kernels | None  # For a model that was trained with edgert.qat.
-    recipes: dict[str, str]
-    usage_page: str | None
-
-    def rows(self) -> Iterable[Row]:
-        yield (
-            "wrote",
-            f"{self.path} ({self.bytes:,} bytes, opset {self.opset}, IR {self.ir_version})",
-        )
-        yield from (("input", f"{name}: {shape}") for name, shape in self.inputs.items())
-        yield from recipe_rows(self.recipes)
-        yield "checked", f"against PyTorch at {', '.join(map(str, self.checked_shapes))}"
-        yield from (output.row() for output in self.outputs)
-        if self.kernels:
-            yield self.kernels.row()
-        if self.usage_page:
-            yield "page", self.usage_page
 
 
 def export(
@@ -88,10 +59,10 @@ def export(
     page = Path(path).resolve().with_suffix(".md") if usage_page else None
     if page and (page.is_dir() or page == Path(path).resolve()):
         raise InvalidInput(f"cannot write the usage page {page}: the name is taken")
-    is_quantized = is_prepared(module)
+    is_quantized = is_fake_quantized(module)
 
     with onnx_files.staged(path) as draft, _evaluating(module):
-        signature = _signature(module, example, preprocess, dynamic_batch)
+        signature = _signature(module, example, preprocess, dynamic_batch=dynamic_batch)
         results = [_run(signature, probe) for probe in signature.probes]
         inputs = signatures.choose_names(input_names, signature.input_names, "input")
         outputs = signatures.choose_names(output_names, list(results[0]), "output")
@@ -101,13 +72,15 @@ def export(
             )
         traced = signature
         if is_quantized:
-            traced = _signature(frozen(module), example, preprocess, dynamic_batch)
+            traced = _signature(
+                with_stored_forms(module), example, preprocess, dynamic_batch=dynamic_batch
+            )
         model = tracing.trace(traced, inputs, outputs, opset)
         model.ir_version = ir_version
         onnx_files.write_checked(model, draft)
         session = Session(draft)
         if preprocess is not None:
-            onnx_files.set_recipes(model, fitting_recipes(session, preprocess))
+            store_recipes(model, session, preprocess)
             onnx_files.write(model, draft)
             session = Session(draft)
 
@@ -147,7 +120,7 @@ def export(
             outputs=checked,
             max_error=max(output.max_error for output in checked),
             kernels=count_kernels(session) if is_quantized else None,
-            recipes=onnx_files.recipe_texts(model),
+            recipes=recipe_texts(onnx_files.manifest_of(model)),
             usage_page=str(page) if page else None,
             notes=notes,
         )
@@ -166,7 +139,7 @@ def _evaluating(module: nn.Module) -> Iterator[None]:
 
 
 def _signature(
-    module: nn.Module, example: Any, preprocess: Recipes | None, dynamic_batch: bool
+    module: nn.Module, example: Any, preprocess: Recipes | None, *, dynamic_batch: bool
 ) -> signatures.Signature:
     if is_language_model(module, example):
         return language_signature(module, example)
@@ -179,7 +152,7 @@ def _signature(
             )
         noise = np.random.default_rng(0).standard_normal(recipe.shape)
         example = noise.astype(recipe.dtype or np.float32)
-    return signatures.from_example(module, example, dynamic_batch)
+    return signatures.from_example(module, example, dynamic_batch=dynamic_batch)
 
 
 def _run(signature: signatures.Signature, probe: tuple[Tensor, ...]) -> Tensors:

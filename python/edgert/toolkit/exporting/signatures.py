@@ -50,17 +50,17 @@ class FlatOutputs(nn.Module):
         return tuple(tensor for _, tensor in named_tensors(self.model(*tensors), "output"))
 
 
-def named_tensors(value: object, name: str, top: bool = True) -> Iterator[tuple[str, Tensor]]:
+def named_tensors(value: object, name: str, *, top: bool = True) -> Iterator[tuple[str, Tensor]]:
     """A lone tensor takes `name`, a dictionary's take their keys, and a sequence's are numbered."""
     if isinstance(value, Tensor):
         yield name, value
     elif isinstance(value, Mapping):
         for key, each in value.items():
-            yield from named_tensors(each, str(key) if top else f"{name}_{key}", False)
+            yield from named_tensors(each, str(key) if top else f"{name}_{key}", top=False)
     elif isinstance(value, (tuple, list)):
         alone = sum(1 for each in value for _ in named_tensors(each, name)) == 1
         for index, each in enumerate(value):
-            yield from named_tensors(each, name if alone else f"{name}_{index}", False)
+            yield from named_tensors(each, name if alone else f"{name}_{index}", top=False)
 
 
 def choose_names(given: Sequence[str] | None, defaults: list[str], side: str) -> list[str]:
@@ -70,7 +70,7 @@ def choose_names(given: Sequence[str] | None, defaults: list[str], side: str) ->
     return names
 
 
-def from_example(module: nn.Module, example: object, dynamic_batch: bool) -> Signature:
+def from_example(module: nn.Module, example: object, *, dynamic_batch: bool) -> Signature:
     def as_tensor(value: object) -> object:
         return torch.tensor(value) if isinstance(value, np.ndarray) else value
 

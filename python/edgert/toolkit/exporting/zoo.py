@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from torch import nn
 
@@ -17,8 +17,16 @@ from edgert._files import PathLike, existing_file
 from edgert.toolkit.exporting.checkpoints import load_checkpoint
 from edgert.toolkit.exporting.tracing import root_cause
 
+if TYPE_CHECKING:
+    from edgert._stubs.options import Resize
+
 _FORMS = "module:factory, file.py:factory, torchvision:NAME, timm:NAME or hf:OWNER/NAME"
 _PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
+_RESIZES: dict[str, "Resize"] = {
+    "nearest": "pillow-nearest",
+    "bilinear": "pillow-bilinear",
+    "bicubic": "pillow-bicubic",
+}
 
 
 @dataclass
@@ -50,7 +58,8 @@ def load_model(
     pretrained = checkpoint is None and not random_weights
     loaders = {"torchvision": _torchvision, "timm": _timm, "hf": _hugging_face}
     try:
-        loaded = loaders[owner](model, pretrained) if owner in loaders else _factory(owner, model)
+        load = loaders.get(owner)
+        loaded = load(model, pretrained=pretrained) if load else _factory(owner, model)
     except Error:
         raise
     except Exception as error:  # The user's code, or a download.
@@ -110,7 +119,7 @@ def _factory(where: str, name: str) -> Loaded:
     return Loaded(module)
 
 
-def _torchvision(name: str, pretrained: bool) -> Loaded:
+def _torchvision(name: str, *, pretrained: bool) -> Loaded:
     models = _library("torchvision").models
     if name not in models.list_models():
         raise InvalidInput(f"torchvision has no model {name!r}; the other forms are: {_FORMS}")
@@ -124,7 +133,7 @@ def _torchvision(name: str, pretrained: bool) -> Loaded:
     return loaded
 
 
-def _timm(name: str, pretrained: bool) -> Loaded:
+def _timm(name: str, *, pretrained: bool) -> Loaded:
     loaded = Loaded(_library("timm").create_model(name, pretrained=pretrained))
     config: Any = loaded.module.pretrained_cfg
     channels, height, width = config["input_size"]
@@ -140,7 +149,7 @@ def _timm(name: str, pretrained: bool) -> Loaded:
     return loaded
 
 
-def _hugging_face(name: str, pretrained: bool) -> Loaded:
+def _hugging_face(name: str, *, pretrained: bool) -> Loaded:
     transformers = _library("transformers")
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     kind = getattr(transformers, (config.architectures or [""])[0] or "AutoModel")
@@ -184,11 +193,11 @@ def _recipe(
     mean: Sequence[float],
     std: Sequence[float],
 ) -> Preprocess | None:
-    if resize not in _PILLOW_FILTERS.values():
+    if resize not in _RESIZES:
         return None
     return Preprocess(
         *sides,
-        resize=f"pillow-{resize}",
+        resize=_RESIZES[resize],
         fit="stretch" if short_side is None else "crop",
         short_side=short_side,
         scale=scale,

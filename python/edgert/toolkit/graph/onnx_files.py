@@ -1,21 +1,20 @@
-"""Reading and writing ONNX files, with the recipes and session options that they carry."""
+"""Reading and writing ONNX files, with the manifests that they carry."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
 
-from edgert._core import Preprocess, recipes_from_metadata, recipes_to_metadata
+from edgert._core import Manifest, backend_for
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike, existing_file, staging_folder
-from edgert.toolkit.graph.compiled_files import is_compiled
+from edgert.toolkit.graph.graphs import real_inputs
 
 # Protobuf stops at 2 GiB, and the graph needs room beside the weights.
 ONE_FILE_BYTES = 2_000_000_000
-_OPTION_PREFIX = "edgert.session."
 _CHECK_ERRORS = (onnx.checker.ValidationError, onnx.shape_inference.InferenceError)
 
 
@@ -23,35 +22,19 @@ def metadata(model: onnx.ModelProto) -> dict[str, str]:
     return {entry.key: entry.value for entry in model.metadata_props}
 
 
-def set_recipes(model: onnx.ModelProto, recipes: Mapping[str, Preprocess | str]) -> None:
-    """Stores a recipe for each input name, and keeps the rest of the metadata."""
-    onnx.helper.set_model_props(model, metadata(model) | recipes_to_metadata(dict(recipes)))
+def manifest_of(model: onnx.ModelProto) -> Manifest:
+    return Manifest.from_metadata(metadata(model))
 
 
-def recipe_texts(model: onnx.ModelProto) -> dict[str, str]:
-    return {name: str(recipe) for name, recipe in recipes_from_metadata(metadata(model)).items()}
+def set_manifest(model: onnx.ModelProto, manifest: Manifest) -> None:
+    """Makes `manifest` all that the model carries. Other programs' metadata stays."""
+    entries = manifest.to_metadata()
+    kept = {k: v for k, v in metadata(model).items() if k in entries or not Manifest.owns_key(k)}
+    onnx.helper.set_model_props(model, kept | entries)
 
 
-def keep_recipes(model: onnx.ModelProto, recipes: Mapping[str, str]) -> None:
-    """Makes `recipes` the only ones stored."""
-    stored = recipes_to_metadata(recipe_texts(model))
-    rest = {key: value for key, value in metadata(model).items() if key not in stored}
-    onnx.helper.set_model_props(model, rest)
-    set_recipes(model, recipes)
-
-
-def set_session_options(model: onnx.ModelProto, options: Mapping[str, str]) -> None:
-    """Stores ONNX Runtime configuration entries, which Session applies as it loads the model."""
-    entries = {_OPTION_PREFIX + key: value for key, value in options.items()}
-    onnx.helper.set_model_props(model, metadata(model) | recipes_to_metadata({}) | entries)
-
-
-def session_options(entries: Mapping[str, str]) -> dict[str, str]:
-    return {
-        key.removeprefix(_OPTION_PREFIX): value
-        for key, value in entries.items()
-        if key.startswith(_OPTION_PREFIX)
-    }
+def update_manifest(model: onnx.ModelProto, changes: Manifest) -> None:
+    set_manifest(model, manifest_of(model).updated(changes))
 
 
 def load(path: PathLike, *, weights: bool = True) -> onnx.ModelProto:
@@ -79,8 +62,13 @@ def load_source(path: PathLike) -> onnx.ModelProto:
     return model
 
 
+def inputs_of(path: PathLike) -> list[onnx.ValueInfoProto]:
+    """Of a model that may not open in a Session, as one with a vendor's own operators does not."""
+    return real_inputs(load(path, weights=False).graph)
+
+
 def refuse_compiled(path: PathLike) -> None:
-    if is_compiled(path):
+    if backend_for(path).compiled:
         raise _already_compiled(path)
 
 
@@ -126,7 +114,7 @@ def save(model: onnx.ModelProto, path: Path) -> None:
 
 def staged(path: PathLike) -> AbstractContextManager[Path]:
     """`staged_files`, for an ONNX model."""
-    if is_compiled(path):
+    if backend_for(path).compiled:
         raise InvalidInput(
             f"cannot write {path}: this step gives ONNX, which `edgert compile` then turns into "
             f"{Path(path).suffix}"

@@ -17,7 +17,7 @@ Tensors = Mapping[str, NDArray[Any]]
 
 # For a check, where any length will do. The strides of common networks divide it.
 FREE_SIDE = 64
-_MOST_ELEMENTS = 1 << 30
+MOST_ELEMENTS = 1 << 30
 
 
 class Named(Protocol):
@@ -82,7 +82,7 @@ def random_inputs(
         shape = shapes.get(info.name) or _default_shape(
             session, info, recipes.get(info.name), named, free_side
         )
-        if math.prod(shape) > _MOST_ELEMENTS:
+        if math.prod(shape) > MOST_ELEMENTS:
             raise InvalidInput(
                 f"the shape {shape} of {info.name!r} is past the limit of 2^30 values"
             )

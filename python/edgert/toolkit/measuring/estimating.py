@@ -1,84 +1,20 @@
 """`edgert.estimate`: what a model's operation count implies for a Qualcomm chip."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import onnx.inliner
 
-from edgert._core import Session, recipes_from_metadata
+from edgert._core import Session, backend_for, recipes_from_metadata
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
 from edgert.toolkit.graph import onnx_files
-from edgert.toolkit.graph.compiled_files import is_compiled
 from edgert.toolkit.graph.shapes import GivenShapes, check_shapes, random_inputs
 from edgert.toolkit.measuring.chips import CHIPS, Chip, find_chip
 from edgert.toolkit.measuring.counting import count
-from edgert.toolkit.measuring.reports import Report, Row
+from edgert.toolkit.measuring.estimate_report import ChipEstimate, EstimateReport
 
 USUAL_UTILIZATION = (0.3, 0.6)
 _OPERATIONS_PER_MAC = 2
-
-
-@dataclass(frozen=True, kw_only=True)
-class ChipEstimate:
-    target: str
-    tops: float
-    latency_ms: float  # For one batch.
-    fps: float
-    latency_range_ms: tuple[float, float]  # Over USUAL_UTILIZATION, least first.
-    fps_range: tuple[float, float]
-    meets_30_fps: bool
-    meets_15_fps: bool
-    memory_gb: int
-    memory_kind: str
-    fits_memory: bool
-    watts: tuple[int, int]
-
-    def cells(self) -> list[str]:
-        def spread(value: float, ends: tuple[float, float]) -> str:
-            return f"{_rough(value)} ({_rough(ends[0])} to {_rough(ends[1])})"
-
-        return [
-            f"{self.tops:g}",
-            spread(self.latency_ms, self.latency_range_ms),
-            spread(self.fps, self.fps_range),
-            *("met" if met else "missed" for met in (self.meets_30_fps, self.meets_15_fps)),
-            f"{self.memory_gb} GB {self.memory_kind}{'' if self.fits_memory else ', too little'}",
-            f"{self.watts[0]}-{self.watts[1]} W",
-        ]
-
-
-@dataclass(frozen=True, kw_only=True)
-class EstimateReport(Report):
-    """Bytes are at 8 bits a value, as the chips' nominal rates are."""
-
-    model: str
-    shapes: dict[str, tuple[int, ...]]
-    batch: int
-    macs: int
-    macs_by_operator: dict[str, int]
-    uncounted: list[str]
-    file_bytes: int
-    weight_bytes: int
-    activation_bytes: int
-    peak_activation_bytes: int
-    utilization: float
-    chips: list[ChipEstimate]
-
-    def rows(self) -> Iterable[Row]:
-        shares = (f"{name} {_scaled(n, 'MAC')}" for name, n in self.macs_by_operator.items())
-        yield "model", f"{self.model} ({_scaled(self.file_bytes, 'B')})"
-        yield from (("input", f"{name} {shape}") for name, shape in self.shapes.items())
-        yield "work", f"{_scaled(self.macs, 'MAC')} ({', '.join(shares)})"
-        yield "weights", f"{_scaled(self.weight_bytes, 'B')} at 8 bits"
-        total, peak = (_scaled(n, "B") for n in (self.activation_bytes, self.peak_activation_bytes))
-        yield "activations", f"{total} at 8 bits, of which {peak} at once"
-        heading = ["TOPS", "latency_ms", "fps", "30 fps", "15 fps", "memory", "power"]
-        table = {"estimate": heading} | {chip.target: chip.cells() for chip in self.chips}
-        widths = [max(map(len, column)) for column in zip(*table.values(), strict=True)]
-        for label, cells in table.items():
-            yield label, "  ".join(map(str.ljust, cells, widths)).rstrip()
 
 
 def estimate(
@@ -145,7 +81,7 @@ def estimate(
 
 
 def _load(path: Path) -> onnx.ModelProto:
-    if not is_compiled(path):
+    if not backend_for(path).compiled:
         model = onnx_files.load(path)
         if all(node.op_type != "EPContext" for node in model.graph.node):
             return onnx.inliner.inline_local_functions(model) if model.functions else model
@@ -174,14 +110,3 @@ def _on_chip(chip: Chip, macs: int, batch: int, memory: int, utilization: float)
         fits_memory=memory <= chip.memory_gb * 2**30,
         watts=chip.watts,
     )
-
-
-def _rough(value: float) -> str:
-    """Three figures, without an exponent."""
-    return f"{float(f'{value:.3g}'):,.12f}".rstrip("0").rstrip(".")
-
-
-def _scaled(value: float, unit: str) -> str:
-    prefixes = ("", "k", "M", "G", "T")
-    power = min((len(str(int(value))) - 1) // 3, len(prefixes) - 1)
-    return f"{_rough(value / 1000**power)} {prefixes[power]}{unit}"

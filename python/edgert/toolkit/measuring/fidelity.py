@@ -115,7 +115,7 @@ class _Tally:
         same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
         with np.errstate(invalid="ignore", over="ignore"):
             error = np.nan_to_num(
-                np.where(same, 0, np.abs(expected - actual)), False, np.inf, np.inf
+                np.where(same, 0, np.abs(expected - actual)), copy=False, nan=np.inf, posinf=np.inf
             )
             finite, noise = np.where(np.isfinite(expected), expected, 0), error**2
         self.signal += float(np.vdot(finite, finite))

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from edgert._core import (
+    Manifest,
     Preprocess,
     Session,
     TensorInfo,
     read_sidecar,
-    recipes_from_metadata,
     sidecar_path,
 )
 from edgert._errors import DeviceUnavailable, InvalidInput
@@ -18,8 +18,6 @@ from edgert._outputs.json_lines import JsonObject
 from edgert._outputs.tables import table
 from edgert.toolkit.measuring.placement import placement_rows
 from edgert.toolkit.measuring.reports import Row
-
-_SESSION_OPTION = "edgert.session."
 
 
 @dataclass(frozen=True)
@@ -80,20 +78,14 @@ def _file(path: Path) -> dict[str, Any]:
 
 
 def _from_session(session: Session) -> dict[str, Any]:
-    recipes = recipes_from_metadata(session.metadata)
     return {
         "device": session.device,
         "emulated": session.emulated,
         "placement": session.placement,
         "inputs": [_tensor(info) for info in session.inputs],
         "outputs": [_tensor(info) for info in session.outputs],
-        "recipes": {name: _recipe(recipe) for name, recipe in recipes.items()},
-        "session_options": {
-            key.removeprefix(_SESSION_OPTION): value
-            for key, value in session.metadata.items()
-            if key.startswith(_SESSION_OPTION)
-        },
-        "metadata": {k: v for k, v in session.metadata.items() if not k.startswith("edgert.")},
+        **_carried(Manifest.from_metadata(session.metadata)),
+        "metadata": {k: v for k, v in session.metadata.items() if not Manifest.owns_key(k)},
     }
 
 
@@ -110,9 +102,15 @@ def _from_sidecar(stored: JsonObject) -> dict[str, Any]:
         "placement": None,
         "inputs": tensors("inputs"),
         "outputs": tensors("outputs"),
-        "recipes": {name: _recipe(recipe) for name, recipe in stored["recipes"].items()},
-        "session_options": {},
+        **_carried(stored["manifest"]),
         "metadata": {},
+    }
+
+
+def _carried(manifest: Manifest) -> JsonObject:
+    return {
+        "recipes": {name: _recipe(recipe) for name, recipe in manifest.recipes.items()},
+        "session_options": manifest.session_options,
     }
 
 

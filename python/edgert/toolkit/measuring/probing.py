@@ -2,18 +2,18 @@
 
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import onnx
 from onnx import helper
 
-from edgert._core import Session
+from edgert._core import Manifest, Session
 from edgert._extras import require
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import infer_values
-from edgert.toolkit.measuring.reports import Row
+from edgert.toolkit.measuring.reports import Kernels
 
 _INTEGER_KERNELS = {
     "QLinearConv", "ConvInteger", "QGemm", "QLinearMatMul", "MatMulInteger",
@@ -25,19 +25,11 @@ _FLOAT_KERNELS = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Kernels:
-    """Convolutions and products with weights, in the graph that ONNX Runtime really runs."""
-
-    integer: int
-    total: int
-
-    def row(self) -> Row:
-        return "kernels", f"{self.integer} of {self.total} layers run as integers"
-
-
 def open_session(
-    model: onnx.ModelProto, expose: Iterable[str] = (), *, optimization: str = "all"
+    model: onnx.ModelProto,
+    expose: Iterable[str] = (),
+    *,
+    optimization: Literal["off", "all"] = "all",
 ) -> Session:
     """A session on a model in memory, with the tensors in `expose` as further outputs."""
     outputs = model.graph.output
@@ -75,7 +67,7 @@ def count_kernels(session: Session) -> Kernels:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    entries = onnx_files.session_options(session.metadata)
+    entries = Manifest.from_metadata(session.metadata).session_options
     entries["session.optimized_model_external_initializers_file_name"] = "weights"
     for key, value in entries.items():
         options.add_session_config_entry(key, value)

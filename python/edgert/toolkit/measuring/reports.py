@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from edgert._core import Manifest
+
 Row = tuple[str, str]
 
 
@@ -24,6 +26,21 @@ class Report(ABC):
         rows = [*self.rows(), *(("note", note) for note in self.notes)]
         width = max(len(label) for label, _ in rows)
         return "\n".join(f"{label.ljust(width)}  {text}" for label, text in rows)
+
+
+@dataclasses.dataclass(frozen=True)
+class Kernels:
+    """Convolutions and products with weights, in the graph that ONNX Runtime really runs."""
+
+    integer: int
+    total: int
+
+    def row(self) -> Row:
+        return "kernels", f"{self.integer} of {self.total} layers run as integers"
+
+
+def recipe_texts(manifest: Manifest) -> dict[str, str]:
+    return {name: str(recipe) for name, recipe in manifest.recipes.items()}
 
 
 def recipe_rows(recipes: Mapping[str, str]) -> list[Row]:

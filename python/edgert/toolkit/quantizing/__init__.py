@@ -1,1 +1,1 @@
-"""Post-training quantization. `run` holds the entry point."""
+"""Post-training quantization. `run` holds its steps."""

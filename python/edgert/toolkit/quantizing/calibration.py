@@ -10,9 +10,8 @@ import onnx
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.probing import open_session
+from edgert.toolkit.quantizing.choices import METHODS, MethodName, check_choice
 from edgert.toolkit.quantizing.weights import Floats
-
-METHODS = ("minmax", "percentile", "entropy")
 
 _BINS = 4096
 
@@ -26,14 +25,11 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Method:
-    name: str = "minmax"
+    name: MethodName = "minmax"
     percentile: float = 99.999
 
     def __post_init__(self) -> None:
-        if self.name not in METHODS:
-            raise InvalidInput(
-                f"the method is {self.name!r}, but it must be one of: {', '.join(METHODS)}"
-            )
+        check_choice("method", self.name, METHODS)
         if not 50 < self.percentile <= 100:
             raise InvalidInput(f"percentile is {self.percentile}, but it must be above 50, to 100")
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from edgert.toolkit.measuring.fidelity import Fidelity
-from edgert.toolkit.measuring.probing import Kernels
-from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
+from edgert.toolkit.measuring.reports import Kernels, Report, Row, recipe_rows
 from edgert.toolkit.measuring.timing import Timing
 
 

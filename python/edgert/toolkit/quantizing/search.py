@@ -28,7 +28,7 @@ def fewest(ranked: Iterable[str], suffices: Callable[[frozenset[str]], bool]) ->
     """
     order = list(ranked)
     check = cache(suffices)
-    count = bisect_left(range(len(order) + 1), True, key=lambda n: check(frozenset(order[:n])))
+    count = bisect_left(range(len(order) + 1), x=True, key=lambda n: check(frozenset(order[:n])))
     kept = order[:count]
     if count <= len(order):
         for name in reversed(order[:count]):

@@ -2,43 +2,16 @@
 
 import difflib
 from collections.abc import Collection
-from pathlib import Path
-from typing import Any
 
-import numpy as np
 import onnx
 
-import edgert
-from edgert._core import Preprocess
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit.attaching.run import Recipes
-from edgert.toolkit.data.datasets import Dataset, Picture, as_array
 from edgert.toolkit.graph.graphs import name_nodes, opset_of
 from edgert.toolkit.quantizing.layers import find_layers
 from edgert.toolkit.rewriting.simplify import simplify
 
 _PER_CHANNEL_OPSET = 13
 _QUANTIZERS = ("QuantizeLinear", "DynamicQuantizeLinear")
-
-
-def export_module(
-    module: Any, example: Any, dataset: Dataset | None, preprocess: Recipes | None, path: Path
-) -> None:
-    """Without an example, the recipe's shape or the first batch of the data stands in."""
-    if not hasattr(module, "state_dict"):
-        raise InvalidInput(
-            f"the source is {type(module).__name__}, but an ONNX file or a module is needed"
-        )
-    if example is None and dataset is not None:
-        first = dataset.first
-        if isinstance(first, list):
-            example = as_array(first[0])[:1]
-            example = example.astype(np.float32) if example.dtype.kind == "f" else example
-        elif not isinstance(first, Picture):
-            example = {name: as_array(value)[:1] for name, value in first.items()}
-        elif not isinstance(preprocess, (Preprocess, str)):
-            raise InvalidInput("to calibrate a module on frames, give its recipe as preprocess")
-    edgert.export(module, example, path, preprocess=preprocess)
 
 
 def prepare(model: onnx.ModelProto, keep_float: Collection[str]) -> onnx.ModelProto:

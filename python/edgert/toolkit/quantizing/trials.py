@@ -7,18 +7,17 @@ from pathlib import Path
 import onnx
 
 from edgert._core import Session
-from edgert._errors import InvalidInput, ModelError
+from edgert._errors import ModelError
 from edgert.toolkit.data.datasets import Spool
 from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.fidelity import Fidelity, measure
 from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.quantizing import search
 from edgert.toolkit.quantizing.calibration import Calibration, Method, calibrate
+from edgert.toolkit.quantizing.choices import MODES, Mode, check_choice
 from edgert.toolkit.quantizing.layers import Layer, find_layers, find_tables, is_transformer
 from edgert.toolkit.quantizing.placement import place
 from edgert.toolkit.quantizing.writer import Plan, Treatment, write_plan
-
-MODES = ("auto", "static", "dynamic")
 
 _RANKING_BATCHES = 8
 # Below this share of a transformer's weights, its convolutions only embed patches.
@@ -50,7 +49,7 @@ class Samples:
 class Trials:
     """`plan` starts with every layer that may be INT8, and `spare` takes layers out of it."""
 
-    def __init__(self, model: onnx.ModelProto, mode: str, keep_float: Collection[str]) -> None:
+    def __init__(self, model: onnx.ModelProto, mode: Mode, keep_float: Collection[str]) -> None:
         self._model = model
         self._calibration = Calibration({}, {}, 0)
         # A projection that is tied to an embedding reads a state with huge outliers, which 8 bits
@@ -61,7 +60,7 @@ class Trials:
             for layer in find_layers(model.graph)
             if layer.name not in keep_float and not any(map(layer.is_tied_to, tables))
         ]
-        self.plan = _first_plan(self._layers, mode, is_transformer(model.graph))
+        self.plan = _first_plan(self._layers, mode, transformer=is_transformer(model.graph))
         self._tables = "dynamic" in self.plan.values()
         if not self.plan:
             kinds = "Gemm or MatMul" if mode == "dynamic" else "Conv, Gemm or MatMul"
@@ -115,10 +114,9 @@ class Trials:
         return last[::-1]
 
 
-def _first_plan(layers: list[Layer], mode: str, transformer: bool) -> dict[str, Treatment]:
+def _first_plan(layers: list[Layer], mode: Mode, *, transformer: bool) -> dict[str, Treatment]:
     """A transformer's activations have outliers that no fixed range can serve."""
-    if mode not in MODES:
-        raise InvalidInput(f"the mode is {mode!r}, but it must be one of: {', '.join(MODES)}")
+    check_choice("mode", mode, MODES)
     if mode == "static" or (mode == "auto" and not transformer):
         return {layer.name: "static" for layer in layers}
     conv_size = sum(layer.size for layer in layers if layer.is_conv)

@@ -9,6 +9,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
+from edgert._core import Manifest
 from edgert._errors import ModelError
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import Node, int_attribute, replace_nodes
@@ -33,20 +34,21 @@ def write_plan(
     source: onnx.ModelProto, plan: Plan, calibration: Calibration, *, tables: bool = False
 ) -> onnx.ModelProto:
     """A quantized copy of `source`. With `tables`, large embeddings are stored as int8 too."""
-    writer = _Writer(source, plan, calibration, tables)
+    writer = _Writer(source, plan, calibration, tables=tables)
     model = onnx.ModelProto()
     model.CopyFrom(source)
     model.graph.initializer.extend(writer.constants)
     replace_nodes(model.graph, writer.nodes)
     if writer.harmful_optimizers:
         names = ",".join(sorted(writer.harmful_optimizers))
-        onnx_files.set_session_options(model, {"optimization.disable_specified_optimizers": names})
+        options = {"optimization.disable_specified_optimizers": names}
+        onnx_files.update_manifest(model, Manifest(session_options=options))
     return model
 
 
 class _Writer:
     def __init__(
-        self, source: onnx.ModelProto, plan: Plan, calibration: Calibration, tables: bool
+        self, source: onnx.ModelProto, plan: Plan, calibration: Calibration, *, tables: bool
     ) -> None:
         graph = source.graph
         self.nodes: list[Node] = []

@@ -75,7 +75,9 @@ def diagnose(pre: Preprocess, frame: Frame, expected: object) -> Diagnosis:
     if not search.matches(found):
         found = search.explain(found)
     if not search.matches(found):
-        return Diagnosis(False, (), None, {}, search.error(found))
+        return Diagnosis(
+            matches=False, causes=(), recipe=None, frame_tags={}, error=search.error(found)
+        )
 
     causes = []
     for cause, keys in _CAUSES.items():

@@ -1,60 +1,40 @@
 """`edgert.optimize`: the same outputs from a simpler, faster graph."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 import onnx
 
-from edgert._core import Session, recipes_from_metadata
+from edgert._core import Session
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
-from edgert.toolkit.attaching.run import Recipes, fitting_recipes
+from edgert.toolkit.attaching.fitting import Recipes, require_fit, store_recipes
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import FREE_SIDE, GivenShapes, check_shapes, random_inputs
-from edgert.toolkit.measuring.fidelity import Fidelity, measure, require_same
+from edgert.toolkit.measuring.fidelity import measure, require_same
 from edgert.toolkit.measuring.probing import open_session
-from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
-from edgert.toolkit.measuring.timing import Timing, time_pair
+from edgert.toolkit.measuring.reports import recipe_texts
+from edgert.toolkit.measuring.timing import time_pair
 from edgert.toolkit.rewriting import surgery
+from edgert.toolkit.rewriting.report import OptimizeReport
 from edgert.toolkit.rewriting.rewrites import expand_prelu
 from edgert.toolkit.rewriting.simplify import simplify
 
+Target = Literal["cpu", "generic"]
+
 # Fixed rules, never a timing, so that the same source gives the same bytes on any machine.
-TARGETS: dict[str, tuple[Callable[[onnx.ModelProto], int], ...]] = {
+TARGETS: dict[Target, tuple[Callable[[onnx.ModelProto], int], ...]] = {
     "cpu": (expand_prelu,),
     "generic": (),
 }
-
-
-@dataclass(frozen=True, kw_only=True)
-class OptimizeReport(Report):
-    path: str
-    target: str
-    bytes_before: int
-    bytes_after: int
-    nodes_before: int
-    nodes_after: int
-    rewrites: dict[str, int]
-    recipes: dict[str, str]
-    outputs: list[Fidelity]
-    time: Timing
-
-    def rows(self) -> Iterable[Row]:
-        yield "wrote", f"{self.path}, for target {self.target}"
-        yield "bytes", f"{self.bytes_before:,} -> {self.bytes_after:,}"
-        yield "nodes", f"{self.nodes_before} -> {self.nodes_after}"
-        yield from (("rewrite", f"{name}: {count}") for name, count in self.rewrites.items())
-        yield from recipe_rows(self.recipes)
-        yield from (output.row() for output in self.outputs)
-        yield self.time.row()
 
 
 def optimize(
     source: PathLike,
     path: PathLike,
     *,
-    target: str = "cpu",
+    target: Target = "cpu",
     shapes: GivenShapes | None = None,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
@@ -72,11 +52,10 @@ def optimize(
     model = onnx_files.load_source(source)
     original = Session(source)
     bytes_before, nodes_before = onnx_files.file_bytes(Path(source)), len(model.graph.node)
-    if preprocess is not None:
-        onnx_files.set_recipes(model, fitting_recipes(original, preprocess))
+    manifest = store_recipes(model, original, preprocess)
     fixed = check_shapes(shapes, original.inputs)
     surgery.fix_shapes(model, fixed)
-    recipes = recipes_from_metadata(onnx_files.metadata(model))
+    recipes = manifest.recipes
     sample = random_inputs(original, fixed, recipes, free_side=FREE_SIDE)
     expected = original.run(sample)
     notes = []
@@ -84,8 +63,9 @@ def optimize(
         surgery.describe_tensors(model, [*inputs, *outputs])
         expected = open_session(model, [*inputs, *outputs]).run(sample)
         surgery.cut(model, inputs, outputs)
-        remaining = {value.name for value in model.graph.input}
-        onnx_files.keep_recipes(model, {n: str(r) for n, r in recipes.items() if n in remaining})
+        remaining = {value.name: value.name for value in model.graph.input}
+        manifest = manifest.with_inputs(remaining)
+        onnx_files.set_manifest(model, manifest)
         notes += [f"input {n!r} is cut off, with its recipe" for n in recipes if n not in remaining]
     model = simplify(model)
     rewrites = {rewrite.__name__: rewrite(model) for rewrite in TARGETS[target]}
@@ -93,7 +73,7 @@ def optimize(
     with onnx_files.staged(path) as draft:
         onnx_files.write_checked(model, draft)
         written = Session(draft)
-        fitting_recipes(written, onnx_files.recipe_texts(model))
+        require_fit(manifest, written)
         feed = {info.name: (expected | sample)[info.name] for info in written.inputs}
         actual = written.run(feed)
         checked = measure([({name: expected[name] for name in actual}, actual)])
@@ -106,7 +86,7 @@ def optimize(
             nodes_before=nodes_before,
             nodes_after=len(model.graph.node),
             rewrites={name: count for name, count in rewrites.items() if count},
-            recipes=onnx_files.recipe_texts(model),
+            recipes=recipe_texts(manifest),
             outputs=checked,
             time=time_pair((original, sample), (written, feed)),
             notes=notes,

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 import edgert
-from edgert._core import read_sidecar
+from edgert._core import Manifest, read_sidecar
 from toolkit_models import RECIPE, convnet, listing, picture, write_model
 
 TARGET = "ascend310p3"
@@ -35,7 +35,7 @@ def test_writes_the_model_and_its_sidecar_and_nothing_else(
             "id": None,
             "inputs": [("input", (1, 3, 32, 32))],
             "outputs": [("output", (1, 10))],
-            "recipes": {"input": edgert.Preprocess.parse(RECIPE)},
+            "manifest": Manifest(recipes={"input": edgert.Preprocess.parse(RECIPE)}),
         }
     ]
     flags = toolchains.calls("atc")[0]["flags"]
@@ -91,7 +91,7 @@ def test_the_host_and_aipp_together_give_the_recipe(toolchains, tmp_path, channe
     source = write_model(tmp_path / "m.onnx", text, recipe)
     edgert.compile(source, tmp_path / "m.om", target=TARGET, aipp=True)
     (stored,) = read_sidecar(tmp_path / "m.om")
-    pixels = stored["recipes"]["input"](picture(1))
+    pixels = stored["manifest"].recipes["input"](picture(1))
     assert (pixels.dtype, pixels.shape) == (np.uint8, dict(stored["inputs"])["input"])
     fields = toolchains.calls("atc")[0]["aipp"]["input"]
     least, factor = (
@@ -213,12 +213,15 @@ def test_attach_replaces_only_the_sidecar(toolchains, command, tmp_path):
     command("attach", path, "--preprocess", RECIPE)
     assert "32" in command("attach", path, "--preprocess", "width=8 height=8", status=1).stderr
     (stored,) = read_sidecar(path)
-    assert stored["recipes"] == {"input": edgert.Preprocess.parse(RECIPE)}
+    assert stored["manifest"].recipes == {"input": edgert.Preprocess.parse(RECIPE)}
     assert stored["outputs"] == [("output", (1, 10))] and path.read_bytes() == before
 
     copy = tmp_path / "copy.om"
     edgert.attach(path, copy, preprocess="color=bgr")
-    assert copy.read_bytes() == before and read_sidecar(copy)[0]["recipes"]["input"].color == "bgr"
+    assert (
+        copy.read_bytes() == before
+        and read_sidecar(copy)[0]["manifest"].recipes["input"].color == "bgr"
+    )
     assert read_sidecar(path) == [stored]
     copy.write_bytes(before[:-1])
     assert "cut off" in command("attach", copy, "--preprocess", RECIPE, status=1).stderr

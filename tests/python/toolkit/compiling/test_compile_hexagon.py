@@ -9,7 +9,7 @@ import pytest
 
 import edgert
 from compile_monitor import DETECTOR_RANGES, compile_monitor
-from edgert.toolkit.compiling.htp_quantizing import HtpQuantizer
+from edgert.toolkit.compiling.hexagon.quantizer import HtpQuantizer
 from edgert.toolkit.measuring.fidelity import measure
 from edgert.toolkit.quantizing.calibration import Method
 from toolkit_models import RECIPE, convnet, listing, normal, operators, picture, write_model

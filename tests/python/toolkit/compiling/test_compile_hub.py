@@ -117,7 +117,7 @@ def test_quantizes_compiles_and_profiles_there(service, command, words, float_mo
     compiled = onnx.load(report["path"])
     fields = {each.name: each for each in compiled.graph.node[0].attribute}
     assert (fields["embed_mode"].i, fields["ep_cache_context"].s) == (1, BINARY)
-    assert onnx_files.recipe_texts(compiled) == {"input": str(edgert.Preprocess.parse(RECIPE))}
+    assert onnx_files.manifest_of(compiled).recipes == {"input": edgert.Preprocess.parse(RECIPE)}
 
 
 def test_names_become_plain_and_keep_their_recipe(service, pictures, tmp_path):
@@ -126,7 +126,7 @@ def test_names_become_plain_and_keep_their_recipe(service, pictures, tmp_path):
     path = tmp_path / "m.qnn.onnx"
     report = edgert.compile(source, path, target="qcs8255", calibration=pictures, hub=True)
     assert [output.name for output in report.outputs] == ["_495"]
-    assert list(onnx_files.recipe_texts(onnx.load(path))) == ["input_1"]
+    assert list(onnx_files.manifest_of(onnx.load(path)).recipes) == ["input_1"]
 
 
 @pytest.mark.parametrize("step", ["quantize", "compile", "link", "wrap", "run", "download"])

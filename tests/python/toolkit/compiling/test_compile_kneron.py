@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import edgert
-from edgert._core import read_sidecar
+from edgert._core import Manifest, read_sidecar
 from toolchains import IMAGE
 from toolkit_models import RECIPE, convnet, listing, normal, picture, write_model
 
@@ -93,7 +93,7 @@ def test_the_reference_job(toolchains, command, footage, tmp_path):
             "id": 20008,
             "inputs": [("input", (1, 3, 362, 724))],
             "outputs": [("output", (1, 19, 46, 92))],
-            "recipes": {"input": recipe},
+            "manifest": Manifest(recipes={"input": recipe}),
         }
     ]
     optimized = edgert.Model(path.with_name(names[-1]))
@@ -115,7 +115,7 @@ def test_several_models_each_with_its_own_data(toolchains, to_nef, float_model, 
         edgert.attach(tmp_path / "m.nef", preprocess="color=bgr")
     report = edgert.attach(tmp_path / "m.nef", preprocess="color=bgr", model_id=32768)
     first, second = read_sidecar(tmp_path / "m.nef")
-    assert first["recipes"]["input"].color == "bgr" and not second["recipes"]
+    assert first["manifest"].recipes["input"].color == "bgr" and not second["manifest"].recipes
     assert "replaces" in report.notes[0]
 
 

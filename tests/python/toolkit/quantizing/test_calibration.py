@@ -9,7 +9,8 @@ import torch
 from torch.utils.data import DataLoader, TensorDataset
 
 import edgert
-from edgert.toolkit.quantizing.calibration import METHODS, Method, calibrate
+from edgert.toolkit.quantizing.calibration import Method, calibrate
+from edgert.toolkit.quantizing.choices import METHODS
 from toolkit_models import RECIPE, convnet, listing, normal, picture, write_model, write_photos
 
 

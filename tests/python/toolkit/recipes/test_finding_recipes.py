@@ -84,7 +84,9 @@ def test_opencv_code():
         320, 256, color="bgr", fit="letterbox", pad=114, layout="nhwc", dtype="uint8"
     )
     found = Preprocess.from_transform(
-        lambda image: cv2.dnn.blobFromImage(np.asarray(image), 1, (300, 300), (104, 177, 123), True)
+        lambda image: cv2.dnn.blobFromImage(
+            np.asarray(image), 1, (300, 300), (104, 177, 123), swapRB=True
+        )
     )
     assert found == Preprocess(300, 300, color="bgr", mean=(104, 177, 123))
 

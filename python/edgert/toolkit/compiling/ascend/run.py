@@ -10,36 +10,27 @@ from pathlib import Path
 
 import onnx
 
-from edgert._core import Model, Preprocess, model_damage
+from edgert._core import Manifest, Model, model_damage
 from edgert._errors import DeviceUnavailable, InvalidInput, ModelError
 from edgert._files import PathLike
-from edgert.toolkit.compiling import aipp, programs
-from edgert.toolkit.compiling.gears import Variation, vary
+from edgert.toolkit.compiling import programs
+from edgert.toolkit.compiling.ascend import aipp
+from edgert.toolkit.compiling.ascend.family import PRECISION_FLAGS, SOC_VERSIONS, AscendRequest
+from edgert.toolkit.compiling.ascend.gears import Variation, vary
 from edgert.toolkit.compiling.report import CompiledModel, CompileReport
-from edgert.toolkit.compiling.request import Request
-from edgert.toolkit.compiling.sources import Source, check_option_names, describe
-from edgert.toolkit.graph import compiled_files, onnx_files
-
-_VARIANTS = ("", "B1", "B2", "B3", "B4", "P1", "P3", "P5", "P7")
-SOC_VERSIONS = {f"ascend310{each}".lower(): f"Ascend310{each}" for each in _VARIANTS}
+from edgert.toolkit.compiling.sources import SourceModel, check_option_names, describe
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.shapes import Shapes
+from edgert.toolkit.graph.sidecars import write_sidecar
+from edgert.toolkit.measuring.reports import recipe_texts
+from edgert.toolkit.quantizing.choices import check_choice
 
 _FLOAT32_MODES = ("must_keep_origin_dtype", "force_fp32", "origin")
-_PRECISION_FLAGS = {
-    "force_fp16": "precision_mode",
-    "allow_fp32_to_fp16": "precision_mode",
-    "allow_mix_precision": "precision_mode",
-    "cube_fp16in_fp32out": "precision_mode",
-    "must_keep_origin_dtype": "precision_mode",
-    "force_fp32": "precision_mode",
-    "fp16": "precision_mode_v2",
-    "mixed_float16": "precision_mode_v2",
-    "origin": "precision_mode_v2",
-}
 # Set by hand, these would make the sidecar untrue.
 _OWN_FLAGS = {
     "model", "framework", "output", "mode", "soc_version", "input_format", "input_shape",
     "input_shape_range", "dynamic_batch_size", "dynamic_image_size", "dynamic_dims", "out_nodes",
-    "insert_op_conf", *_PRECISION_FLAGS.values(),
+    "insert_op_conf", *PRECISION_FLAGS.values(),
 }  # fmt: skip
 # These name a file or a folder.
 _PATH_FLAGS = {
@@ -54,12 +45,19 @@ _HOW_TO_GET = (
 )
 
 
-def compile_ascend(request: Request) -> CompileReport:
-    source = Source.load(request.sources[0], request.shapes)
-    variation = vary(source, request.gears, request.shape_range)
+def compile_ascend(request: AscendRequest) -> CompileReport:
+    settings = request.settings
+    source = SourceModel.load(request.sources[0], request.shapes)
+    variation = vary(source, settings.gears, settings.shape_range)
     source.refuse(request.target, _problems(source, variation, request))
     source.settle_recipes(request.preprocess)
-    model, config = _split_recipes(source, variation, request.aipp)
+    inputs, manifest, config = _split_recipes(source, variation, use_aipp=settings.aipp)
+    model = CompiledModel(
+        source=str(source.path),
+        inputs=inputs,
+        outputs=source.outputs,
+        recipes=recipe_texts(manifest),
+    )
     flags = _flags(source, variation, request)
     arguments = [f"--{key}={value}" for key, value in flags.items()]
     plan = [shlex.join(["atc", *arguments])]
@@ -71,7 +69,7 @@ def compile_ascend(request: Request) -> CompileReport:
     if request.dry_run:
         return report
 
-    atc = _find_atc(request.toolchain)
+    atc = _find_atc(settings.toolchain)
     with onnx_files.staged_files(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
         # atc litters its working folder and refuses many characters in paths, so names are ours.
         folder = Path(scratch)
@@ -90,11 +88,11 @@ def compile_ascend(request: Request) -> CompileReport:
                 "--option host_env_os=linux --option host_env_cpu=aarch64 (or x86_64)"
             )
         shutil.copyfile(made[0], draft)
-        compiled_files.write_sidecar(draft, [model.sidecar_entry()])
+        write_sidecar(draft, [model.sidecar_entry(manifest)])
         return replace(report, files=request.files_beside(draft), bytes=draft.stat().st_size)
 
 
-def _problems(source: Source, variation: Variation, request: Request) -> Iterator[str]:
+def _problems(source: SourceModel, variation: Variation, request: AscendRequest) -> Iterator[str]:
     yield from source.fit_versions(_OPSETS)
     if variation.kind == "static":
         yield from source.free_dimensions(", or list shapes with --gear")
@@ -105,7 +103,7 @@ def _problems(source: Source, variation: Variation, request: Request) -> Iterato
     for node in source.nodes():
         standard = node.domain in ("", "ai.onnx") and onnx.defs.has(node.op_type)
         from_amct = node.op_type.startswith("Ascend")
-        if not (standard or from_amct or node.op_type in request.allow_operators):
+        if not (standard or from_amct or node.op_type in request.settings.allow_operators):
             yield (
                 f"{describe(node)} is not standard ONNX; if your CANN has it, "
                 f"give --allow-operator {node.op_type}"
@@ -115,22 +113,22 @@ def _problems(source: Source, variation: Variation, request: Request) -> Iterato
     if any(node.op_type == "AscendQuant" for node in source.nodes()):
         if variation.kind.startswith("dynamic"):
             yield "a model that AMCT has quantized cannot have gears"
-        if request.precision in _FLOAT32_MODES:
-            yield f"a model that AMCT has quantized cannot have precision {request.precision}"
+        if (precision := request.settings.precision) in _FLOAT32_MODES:
+            yield f"a model that AMCT has quantized cannot have precision {precision}"
 
 
 def _split_recipes(
-    source: Source, variation: Variation, use_aipp: bool
-) -> tuple[CompiledModel, str]:
-    """The model as the host will meet it, and the text that configures AIPP."""
-    inputs, recipes, config = source.inputs, source.recipes, ""
-    if use_aipp and not recipes:
+    source: SourceModel, variation: Variation, *, use_aipp: bool
+) -> tuple[Shapes, Manifest, str]:
+    """The inputs and the manifest as the host will meet them, and the text that configures AIPP."""
+    inputs, manifest, config = source.inputs, source.manifest, ""
+    if use_aipp and not manifest.recipes:
         raise InvalidInput("AIPP is derived from the recipe, so give one with --preprocess")
     if use_aipp and variation.kind in ("dynamic_dims", "range"):
         raise InvalidInput("AIPP needs fixed shapes, or gears of only the batch or the image size")
     session = source.open_inputs()
-    for name, text in recipes.items():
-        recipe = Model(session, preprocess=Preprocess.parse(text), input=name).preprocess
+    for name, stored in manifest.recipes.items():
+        recipe = Model(session, preprocess=stored, input=name).preprocess
         if not variation.allows(name, recipe.shape[1:]):
             raise InvalidInput(
                 f"the recipe gives {recipe.width}x{recipe.height}, which is none of the shapes "
@@ -140,13 +138,15 @@ def _split_recipes(
             batch, channels, height, width = inputs[name]
             block, left = aipp.split(recipe, list(inputs).index(name), sized=width != -1)
             config += block
-            recipes[name], inputs[name] = str(left), (batch, height, width, channels)
-    return CompiledModel(
-        source=str(source.path), inputs=inputs, outputs=source.outputs, recipes=recipes
-    ), config
+            inputs[name] = (batch, height, width, channels)
+            manifest = manifest.updated(Manifest(recipes={name: left}))
+    return inputs, manifest, config
 
 
-def _flags(source: Source, variation: Variation, request: Request) -> Mapping[str, object]:
+def _flags(
+    source: SourceModel, variation: Variation, request: AscendRequest
+) -> Mapping[str, object]:
+    settings = request.settings
     check_option_names(request.options, _OWN_FLAGS)
     flags: dict[str, object] = {
         "model": "source.onnx",
@@ -156,14 +156,10 @@ def _flags(source: Source, variation: Variation, request: Request) -> Mapping[st
         **variation.flags(source.inputs),
         "log": "error",
     }
-    if request.precision is not None:
-        if request.precision not in _PRECISION_FLAGS:
-            raise InvalidInput(
-                f"the precision is {request.precision!r}, but it must be one of: "
-                + ", ".join(_PRECISION_FLAGS)
-            )
-        flags[_PRECISION_FLAGS[request.precision]] = request.precision
-    if request.aipp:
+    if settings.precision is not None:
+        check_choice("precision", settings.precision, tuple(PRECISION_FLAGS))
+        flags[PRECISION_FLAGS[settings.precision]] = settings.precision
+    if settings.aipp:
         flags["insert_op_conf"] = "aipp.cfg"
     for key, text in request.option_texts().items():
         is_path = key in _PATH_FLAGS or isinstance(request.options[key], os.PathLike)

@@ -1,4 +1,4 @@
-"""The nodes of a graph that a Kneron NPU lacks, by the operator table in Kneron's manual."""
+"""The nodes of a graph that a Kneron NPU lacks."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -7,7 +7,8 @@ from typing import Any
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
-from edgert.toolkit.compiling.sources import Source, describe, shape_of
+from edgert.toolkit.compiling.kneron.chips import OPERATORS
+from edgert.toolkit.compiling.sources import SourceModel, describe, shape_of
 from edgert.toolkit.graph.graphs import (
     Node,
     infer_values,
@@ -15,24 +16,6 @@ from edgert.toolkit.graph.graphs import (
     readers_of,
     tensors_read_by,
 )
-
-_KL520 = {
-    "Add", "AveragePool", "BatchNormalization", "Clip", "Concat", "Conv", "DepthToSpace", "Gather",
-    "Gemm", "GlobalAveragePool", "GlobalMaxPool", "LeakyRelu", "MaxPool", "Neg", "PRelu", "Pad",
-    "ReduceMax", "ReduceSum", "Relu", "Resize", "Sub", "Upsample",
-}  # fmt: skip
-_KL720 = _KL520 | {
-    "ConvTranspose", "Exp", "Expand", "Flatten", "MatMul", "MaxRoiPool", "Mul", "Pow",
-    "ReduceMean", "Reshape", "Sigmoid", "Slice", "Tanh", "Transpose",
-}  # fmt: skip
-_KL630 = _KL720 | {
-    "Div", "Elu", "Erf", "HardSigmoid", "Reciprocal", "Softmax", "SpaceToDepth", "Sqrt",
-}  # fmt: skip
-_KL730 = _KL630 | {
-    "Abs", "InstanceNormalization", "LayerNormalization", "Log", "Loop", "Max", "ReduceMin",
-    "Sign", "Split",
-}  # fmt: skip
-OPERATORS = {"kl520": _KL520, "kl630": _KL630, "kl720": _KL720, "kl730": _KL730}
 
 # Not in the table, but a special case of an operator that is. The toolchain has the last word.
 _MADE_OF = {
@@ -47,7 +30,7 @@ _RESHAPES = ("Flatten", "Reshape", "Squeeze")
 class OperatorCheck:
     """Looks only at what is left after the toolchain's optimizer, which folds constants."""
 
-    def __init__(self, source: Source, chip: str) -> None:
+    def __init__(self, source: SourceModel, chip: str) -> None:
         self._source, self._chip = source, chip
         graph = source.model.graph
         self._values = infer_values(source.model)

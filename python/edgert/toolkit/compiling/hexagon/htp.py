@@ -11,8 +11,8 @@ import onnx
 
 from edgert._core import Session, devices
 from edgert._errors import DeviceUnavailable, InvalidInput, ModelError
-from edgert.toolkit.compiling.request import Request
-from edgert.toolkit.compiling.sources import Source, check_option_names, describe
+from edgert.toolkit.compiling.hexagon.family import HexagonRequest
+from edgert.toolkit.compiling.sources import SourceModel, check_option_names, describe
 from edgert.toolkit.data.datasets import progress
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import Tensors
@@ -43,11 +43,11 @@ class Htp:
     options: dict[str, str]
 
     @classmethod
-    def for_request(cls, request: Request) -> "Htp":
+    def for_request(cls, request: HexagonRequest) -> "Htp":
         """QNN accepts numbers that do not go together, and the emulator runs the result."""
         check_option_names(request.options, _OWN_OPTIONS)
         chip = find_chip(request.target) if request.target else None
-        model, architecture = request.soc_model, request.htp_arch
+        model, architecture = request.settings.soc_model, request.settings.htp_arch
         if chip is not None:
             if (model, architecture) != (None, None):
                 raise InvalidInput("give a target, or else soc_model and htp_arch")
@@ -74,7 +74,7 @@ class Htp:
         if not found.available:
             raise DeviceUnavailable(f"cannot compile for {self.name}: {found.detail}")
 
-    def compile(self, source: Source, quantized: onnx.ModelProto, path: Path) -> None:
+    def compile(self, source: SourceModel, quantized: onnx.ModelProto, path: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
             given, made = Path(folder, "quantized.onnx"), Path(folder, "context.onnx")
             onnx_files.write(quantized, given)

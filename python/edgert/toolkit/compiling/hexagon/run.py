@@ -7,16 +7,17 @@ from pathlib import Path
 
 from edgert._errors import InvalidInput, ModelError
 from edgert._extras import require
-from edgert.toolkit.compiling import hub
-from edgert.toolkit.compiling.htp import Htp, Measurement
+from edgert.toolkit.compiling.hexagon import hub
+from edgert.toolkit.compiling.hexagon.family import HexagonRequest
+from edgert.toolkit.compiling.hexagon.htp import Htp, Measurement
 from edgert.toolkit.compiling.report import CompiledModel, CompileReport
-from edgert.toolkit.compiling.request import Request
-from edgert.toolkit.compiling.sources import Source
+from edgert.toolkit.compiling.sources import SourceModel
 from edgert.toolkit.data.datasets import Dataset, Feeder, progress
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.fidelity import Limits
 from edgert.toolkit.measuring.probing import open_session
+from edgert.toolkit.measuring.reports import recipe_texts
 from edgert.toolkit.quantizing.calibration import Method
 from edgert.toolkit.quantizing.sources import prepare
 from edgert.toolkit.quantizing.trials import Samples, split
@@ -25,12 +26,15 @@ from edgert.toolkit.rewriting import surgery
 _MOST_HELD_OUT = 20  # The emulator takes seconds for each.
 
 
-def compile_hexagon(request: Request) -> CompileReport:
+def compile_hexagon(request: HexagonRequest) -> CompileReport:
+    settings = request.settings
+    if settings.percentile is not None and settings.method != "percentile":
+        raise InvalidInput('percentile needs the method "percentile"')
     htp = Htp.for_request(request)
-    limits = Limits(request.min_agreement, request.min_sqnr)
+    limits = Limits(settings.min_agreement, settings.min_sqnr)
     method = Method(
-        "minmax" if request.method is None else request.method,
-        Method.percentile if request.percentile is None else request.percentile,
+        "minmax" if settings.method is None else settings.method,
+        Method.percentile if settings.percentile is None else settings.percentile,
     )
     source = _load(request, htp)
     data = _Data(request, source)
@@ -38,18 +42,18 @@ def compile_hexagon(request: Request) -> CompileReport:
         path=str(request.path),
         target=htp.name,
         models=[_described(source)],
-        plan=hub.plan(request, htp) if request.hub else _plan(request, source, htp, method),
+        plan=hub.plan(request, htp) if settings.hub else _plan(request, source, htp, method),
         notes=source.notes,
     )
     if request.dry_run:
         return report
-    if not request.hub:
+    if not settings.hub:
         htp.require_compiler()
 
     with onnx_files.staged(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
         data.keep_in(Path(scratch))
-        bits = request.activation_bits
-        if request.hub:
+        bits = settings.activation_bits
+        if settings.hub:
             bits = bits or 8
             jobs = hub.Jobs(request, htp, Path(scratch), source.notes)
             jobs.compile(source.model, data.calibration(), bits, draft)
@@ -81,36 +85,38 @@ def _advice(bits: int | None) -> str:
     return f". {first}, or narrow an output's range with --clamp NAME=LOW,HIGH" if bits else ""
 
 
-def _load(request: Request, htp: Htp) -> Source:
-    source = Source.load(request.sources[0], request.shapes)
+def _load(request: HexagonRequest, htp: Htp) -> SourceModel:
+    settings = request.settings
+    source = SourceModel.load(request.sources[0], request.shapes)
     source.settle_recipes(request.preprocess)
     source.fix_implied_shapes()
     source.refuse(htp.name, source.free_dimensions())
     tuning = ("method", "percentile", "clamp", "activation_bits", "hub")
-    given = [name for name in tuning if getattr(request, name) not in (None, False)]
+    given = [name for name in tuning if getattr(settings, name) not in (None, False)]
     if source.is_quantized and given:
         raise InvalidInput(f"{source.path} is already quantized, so {given[0]} does not apply")
-    if request.hub and given[0] in ("method", "percentile"):
+    if settings.hub and given[0] in ("method", "percentile"):
         raise InvalidInput(f"AI Hub finds the ranges itself, so {given[0]} does not apply")
     if not source.is_quantized:
         source.model = prepare(source.model, ())
-        surgery.clamp_outputs(source.model, request.clamp or {})
-    if request.hub:
+        surgery.clamp_outputs(source.model, settings.clamp or {})
+    if settings.hub:
         hub.use_plain_names(source)
     return source
 
 
-def _described(source: Source) -> CompiledModel:
+def _described(source: SourceModel) -> CompiledModel:
     return CompiledModel(
         source=str(source.path),
         inputs=source.inputs,
         outputs=source.outputs,
-        recipes=source.recipes,
+        recipes=recipe_texts(source.manifest),
     )
 
 
-def _plan(request: Request, source: Source, htp: Htp, method: Method) -> list[str]:
-    bits = f"{request.activation_bits}-bit" if request.activation_bits else "8-bit (or else 16-bit)"
+def _plan(request: HexagonRequest, source: SourceModel, htp: Htp, method: Method) -> list[str]:
+    width = request.settings.activation_bits
+    bits = f"{width}-bit" if width else "8-bit (or else 16-bit)"
     options = " ".join(f"{key}={value}" for key, value in htp.options.items())
     return [
         "keep the model's own quantization"
@@ -124,11 +130,12 @@ def _plan(request: Request, source: Source, htp: Htp, method: Method) -> list[st
 class _Data:
     """Calibration is read once, as it is used, and a part of it is held out to measure on."""
 
-    def __init__(self, request: Request, source: Source) -> None:
+    def __init__(self, request: HexagonRequest, source: SourceModel) -> None:
+        settings = request.settings
         self._source = source
         self._calibration, self._validation = (
-            None if given is None else Dataset(given, request.max_batches)
-            for given in (request.calibration, request.validation)
+            None if given is None else Dataset(given, settings.max_batches)
+            for given in (settings.calibration, settings.validation)
         )
         if source.is_quantized:
             self._calibration, self._validation = None, self._validation or self._calibration
@@ -140,7 +147,7 @@ class _Data:
             raise InvalidInput(
                 f"Hexagon needs {needed} data: a folder of images, a video or arrays"
             )
-        self._feeder = Feeder.for_recipes(source.open_inputs(), source.recipes)
+        self._feeder = Feeder.for_recipes(source.open_inputs(), source.manifest.recipes)
         for dataset in filter(None, (self._calibration, self._validation)):
             self._feeder.feed(dataset.first)  # So that a dry run finds data that does not fit.
         self.calibrated = 0
@@ -152,8 +159,8 @@ class _Data:
 
     def keep_in(self, folder: Path) -> None:
         # Fused integer kernels can saturate on x86, and a reference must not.
-        exact = "off" if self._source.is_quantized else "all"
-        reference = open_session(self._source.model, optimization=exact)
+        source = self._source
+        reference = open_session(source.model, optimization="off" if source.is_quantized else "all")
         self._seen, self._held_out = Samples(reference, folder), Samples(reference, folder)
         for batch in progress(self._feeder.batches(self._validation or ()), "running the source"):
             self._held_out.append(batch)
@@ -174,10 +181,11 @@ class _Data:
 
 
 def _quantize_and_compile(
-    source: Source, htp: Htp, data: _Data, method: Method, bits: int | None, draft: Path
+    source: SourceModel, htp: Htp, data: _Data, method: Method, bits: int | None, draft: Path
 ) -> tuple[int, Measurement]:
     """Without `bits`, 8 are tried, and 16 are taken if an output collapses."""
-    quantizer = require("edgert.toolkit.compiling.htp_quantizing", "qnn").HtpQuantizer(source.model)
+    module = require("edgert.toolkit.compiling.hexagon.quantizer", "qnn")
+    quantizer = module.HtpQuantizer(source.model)
     quantizer.calibrate(data.calibration(), method)
     source.notes += [
         f"output {name!r} was never above 0 on the calibration data, so it never will be"

@@ -15,9 +15,9 @@ from google.protobuf.message import DecodeError
 
 from edgert._errors import DeviceError, DeviceUnavailable, InvalidInput, ModelError
 from edgert._extras import require
-from edgert.toolkit.compiling.htp import Htp, Measurement
-from edgert.toolkit.compiling.request import Request
-from edgert.toolkit.compiling.sources import Source, check_option_names
+from edgert.toolkit.compiling.hexagon.family import HexagonRequest
+from edgert.toolkit.compiling.hexagon.htp import Htp, Measurement
+from edgert.toolkit.compiling.sources import SourceModel, check_option_names
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import real_inputs
 from edgert.toolkit.graph.shapes import Tensors
@@ -31,19 +31,19 @@ _HOW_TO_SIGN_IN = (
 )
 
 
-def plan(request: Request, htp: Htp) -> list[str]:
+def plan(request: HexagonRequest, htp: Htp) -> list[str]:
     board = _board(htp)
     return [
         "upload the model and the data to Qualcomm AI Hub",
-        f"quantize there: 8-bit weights, {request.activation_bits or 8}-bit activations",
+        f"quantize there: 8-bit weights, {request.settings.activation_bits or 8}-bit activations",
         f"compile and link for the {board} {shlex.join(_flags(request))}".strip(),
         f"run and profile it on a hosted {board}, and compare it with the source",
     ]
 
 
-def use_plain_names(source: Source) -> None:
+def use_plain_names(source: SourceModel) -> None:
     """AI Hub's converter changes any name that is not a C identifier, and loses its recipe."""
-    graph, recipes = source.model.graph, source.recipes
+    graph = source.model.graph
     taken = {name for node in graph.node for name in (*node.input, *node.output)}
     names = {}
     for value in (*real_inputs(graph), *graph.output):
@@ -54,12 +54,13 @@ def use_plain_names(source: Source) -> None:
             taken.add(plain)
             names[value.name] = plain
             source.notes.append(f"AI Hub needs plain names, so {value.name!r} becomes {plain!r}")
+    manifest = source.manifest.with_inputs({name: names.get(name, name) for name in source.inputs})
     surgery.rename_tensors(source.model, names)
-    onnx_files.keep_recipes(source.model, {names.get(n, n): text for n, text in recipes.items()})
+    onnx_files.set_manifest(source.model, manifest)
 
 
 class Jobs:
-    def __init__(self, request: Request, htp: Htp, folder: Path, notes: list[str]) -> None:
+    def __init__(self, request: HexagonRequest, htp: Htp, folder: Path, notes: list[str]) -> None:
         self._hub = require("qai_hub", "hub")
         self._flags, self._board = _flags(request), _board(htp)
         self._name, self._folder, self._notes = request.path.name, folder, notes
@@ -154,7 +155,7 @@ def _board(htp: Htp) -> str:
     return htp.chip.hub_device
 
 
-def _flags(request: Request) -> list[str]:
+def _flags(request: HexagonRequest) -> list[str]:
     check_option_names(request.options, _OWN_OPTIONS)
     return [word for key, text in request.option_texts().items() for word in (f"--{key}", text)]
 

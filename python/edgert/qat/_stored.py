@@ -1,30 +1,19 @@
 """The form of a prepared model that is traced: stored integers, and ONNX's own Q and DQ nodes."""
 
-import copy
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from edgert.qat._modules import Layer, Quantizer, apply_weights
-
-
-def is_prepared(module: nn.Module) -> bool:
-    return any(isinstance(part, Layer) for part in module.modules())
+Weighted = nn.Conv1d | nn.Conv2d | nn.Conv3d | nn.Linear
 
 
-def frozen(module: nn.Module) -> nn.Module:
-    """A copy for an ONNX exporter to trace. Run by itself, it computes nothing of use."""
-    duplicate = copy.deepcopy(module)
-    for parent in list(duplicate.modules()):
-        for name, child in list(parent.named_children()):
-            if isinstance(parent, Layer):
-                continue
-            if isinstance(child, Layer):
-                setattr(parent, name, _StoredLayer(child))
-            elif isinstance(child, Quantizer):
-                setattr(parent, name, _StoredQuantizer(child))
-    return duplicate.eval()
+def apply_weights(layer: Weighted, values: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if isinstance(layer, nn.Linear):
+        return functional.linear(values, weight, bias)
+    result: Tensor = layer._conv_forward(values, weight, bias)
+    return result
 
 
 class _TorchScriptNode(torch.autograd.Function):
@@ -46,27 +35,28 @@ def _node(kind: str, dtype: torch.dtype, *inputs: Tensor) -> Tensor:
     return torch.onnx.ops.symbolic(kind, inputs, {"axis": 0}, dtype=dtype, shape=inputs[0].shape)
 
 
-class _StoredQuantizer(nn.Module):
-    def __init__(self, quantizer: Quantizer) -> None:
+class StoredQuantizer(nn.Module):
+    def __init__(self, scale: Tensor, zero: Tensor) -> None:
         super().__init__()
-        scale, zero = quantizer.scale_and_zero()
-        self.scale = nn.Buffer(quantizer.bounds.new_tensor(scale))
-        self.zero = nn.Buffer(quantizer.bounds.new_tensor(zero, dtype=torch.uint8))
+        self.scale, self.zero = nn.Buffer(scale), nn.Buffer(zero)
 
-    def forward(self, values: Tensor, observe: bool = True) -> Tensor:
+    def forward(self, values: Tensor, *, observe: bool = True) -> Tensor:
         integers = _node("QuantizeLinear", torch.uint8, values, self.scale, self.zero)
         return _node("DequantizeLinear", torch.float32, integers, self.scale, self.zero)
 
 
-class _StoredLayer(nn.Module):
-    def __init__(self, layer: Layer) -> None:
+class StoredLayer(nn.Module):
+    """`integers` and `scales` are each the weights' and then the bias's."""
+
+    def __init__(
+        self, layer: Weighted, integers: tuple[Tensor, Tensor], scales: tuple[Tensor, Tensor]
+    ) -> None:
         super().__init__()
-        scales = layer.scales()
-        weight, bias = (each.detach() for each in layer.integers(*scales))
+        weight, bias = (each.detach() for each in integers)
         self.weight, self.bias = nn.Buffer(weight.to(torch.int8)), nn.Buffer(bias.to(torch.int32))
         self.weight_scale, self.bias_scale = map(nn.Buffer, scales)
         self.zero = nn.Buffer(torch.zeros_like(bias, dtype=torch.int8))
-        self._settings = [layer.layer]  # In a list, so that its float weights are not exported.
+        self._settings = [layer]  # In a list, so that its float weights are not exported.
 
     def forward(self, values: Tensor) -> Tensor:
         weight = _node("DequantizeLinear", torch.float32, self.weight, self.weight_scale, self.zero)

@@ -13,15 +13,17 @@ import numpy as np
 
 from edgert._core import model_damage
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit.compiling.kneron_operators import OperatorCheck
-from edgert.toolkit.compiling.kneron_toolchain import Toolchain
+from edgert.toolkit.compiling.kneron.family import KneronRequest
+from edgert.toolkit.compiling.kneron.operators import OperatorCheck
+from edgert.toolkit.compiling.kneron.toolchain import Toolchain
 from edgert.toolkit.compiling.report import CompiledModel, CompileReport
-from edgert.toolkit.compiling.request import Request
-from edgert.toolkit.compiling.sources import Source, check_option_names
+from edgert.toolkit.compiling.sources import SourceModel, check_option_names
 from edgert.toolkit.data.datasets import Dataset, Feeder, progress
-from edgert.toolkit.graph import compiled_files, onnx_files
+from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import random_inputs
+from edgert.toolkit.graph.sidecars import write_sidecar
 from edgert.toolkit.measuring.probing import open_session
+from edgert.toolkit.measuring.reports import recipe_texts
 
 _OPSETS = range(8, 19)
 _FIRST_USER_ID = 32768
@@ -39,7 +41,7 @@ _OPERATOR_ADVICE = (
 class _Part:
     """One model of the NEF."""
 
-    source: Source
+    source: SourceModel
     id: int
     version: str
     data: Dataset | None
@@ -49,12 +51,13 @@ class _Part:
         return {"id": self.id, "version": self.version, "platform": platform}
 
 
-def compile_kneron(request: Request) -> CompileReport:
+def compile_kneron(request: KneronRequest) -> CompileReport:
+    settings = request.settings
     steps = _keywords_by_step(request)
-    if request.toolchain is not None and request.image is not None:
+    if settings.toolchain is not None and settings.image is not None:
         raise InvalidInput("give the toolchain's Python or its image, not both")
-    if request.image is not None and not re.fullmatch(r"\w[\w./:@-]*", request.image):
-        raise InvalidInput(f"{request.image!r} is not the name of a container image")
+    if settings.image is not None and not re.fullmatch(r"\w[\w./:@-]*", settings.image):
+        raise InvalidInput(f"{settings.image!r} is not the name of a container image")
     parts = list(_parts(request))
     models = [_described(part) for part in parts]
     platform = request.target.removeprefix("kl")
@@ -71,7 +74,7 @@ def compile_kneron(request: Request) -> CompileReport:
             *(f"{step}({_keywords(steps[step])})" for step in ("evaluate", "analysis")),
             "ktc.compile()",
         ],
-        activation_bits=request.activation_bits or 8,
+        activation_bits=settings.activation_bits or 8,
         notes=[note for part in parts for note in part.source.notes],
     )
     target = request.path.resolve()
@@ -79,7 +82,7 @@ def compile_kneron(request: Request) -> CompileReport:
     if request.dry_run:
         return report
 
-    toolchain = Toolchain.find(request.toolchain, request.image)
+    toolchain = Toolchain.find(settings.toolchain, settings.image)
     with onnx_files.staged_files(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         entries = [_hand_over(part, folder) for part in parts]
@@ -89,7 +92,8 @@ def compile_kneron(request: Request) -> CompileReport:
         shutil.copyfile(folder / "models.nef", draft)
         for part, names in zip(parts, renamed, strict=True):
             _keep_products(part, names, folder, draft)
-        compiled_files.write_sidecar(draft, [model.sidecar_entry() for model in models])
+        manifests = (part.source.manifest for part in parts)
+        write_sidecar(draft, list(map(CompiledModel.sidecar_entry, models, manifests)))
         return replace(
             report,
             files=request.files_beside(draft),
@@ -99,14 +103,14 @@ def compile_kneron(request: Request) -> CompileReport:
         )
 
 
-def _keywords_by_step(request: Request) -> dict[str, dict[str, Any]]:
+def _keywords_by_step(request: KneronRequest) -> dict[str, dict[str, Any]]:
     """Only what was asked for, because older toolchains lack some keywords."""
     check_option_names(request.options, ("input_mapping", "output_dir"))
     analysis = dict(request.options)
     config = {key: analysis.pop(key) for key in ("input_fmt",) if key in analysis}
     if config and request.target != "kl730":
         raise InvalidInput("only the KL730 has a choice of input_fmt")
-    if request.activation_bits == 16:
+    if request.settings.activation_bits == 16:
         if request.target == "kl520":
             raise InvalidInput("the KL520 has no 16-bit activations")
         analysis.setdefault("datapath_bitwidth_mode", "int16")
@@ -118,19 +122,20 @@ def _keywords_by_step(request: Request) -> dict[str, dict[str, Any]]:
     return {"optimize": _OPTIMIZE, "config": config, "evaluate": widths, "analysis": analysis}
 
 
-def _parts(request: Request) -> Iterator[_Part]:
+def _parts(request: KneronRequest) -> Iterator[_Part]:
+    settings = request.settings
     count = len(request.sources)
     if count > _MOST_MODELS:
         raise InvalidInput(f"a NEF holds at most {_MOST_MODELS} models, not {count}")
     defaults = list(range(_FIRST_USER_ID, _FIRST_USER_ID + count))
-    ids = _for_each(defaults if request.model_id is None else request.model_id, count, "model id")
+    ids = _for_each(defaults if settings.model_id is None else settings.model_id, count, "model id")
     if not all(type(n) is int and 0 < n < 2**31 for n in ids) or len(set(ids)) < count:
         raise InvalidInput(f"the model ids are {ids}, but each needs its own, from 1 to 2^31 - 1")
-    version = "0001" if request.model_version is None else request.model_version
+    version = "0001" if settings.model_version is None else settings.model_version
     versions = _for_each(version, count, "model version")
     if not all(isinstance(v, str) and re.fullmatch("[0-9a-fA-F]{4}", v) for v in versions):
         raise InvalidInput(f"the model version is {version!r}, but four hex digits are needed")
-    calibration = request.calibration
+    calibration = settings.calibration
     if calibration is None and not request.dry_run:
         raise InvalidInput("a NEF needs calibration data: a folder of images, a video or arrays")
     if count > 1 and not isinstance(calibration, (str, os.PathLike, list, tuple, type(None))):
@@ -138,15 +143,15 @@ def _parts(request: Request) -> Iterator[_Part]:
     data = [calibration] if count == 1 else _for_each(calibration, count, "calibration set")
 
     for path, number, version, given in zip(request.sources, ids, versions, data, strict=True):
-        source = Source.load(path, request.shapes)
+        source = SourceModel.load(path, request.shapes)
         _check(source, request)
         source.settle_recipes(request.preprocess)
         if number < _FIRST_USER_ID:
             source.notes.append(
                 f"Kneron reserves model ids below {_FIRST_USER_ID}, though {number} will compile"
             )
-        feeder = Feeder.for_recipes(source.open_inputs(), source.recipes)
-        dataset = None if given is None else Dataset(given, request.max_batches)
+        feeder = Feeder.for_recipes(source.open_inputs(), source.manifest.recipes)
+        dataset = None if given is None else Dataset(given, settings.max_batches)
         if dataset is not None:
             feeder.feed(dataset.first)  # So that a dry run finds data that does not fit.
         yield _Part(source, number, version, dataset, feeder)
@@ -159,7 +164,7 @@ def _for_each(given: Any, count: int, what: str) -> list[Any]:
     return values * (count // len(values))
 
 
-def _check(source: Source, request: Request) -> None:
+def _check(source: SourceModel, request: KneronRequest) -> None:
     problems = [*source.fit_versions(_OPSETS), *source.free_dimensions(), *source.quantized_nodes()]
     problems += [
         f"input {name!r} is {dtype}, but the toolchain takes only float32"
@@ -169,7 +174,7 @@ def _check(source: Source, request: Request) -> None:
     if onnx_files.weight_bytes(source.model) >= onnx_files.ONE_FILE_BYTES:
         problems.append("its weights reach 2 GB, but the toolchain reads only one file")
     check = OperatorCheck(source, request.target)
-    lacking = [] if source.is_quantized else list(check.problems(request.allow_operators))
+    lacking = [] if source.is_quantized else list(check.problems(request.settings.allow_operators))
     source.refuse(request.target, problems + lacking, _OPERATOR_ADVICE if lacking else "")
 
 
@@ -185,7 +190,7 @@ def _described(part: _Part) -> CompiledModel:
         id=part.id,
         inputs=source.inputs,
         outputs=outputs,
-        recipes=source.recipes,
+        recipes=recipe_texts(source.manifest),
     )
 
 
@@ -211,10 +216,10 @@ def _keep_products(part: _Part, inputs: list[str], folder: Path, draft: Path) ->
     for ending in _KEPT:
         if (made := folder / f"{part.id}.{ending}").exists():
             shutil.copyfile(made, _kept(draft, part, ending))
-    # With its recipes, the optimised model can be run and compared like any other.
+    # With its manifest, the optimised model can be run and compared like any other.
     optimized = onnx_files.load(_kept(draft, part, _KEPT[0]))
     names = dict(zip(part.source.inputs, inputs, strict=True))
-    onnx_files.keep_recipes(optimized, {names[n]: text for n, text in part.source.recipes.items()})
+    onnx_files.set_manifest(optimized, part.source.manifest.with_inputs(names))
     onnx_files.write(optimized, _kept(draft, part, _KEPT[0]))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import onnx
 
 from edgert._errors import InvalidInput
-from edgert.toolkit.compiling.sources import Source
+from edgert.toolkit.compiling.sources import SourceModel
 from edgert.toolkit.graph.graphs import real_inputs
 from edgert.toolkit.graph.shapes import GivenShapes, Shapes, check_shapes
 from edgert.toolkit.rewriting import surgery
@@ -44,7 +44,9 @@ class Variation:
         return not offered or tuple(sample) in offered
 
 
-def vary(source: Source, gears: Sequence[GivenShapes], bounds: Sequence[GivenShapes]) -> Variation:
+def vary(
+    source: SourceModel, gears: Sequence[GivenShapes], bounds: Sequence[GivenShapes]
+) -> Variation:
     """Works out what varies, and fixes in the model each free dimension that does not."""
     if gears and bounds:
         raise InvalidInput("give gears or a shape range, not both")
@@ -75,11 +77,11 @@ def vary(source: Source, gears: Sequence[GivenShapes], bounds: Sequence[GivenSha
     return Variation(kind, choices, axes)
 
 
-def _completed(source: Source, given: GivenShapes) -> Shapes:
+def _completed(source: SourceModel, given: GivenShapes) -> Shapes:
     inputs = real_inputs(source.model.graph)
     outline = onnx.helper.make_model(onnx.helper.make_graph([], "inputs", inputs, []))
     surgery.fix_shapes(outline, check_shapes(given, inputs))
-    shapes = Source(source.path, outline).inputs
+    shapes = SourceModel(source.path, outline).inputs
     for name, shape in shapes.items():
         if -1 in shape:
             raise InvalidInput(f"each gear or bound needs a shape for input {name!r} too")

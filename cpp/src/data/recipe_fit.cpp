@@ -1,32 +1,14 @@
-// How recipes are stored in a model, and whether one fits an input.
+// Whether a recipe fits a model's input, and what the input fills in.
 #include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
 #include "edgert/error.h"
-#include "edgert/model.h"
-#include "manifest/stored_options.h"
+#include "edgert/frame.h"
+#include "edgert/recipe.h"
 
 namespace edgert {
 namespace {
-
-// The stored format. Users keep these files for years: docs/recipes.md says what may change.
-constexpr int kFormatVersion = 1;
-constexpr std::string_view kNamespace = "edgert.";
-constexpr std::string_view kVersionKey = "edgert.format";
-constexpr std::string_view kRecipePrefix = "edgert.preprocess.";
-
-void check_version(const Metadata& metadata) {
-  const auto found = metadata.find(std::string(kVersionKey));
-  if (found == metadata.end()) {
-    throw ModelError(concat("the model has edgert metadata but no ", kVersionKey, " entry"));
-  }
-  if (found->second != concat(kFormatVersion)) {
-    throw ModelError(concat("the model's ", kVersionKey, " is ", in_quotes(found->second),
-                            ", but this release reads format ", kFormatVersion,
-                            "; upgrade edgert"));
-  }
-}
 
 class Misfit {
  public:
@@ -77,34 +59,6 @@ void check_integer_range(const Recipe& recipe, const Misfit& misfit) {
 }
 
 }  // namespace
-
-Recipes recipes_from_metadata(const Metadata& metadata) {
-  Recipes recipes;
-  for (const auto& [key, value] : metadata) {
-    if (!starts_with(key, kNamespace)) continue;
-    check_version(metadata);
-    if (key == kVersionKey || starts_with(key, kSessionOptionPrefix)) continue;
-    if (!starts_with(key, kRecipePrefix)) {
-      throw ModelError(concat("the model's metadata has the unknown key ", in_quotes(key),
-                              "; a newer edgert may have written it"));
-    }
-    try {
-      recipes.emplace(key.substr(kRecipePrefix.size()), Recipe::parse(value));
-    } catch (const InvalidInput& error) {
-      throw ModelError(concat("the model's ", in_quotes(key), " cannot be read: ", error.what()));
-    }
-  }
-  return recipes;
-}
-
-Metadata recipes_to_metadata(const Recipes& recipes) {
-  Metadata metadata{{std::string(kVersionKey), concat(kFormatVersion)}};
-  for (const auto& [input, recipe] : recipes) {
-    recipe.validate();
-    metadata[concat(kRecipePrefix, input)] = recipe.text();
-  }
-  return metadata;
-}
 
 Recipe fit_recipe(Recipe recipe, const TensorInfo& input) {
   recipe.validate();

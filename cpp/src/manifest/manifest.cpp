@@ -1,0 +1,96 @@
+#include "edgert/manifest.h"
+
+#include "base/text.h"
+#include "edgert/error.h"
+#include "manifest/metadata_keys.h"
+
+namespace edgert {
+namespace {
+
+namespace keys = metadata_keys;
+
+constexpr std::string_view kMetadataFormat = "1";
+
+void check_metadata_format(const Metadata& metadata) {
+  const auto found = metadata.find(std::string(keys::kFormat));
+  if (found == metadata.end()) {
+    throw ModelError(concat("the model has edgert metadata but no ", keys::kFormat, " entry"));
+  }
+  if (found->second != kMetadataFormat) {
+    throw ModelError(concat("the model's ", keys::kFormat, " is ", in_quotes(found->second),
+                            ", but this release reads format ", kMetadataFormat,
+                            "; upgrade edgert"));
+  }
+}
+
+void read_metadata_entry(const std::string& key, const std::string& value, Manifest& manifest) {
+  if (starts_with(key, keys::kRecipePrefix)) {
+    manifest.recipes.emplace(key.substr(keys::kRecipePrefix.size()), Recipe::parse(value));
+  } else if (starts_with(key, keys::kSessionOptionPrefix)) {
+    manifest.session_options.emplace(key.substr(keys::kSessionOptionPrefix.size()), value);
+  } else if (key != keys::kFormat) {
+    throw ModelError(concat("the model's metadata has the unknown key ", in_quotes(key),
+                            "; a newer edgert may have written it"));
+  }
+}
+
+}  // namespace
+
+Manifest Manifest::from_metadata(const Metadata& metadata) {
+  Manifest manifest;
+  for (const auto& [key, value] : metadata) {
+    if (!owns_key(key)) continue;
+    check_metadata_format(metadata);
+    try {
+      read_metadata_entry(key, value, manifest);
+    } catch (const InvalidInput& error) {
+      throw ModelError(concat("the model's ", in_quotes(key), " cannot be read: ", error.what()));
+    }
+  }
+  return manifest;
+}
+
+Metadata Manifest::to_metadata() const {
+  Metadata metadata;
+  metadata.emplace(keys::kFormat, kMetadataFormat);
+  for (const auto& [input, recipe] : recipes) {
+    recipe.validate();
+    metadata.emplace(concat(keys::kRecipePrefix, input), recipe.text());
+  }
+  for (const auto& [option, value] : session_options)
+    metadata.emplace(concat(keys::kSessionOptionPrefix, option), value);
+  return metadata;
+}
+
+bool Manifest::owns_key(std::string_view key) { return starts_with(key, keys::kCommonPrefix); }
+
+// This and the comparison go through the metadata, so that they cover every item that is stored.
+Manifest Manifest::updated(const Manifest& changes) const {
+  Metadata both = changes.to_metadata();
+  both.merge(to_metadata());
+  return from_metadata(both);
+}
+
+bool operator==(const Manifest& a, const Manifest& b) { return a.to_metadata() == b.to_metadata(); }
+
+Manifest Manifest::with_inputs(const std::map<std::string, std::string>& names) const {
+  Manifest renamed = *this;
+  renamed.recipes.clear();
+  for (const auto& [input, recipe] : recipes) {
+    if (const auto name = names.find(input); name != names.end())
+      renamed.recipes.emplace(name->second, recipe);
+  }
+  return renamed;
+}
+
+Recipes recipes_from_metadata(const Metadata& metadata) {
+  return Manifest::from_metadata(metadata).recipes;
+}
+
+Metadata recipes_to_metadata(const Recipes& recipes) {
+  Manifest manifest;
+  manifest.recipes = recipes;
+  return manifest.to_metadata();
+}
+
+}  // namespace edgert

@@ -1,0 +1,61 @@
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypedDict, final
+
+from edgert._stubs.frames import _Path
+from edgert._stubs.preprocess import Preprocess
+
+@final
+class Manifest:
+    """All that a model carries besides its graph. It never changes; methods give a new one."""
+
+    def __init__(
+        self,
+        *,
+        recipes: Mapping[str, Preprocess | str] | None = None,
+        session_options: Mapping[str, str] | None = None,
+    ) -> None: ...
+    @property
+    def recipes(self) -> dict[str, Preprocess]:
+        """By input name. In a sidecar, an empty name means the first input."""
+    @property
+    def session_options(self) -> dict[str, str]:
+        """The ONNX Runtime configuration entries that the graph needs. A sidecar has none."""
+    @staticmethod
+    def from_metadata(metadata: Mapping[str, str]) -> Manifest:
+        """Passes over other programs' entries. A newer format or unknown key is a ModelError."""
+    def to_metadata(self) -> dict[str, str]:
+        """The entries that store it in an ONNX file."""
+    @staticmethod
+    def owns_key(key: str) -> bool:
+        """Whether a key of a model's metadata is a manifest's, and not another program's."""
+    def updated(self, changes: Manifest) -> Manifest:
+        """What both carry. Where they differ, `changes` wins."""
+    def with_inputs(self, names: Mapping[str, str]) -> Manifest:
+        """For a graph whose inputs have changed: `names` has the new name of each one left."""
+
+def recipes_from_metadata(metadata: Mapping[str, str]) -> dict[str, Preprocess]:
+    """The recipes in a model's metadata, by input name.
+
+    Raises ModelError for a newer format or an unknown `edgert.` key.
+    """
+
+def recipes_to_metadata(recipes: Mapping[str, Preprocess | str]) -> dict[str, str]:
+    """The ONNX metadata entries that store a recipe, or its text, for each input name."""
+
+class _StoredModel(TypedDict):
+    """One model of a compiled file, with its tensors as its ONNX source had them. -1 is free."""
+
+    id: int | None
+    inputs: Sequence[tuple[str, Sequence[int]]]
+    outputs: Sequence[tuple[str, Sequence[int]]]
+    manifest: Manifest
+
+def sidecar_path(model: _Path) -> Path:
+    """Where a compiled model's manifest is kept."""
+
+def sidecar_text(model: _Path, models: Sequence[_StoredModel]) -> str:
+    """The sidecar for the finished file `model`."""
+
+def read_sidecar(model: _Path) -> list[_StoredModel]:
+    """What a model's sidecar holds; empty without one."""

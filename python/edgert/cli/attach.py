@@ -1,0 +1,37 @@
+"""`edgert attach`."""
+
+from pathlib import Path
+
+import click
+
+import edgert
+from edgert._core import backend_for
+from edgert.cli import checks, options
+
+
+@click.command()
+@checks.source
+@click.option(
+    "-o", "--output", "path", type=options.PATH, help="The file to write; only ONNX needs one."
+)
+@checks.preprocess("The recipe to store.", required=True)
+@click.option("--model-id", type=int, help="The model within a file that holds several.")
+@click.option("--input", "input_name", metavar="NAME", help="The input that takes frames.")
+@checks.shapes("The shape of another input that has free dimensions, for the check.")
+@options.as_json
+def attach(
+    source: Path,
+    path: Path | None,
+    preprocess: str,
+    model_id: int | None,
+    input_name: str | None,
+    shapes: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Store a preprocessing recipe in an ONNX model, or beside a compiled one."""
+    if path is None and not backend_for(source).compiled:
+        raise click.UsageError("an ONNX model needs -o, the file to write")
+    recipes = {input_name: preprocess} if input_name else preprocess
+    fixed = checks.shapes_of(source, shapes)
+    report = edgert.attach(source, path, preprocess=recipes, shapes=fixed, model_id=model_id)
+    checks.show(report, as_json=as_json)

@@ -1,0 +1,1 @@
+"""Huawei's Ascend. `family` holds the settings and flags, and `run` the work."""

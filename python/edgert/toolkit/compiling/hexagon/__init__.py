@@ -1,0 +1,1 @@
+"""Qualcomm's Hexagon. `family` holds the settings and flags, and `run` the work."""

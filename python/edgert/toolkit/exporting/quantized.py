@@ -1,0 +1,103 @@
+"""`edgert.quantize`, which exports a PyTorch module first. An ONNX file needs no torch."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from edgert._core import Preprocess, Session
+from edgert._errors import InvalidInput
+from edgert._extras import require
+from edgert._files import PathLike
+from edgert.toolkit.attaching.fitting import Recipes
+from edgert.toolkit.data.datasets import Data, Dataset, Picture, as_array
+from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.shapes import GivenShapes
+from edgert.toolkit.measuring.fidelity import Limits
+from edgert.toolkit.quantizing.calibration import Method
+from edgert.toolkit.quantizing.choices import MethodName, Mode, Precision
+from edgert.toolkit.quantizing.report import QuantizeReport
+from edgert.toolkit.quantizing.request import Goal, QuantizeRequest
+from edgert.toolkit.quantizing.run import quantize_file
+
+if TYPE_CHECKING:
+    import torch
+
+
+def quantize(
+    source: PathLike | torch.nn.Module,
+    path: PathLike,
+    *,
+    calibration: Data | None = None,
+    validation: Data | None = None,
+    precision: Precision = "int8",
+    mode: Mode = "auto",
+    method: MethodName = "minmax",
+    percentile: float = 99.999,
+    max_batches: int | None = None,
+    keep_float: Sequence[str] = (),
+    min_agreement: float | None = None,
+    min_sqnr: float | None = None,
+    metric: Callable[[Session], float] | None = None,
+    min_metric: float | None = None,
+    preprocess: Recipes | None = None,
+    shapes: GivenShapes | None = None,
+    example: Any = None,
+) -> QuantizeReport:
+    """Writes an INT8, FP16 or mixed model, and measures it against the float one.
+
+    It is measured on `validation`, or else on a fifth of `calibration` that is held out. An output
+    that collapses or misses a limit is an error, and nothing is written. With precision="mixed",
+    the fewest layers that meet the limits run in FP16. `metric` takes a Session on a candidate and
+    returns a score, higher for better. `example` is for a module, as in `export`; `shapes` is for
+    the random input that stands in when there is no data.
+    """
+    goal = Goal(Limits(min_agreement, min_sqnr), metric, min_metric)
+    goal.check(precision, has_data=calibration is not None or validation is not None)
+    request = QuantizeRequest(
+        path=Path(path),
+        precision=precision,
+        mode=mode,
+        method=Method(method, percentile),
+        goal=goal,
+        keep_float=[keep_float] if isinstance(keep_float, str) else list(keep_float),
+        calibration=None if calibration is None else Dataset(calibration, max_batches),
+        validation=None if validation is None else Dataset(validation, max_batches),
+        preprocess=preprocess,
+        shapes=shapes,
+    )
+    with onnx_files.staged(path) as draft, tempfile.TemporaryDirectory() as scratch:
+        if isinstance(source, (str, os.PathLike)):
+            float_file = Path(source)
+            if float_file.resolve() == request.path.resolve():
+                raise InvalidInput(f"{path} is the float model; choose another name for the result")
+        else:
+            float_file = Path(scratch, "float.onnx")
+            _export_float(source, example, request.calibration, preprocess, float_file)
+        return quantize_file(float_file, draft, Path(scratch), request)
+
+
+def _export_float(
+    module: Any, example: Any, dataset: Dataset | None, preprocess: Recipes | None, path: Path
+) -> None:
+    """Without an example, the recipe's shape or the first batch of the data stands in."""
+    if not hasattr(module, "state_dict"):
+        raise InvalidInput(
+            f"the source is {type(module).__name__}, but an ONNX file or a module is needed"
+        )
+    if example is None and dataset is not None:
+        first = dataset.first
+        if isinstance(first, list):
+            example = as_array(first[0])[:1]
+            example = example.astype(np.float32) if example.dtype.kind == "f" else example
+        elif not isinstance(first, Picture):
+            example = {name: as_array(value)[:1] for name, value in first.items()}
+        elif not isinstance(preprocess, (Preprocess, str)):
+            raise InvalidInput("to calibrate a module on frames, give its recipe as preprocess")
+    pytorch = require("edgert.toolkit.exporting.pytorch", "torch")
+    pytorch.export(module, example, path, preprocess=preprocess)
