@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from edgert._batch.fleet.settings import Settings, model_hashes, result_keywords
-from edgert._core import EventDetector, Monitor, default_models_dir
+from edgert._core import EventDetector, Monitor, backends, default_models_dir
 from edgert._outputs.json_lines import JsonObject
 from edgert._streams.feed import Feed
 from edgert.dms._drive import record_drive
@@ -56,7 +56,7 @@ class DriveWork:
 def _model_files(folder: Path) -> list[Path]:
     """All that the monitor might load. `folder` may itself be a file of several models."""
     names = ["face_detector.*", "face_mesh.*", "eye.*"]
-    names += ["*.nef"]
+    names += [f"*{backend.suffix}" for backend in backends() if backend.holds_several_models]
     found = {path for name in names for path in folder.glob(name)} or {folder}
-    suffixes = {".onnx", ".om", ".nef"}
+    suffixes = {backend.suffix for backend in backends()}
     return sorted(path for path in found if path.suffix in suffixes)

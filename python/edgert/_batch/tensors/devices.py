@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from edgert._core import backend_for
 from edgert._errors import InvalidInput
 
 
@@ -13,7 +14,8 @@ def numbered_device(device: str | None, number: int | None, model: Path) -> str 
         raise InvalidInput(f"--device_id {number} contradicts --device {device}")
     if colon or number == 0:  # Without a number, each device means its first.
         return device
-    name = name or {".om": "ascend", ".nef": "kneron"}.get(model.suffix.lower(), "")
+    if not name and (backend := backend_for(model)).compiled:
+        name = backend.name
     if not name or "," in name:
         raise InvalidInput(f"--device_id {number} needs one --device, such as cuda")
     return f"{name}:{number}"

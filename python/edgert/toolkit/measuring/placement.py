@@ -10,7 +10,7 @@ def placement_rows(session: Session) -> list[Row]:
     """How many nodes each device runs. Where the CPU shares the graph, its operators are named."""
     placement = session.placement
     if placement is None:
-        is_whole = session.device.partition(":")[0] in ("cpu", "ascend", "kneron")
+        is_whole = session.backend.compiled or session.device.partition(":")[0] == "cpu"
         return [("placement", f"all on {session.device}" if is_whole else _UNKNOWN)]
     rows = []
     for device, operators in placement.items():
