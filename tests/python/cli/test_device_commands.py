@@ -41,7 +41,8 @@ def device(request):
 
 
 @pytest.fixture
-def model(request, device, tmp_path):
+def model(request, device, tmp_path, stand_in_folder):
+    """It names `stand_in_folder`, so that its needs are known before the test runs."""
     request.getfixturevalue({"ascend": "acl", "kneron": "plus"}[device])
     path = echo_om(tmp_path / "m.om") if device == "ascend" else echo_nef(tmp_path / "m.nef")
     write_sidecar(path, entry())
