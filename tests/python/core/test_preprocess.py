@@ -80,7 +80,7 @@ def test_letterbox_geometry_and_the_map_back():
 
 @pytest.mark.parametrize("fit", ["stretch", "letterbox", "crop"])
 @pytest.mark.parametrize(
-    "region", [None, Region(110, 70, 90, 60, 35), Region(100, 80, 50, 70, -100, True)]
+    "region", [None, Region(110, 70, 90, 60, 35), Region(100, 80, 50, 70, -100, mirror=True)]
 )
 def test_a_spot_maps_back_to_where_it_is(fit, region):
     y, x = np.mgrid[:150, :200] + 0.5

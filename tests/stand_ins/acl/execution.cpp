@@ -33,7 +33,8 @@ float read_value(int type, const std::uint8_t* bytes) {
 
 int set_gear(Call& call, std::uint32_t id, Dataset* inputs, std::size_t index, const char* kind,
              const Dims& gear) {
-  int code = world().datasets.check(call, inputs) ? begin(call, true) : kBadParameter;
+  int code =
+      world().datasets.check(call, inputs) ? begin(call, /*needs_context=*/true) : kBadParameter;
   Model* model = find_model(id, code);
   if (model == nullptr) return code;
   call.require(!model->in_use, "changed the gear while work was in flight");
@@ -142,7 +143,7 @@ class Run {
     const Values output = compute(port.operation, input);
     const std::size_t bytes = product(output.dims) * element_size(port.type);
     Buffer& buffer = *out_->buffers[i];
-    if (buffer.data == nullptr && bytes != 0) buffer = {allocate(true, bytes), bytes};
+    if (buffer.data == nullptr && bytes != 0) buffer = {allocate(/*on_device=*/true, bytes), bytes};
     if (buffer.size < bytes) {
       call.require(model_->has_ranges(), "was given too few bytes for an output");
       return fail(kBadParameter, "an output's buffer is too small");
@@ -166,13 +167,13 @@ class Run {
 int execute(Call& call, std::uint32_t id, Dataset* inputs, Dataset* outputs, Stream* stream) {
   if (!world().datasets.check(call, inputs) || !world().datasets.check(call, outputs))
     return kBadParameter;
-  int code = begin(call, true);
+  int code = begin(call, /*needs_context=*/true);
   Model* model = find_model(id, code);
   if (model == nullptr) return code;
   Run run(*model, inputs, outputs);
   code = run.accept(call, stream == nullptr);
   if (code != 0) return code;
-  if (stream == nullptr) return run.finish(call, false);
+  if (stream == nullptr) return run.finish(call, /*fails=*/false);
   stream->queue.emplace_back(
       [run](Call& sync, bool fails) mutable { return run.finish(sync, fails); });
   return 0;

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kGuardBytes = 32;
 
 int allocate_for(Call& call, void** address, bool on_device, std::size_t size) {
-  if (const int code = begin(call, true)) return code;
+  if (const int code = begin(call, /*needs_context=*/true)) return code;
   if (size == 0) return fail(kBadParameter, "the size is 0");
   *address = allocate(on_device, size);
   return 0;
@@ -73,27 +73,27 @@ extern "C" {
 int aclrtMalloc(void** address, std::size_t size, int policy) {
   Call call(__func__);
   call.require(policy >= 0 && policy <= 2, "was given an unknown policy");
-  return allocate_for(call, address, true, size);
+  return allocate_for(call, address, /*on_device=*/true, size);
 }
 
 int aclrtMallocHost(void** address, std::size_t size) {
   Call call(__func__);
-  return allocate_for(call, address, false, size);
+  return allocate_for(call, address, /*on_device=*/false, size);
 }
 
 int aclrtFree(void* address) {
   Call call(__func__);
-  return release(call, address, true);
+  return release(call, address, /*on_device=*/true);
 }
 
 int aclrtFreeHost(void* address) {
   Call call(__func__);
-  return release(call, address, false);
+  return release(call, address, /*on_device=*/false);
 }
 
 int aclrtMemcpy(void* to, std::size_t room, const void* from, std::size_t count, int kind) {
   Call call(__func__);
-  if (const int code = begin(call, true)) return code;
+  if (const int code = begin(call, /*needs_context=*/true)) return code;
   if (count == 0 || count > room) return fail(kBadParameter, "the count does not fit");
   const bool uploads = kind == 1;
   if (!call.require((uploads || kind == 2) && !is_device_address(uploads ? from : to),

@@ -119,7 +119,7 @@ extern "C" {
 
 int aclmdlLoadFromFile(const char* path, std::uint32_t* id) {
   Call call(__func__);
-  if (const int code = begin(call, true)) return code;
+  if (const int code = begin(call, /*needs_context=*/true)) return code;
   std::ifstream file(path, std::ios::binary);
   if (!file) return fail(145002, "the path is wrong");
   const std::string bytes(std::istreambuf_iterator<char>(file), {});
@@ -178,61 +178,61 @@ std::size_t aclmdlGetNumOutputs(Descriptor* descriptor) {
 
 std::size_t aclmdlGetInputSizeByIndex(Descriptor* descriptor, std::size_t index) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, true, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/true, index);
   return port == nullptr ? 0 : bytes_of(descriptor->model->input_dims(index), port->type);
 }
 
 std::size_t aclmdlGetOutputSizeByIndex(Descriptor* descriptor, std::size_t index) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, false, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/false, index);
   return port == nullptr ? 0 : bytes_of(descriptor->model->output_dims(index), port->type);
 }
 
 const char* aclmdlGetInputNameByIndex(const Descriptor* descriptor, std::size_t index) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, true, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/true, index);
   return port == nullptr ? nullptr : port->name.c_str();
 }
 
 const char* aclmdlGetOutputNameByIndex(const Descriptor* descriptor, std::size_t index) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, false, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/false, index);
   return port == nullptr ? nullptr : port->name.c_str();
 }
 
 int aclmdlGetInputDataType(const Descriptor* descriptor, std::size_t index) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, true, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/true, index);
   return port == nullptr ? -1 : port->type;
 }
 
 int aclmdlGetOutputDataType(const Descriptor* descriptor, std::size_t index) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, false, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/false, index);
   return port == nullptr ? -1 : port->type;
 }
 
 int aclmdlGetInputFormat(const Descriptor* descriptor, std::size_t index) {
   Call call(__func__);
-  return port_of(call, descriptor, true, index) == nullptr ? -1 : 2;
+  return port_of(call, descriptor, /*is_input=*/true, index) == nullptr ? -1 : 2;
 }
 
 int aclmdlGetInputDims(const Descriptor* descriptor, std::size_t index, aclmdlIODims* out) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, true, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/true, index);
   return port == nullptr ? kInternal : write_dims(port->name, port->dims, out);
 }
 
 int aclmdlGetInputDimsV2(const Descriptor* descriptor, std::size_t index, aclmdlIODims* out) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, true, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/true, index);
   if (port == nullptr) return kInternal;
   return write_dims(port->name, port->storage.empty() ? port->dims : port->storage, out);
 }
 
 int aclmdlGetOutputDims(const Descriptor* descriptor, std::size_t index, aclmdlIODims* out) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, false, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/false, index);
   if (port == nullptr) return kInternal;
   const Port& source = descriptor->model->inputs[port->source];
   Dims dims = descriptor->model->output_dims(index);
@@ -243,7 +243,7 @@ int aclmdlGetOutputDims(const Descriptor* descriptor, std::size_t index, aclmdlI
 
 int aclmdlGetCurOutputDims(const Descriptor* descriptor, std::size_t index, aclmdlIODims* out) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, false, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/false, index);
   if (port == nullptr) return kInternal;
   const Model& model = *descriptor->model;
   if (model.has_ranges()) return fail(200001, "not for a model with ranges");
@@ -253,7 +253,7 @@ int aclmdlGetCurOutputDims(const Descriptor* descriptor, std::size_t index, aclm
 int aclmdlGetInputDimsRange(const Descriptor* descriptor, std::size_t index,
                             aclmdlIODimsRange* out) {
   Call call(__func__);
-  const Port* port = port_of(call, descriptor, true, index);
+  const Port* port = port_of(call, descriptor, /*is_input=*/true, index);
   if (port == nullptr) return kInternal;
   *out = {port->most.size(), {}};
   for (std::size_t i = 0; i < out->rangeCount; ++i) {

@@ -187,14 +187,14 @@ int aclrtSetCurrentContext(Context* context) {
 
 int aclrtGetCurrentContext(Context** context) {
   Call call(__func__);
-  if (const int code = begin(call, true)) return code;
+  if (const int code = begin(call, /*needs_context=*/true)) return code;
   *context = current;
   return 0;
 }
 
 int aclrtCreateStream(Stream** stream) {
   Call call(__func__);
-  if (const int code = begin(call, true)) return code;
+  if (const int code = begin(call, /*needs_context=*/true)) return code;
   *stream = world().streams.add({current, {}});
   return 0;
 }

@@ -44,7 +44,7 @@ Handle* use(const Call& call, void* handle) {
     call.require(get(handle, 0) != 0, "could wait for ever, since no time-out is set");
     return &each;
   }
-  call.require(false, "was given a dead handle");
+  call.require(/*rule=*/false, "was given a dead handle");
   return nullptr;
 }
 

@@ -107,24 +107,24 @@ extern "C" {
 
 int kp_generic_image_inference_send(void* handle, void* inference) {
   Call call(__func__);
-  return send(call, handle, inference, true);
+  return send(call, handle, inference, /*is_image=*/true);
 }
 
 int kp_generic_data_inference_send(void* handle, void* inference) {
   Call call(__func__);
-  return send(call, handle, inference, false);
+  return send(call, handle, inference, /*is_image=*/false);
 }
 
 int kp_generic_image_inference_receive(void* handle, void* header, std::uint8_t* raw,
                                        std::uint32_t room) {
   Call call(__func__);
-  return receive(call, handle, header, raw, room, true);
+  return receive(call, handle, header, raw, room, /*is_image=*/true);
 }
 
 int kp_generic_data_inference_receive(void* handle, void* header, std::uint8_t* raw,
                                       std::uint32_t room) {
   Call call(__func__);
-  return receive(call, handle, header, raw, room, false);
+  return receive(call, handle, header, raw, room, /*is_image=*/false);
 }
 
 // In 2.x the caller uses free(), so there LeakSanitizer is the judge.

@@ -56,7 +56,7 @@ def main(port, *login):
     server = GstRtspServer.RTSPServer(address="127.0.0.1", service=port)
     permissions = GstRtspServer.RTSPPermissions()
     for right in ("access", "construct"):
-        permissions.add_permission_for_role("viewer", f"media.factory.{right}", True)
+        permissions.add_permission_for_role("viewer", f"media.factory.{right}", allowed=True)
     for path, pipeline in PIPELINES.items():
         factory = GstRtspServer.RTSPMediaFactory()
         factory.set_launch(f"( {pipeline} )")
