@@ -265,7 +265,6 @@ void bind_frame(py::module_& module) {
   module.attr("_PIXEL_FORMATS") = py::tuple(py::cast(pixel_formats()));
   module.def("_plane_shapes", plane_shapes, "format"_a, "width"_a, "height"_a,
              "The rows of each plane, and the bytes of a row without padding.");
-  module.def("_to_frame", to_frame, "picture"_a, "Takes a Frame or a Pillow image.");
 }
 
 }  // namespace edgert::python

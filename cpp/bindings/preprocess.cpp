@@ -62,6 +62,10 @@ auto field(const Preprocess& pre) {
   return pre.recipe().*kField;
 }
 
+py::object toolkit_method(const char* name) {
+  return py::module_::import("edgert._native.toolkit_methods").attr(name);
+}
+
 }  // namespace
 
 void bind_preprocess(py::module_& module) {
@@ -103,6 +107,17 @@ void bind_preprocess(py::module_& module) {
           },
           "frame"_a, "region"_a = py::none(),
           "The map from the tensor's coordinates back to the frame's.")
+      .def_static(
+          "from_transform",
+          [](const py::object& transform) { return toolkit_method("from_transform")(transform); },
+          "transform"_a, "The recipe that reproduces a callable from a Pillow image to a tensor.")
+      .def(
+          "diagnose",
+          [](const py::object& self, const py::object& frame, const py::object& expected) {
+            return toolkit_method("diagnose")(self, to_frame(frame), expected);
+          },
+          "frame"_a, "expected"_a,
+          "Names why this recipe's tensor for `frame` differs from `expected`.")
       .def_property_readonly("width", field<&Recipe::width>)
       .def_property_readonly("height", field<&Recipe::height>)
       .def_property_readonly("color", field<&Recipe::color>)

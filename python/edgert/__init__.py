@@ -23,7 +23,6 @@ from edgert._core import (
     Transform,
     Workers,
     __version__,
-    _to_frame,
     active_isa,
     boxes,
     devices,
@@ -47,6 +46,7 @@ from edgert._errors import (
 )
 from edgert._extras import has_extra as _has_extra
 from edgert._extras import require as _require
+from edgert._native import toolkit_methods as _methods
 from edgert._native.libraries import disable_telemetry
 from edgert._sources.images import read_image
 from edgert._sources.open import open_source
@@ -55,6 +55,14 @@ from edgert._streams.results import Results, stream
 
 disable_telemetry()
 del disable_telemetry
+
+
+def _on_use(module: str, name: str) -> _typing.Callable[..., object]:
+    return lambda *arguments: getattr(_import_module(module), name)(*arguments)
+
+
+_methods.from_transform = _on_use("edgert.toolkit.recipes.search", "from_transform")
+_methods.diagnose = _on_use("edgert.toolkit.recipes.diagnosis", "diagnose")
 
 # The toolkit loads on first use. It stays out of __all__, so that `import *` needs no extra.
 _TOOLKIT = {
@@ -79,22 +87,6 @@ if _typing.TYPE_CHECKING:
     from edgert.toolkit.measuring.estimating import estimate as estimate
     from edgert.toolkit.rewriting.optimizing import optimize as optimize
 else:
-
-    class _ToolkitMethods:
-        """Preprocess gets these here, since the extension knows nothing of the toolkit."""
-
-        @staticmethod
-        def from_transform(transform):
-            """The recipe that reproduces a callable from a Pillow image to a tensor."""
-            return _import_module("edgert.toolkit.recipes.search").from_transform(transform)
-
-        def diagnose(self, frame, expected):
-            """Names why this recipe's tensor for `frame` differs from `expected`."""
-            diagnosis = _import_module("edgert.toolkit.recipes.diagnosis")
-            return diagnosis.diagnose(self, _to_frame(frame), expected)
-
-    Preprocess.from_transform = staticmethod(_ToolkitMethods.from_transform)
-    Preprocess.diagnose = _ToolkitMethods.diagnose
 
     def __getattr__(name: str) -> object:
         if name == "dms":

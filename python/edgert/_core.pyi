@@ -7,7 +7,6 @@ from edgert._stubs.fields import _Head as _Head
 from edgert._stubs.fields import _plane_shapes as _plane_shapes
 from edgert._stubs.fields import _result_fields as _result_fields
 from edgert._stubs.fields import _state_fields as _state_fields
-from edgert._stubs.fields import _to_frame as _to_frame
 from edgert._stubs.frames import *
 from edgert._stubs.geometry import *
 from edgert._stubs.heads import *

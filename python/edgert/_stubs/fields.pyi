@@ -3,7 +3,6 @@
 from typing import Any, final
 
 from edgert._stubs.dms import Assessment, State
-from edgert._stubs.frames import Frame, _Picture
 from edgert._stubs.options import PixelFormat
 from edgert._stubs.sessions import Model
 from edgert._stubs.streams import Result
@@ -12,9 +11,6 @@ _PIXEL_FORMATS: tuple[PixelFormat, ...]
 
 def _plane_shapes(format: PixelFormat, width: int, height: int) -> list[tuple[int, int]]:
     """The rows of each plane, and the bytes of a row without padding."""
-
-def _to_frame(picture: _Picture) -> Frame:
-    """Takes a Frame or a Pillow image."""
 
 def _result_fields(result: Result) -> dict[str, Any]:
     """What each JSON line starts with."""

@@ -2,7 +2,6 @@
 
 import ast
 import dataclasses
-import inspect
 import re
 import runpy
 from pathlib import Path
@@ -68,11 +67,8 @@ def parameters(function):
 
 
 def compiled_signature(function):
-    """pybind11 writes it as the first line of the docstring. The package adds two in Python."""
-    if inspect.isfunction(function):
-        signature = f"{function.__name__}{inspect.signature(function)}"
-    else:
-        signature = function.__doc__.splitlines()[0].rpartition(" -> ")[0]
+    """pybind11 writes it as the first line of the docstring."""
+    signature = function.__doc__.splitlines()[0].rpartition(" -> ")[0]
     return ast.parse(f"def {re.sub(r'edgert::[A-Za-z:]+', 'object', signature)}: ...").body[0]
 
 
