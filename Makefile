@@ -13,7 +13,7 @@ endif
 
 # Targets run side by side. Builds and linters are `nice`, so that they fill the time in which tests wait.
 ifeq ($(filter clean bench format,$(MAKECMDGOALS)),)
-  MAKEFLAGS += --jobs=4
+  MAKEFLAGS += --jobs
 endif
 # The tools below have their own ways to use the cores.
 unexport MAKEFLAGS

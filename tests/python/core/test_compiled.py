@@ -21,7 +21,7 @@ FRAME = edgert.Frame(np.random.default_rng(0).integers(0, 256, (8, 13, 3), np.ui
 
 
 @pytest.fixture(params=["m.om", "m.nef"])
-def compiled(request, tmp_path):
+def compiled(request, tmp_path, stand_in_folder):
     library, write = ("acl", echo_om) if request.param == "m.om" else ("plus", echo_nef)
     request.getfixturevalue(library)
     return write(tmp_path / request.param)

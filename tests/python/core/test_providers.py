@@ -22,6 +22,8 @@ from processes import run_edgert, run_python
 from system import fixture_needs
 from tiny_models import build, tensor
 
+pytest.importorskip("onnxruntime_qnn", reason="needs the qnn extra, and so Python 3.11")
+
 IMAGE = np.random.default_rng(0).random((1, 3, 32, 32), np.float32)
 ABSENT = {
     "cuda": "onnxruntime-gpu",

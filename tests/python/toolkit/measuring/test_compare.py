@@ -108,6 +108,7 @@ def test_pictures_suit_models_of_different_batches(tmp_path, float_model, pictur
 
 
 def test_one_model_on_the_cpu_and_the_hexagon_emulator(float_model, pictures, command):
+    pytest.importorskip("onnxruntime_qnn", reason="needs the qnn extra, and so Python 3.11")
     words = ("compare", float_model, float_model, "--data", pictures, "--max-batches", 3)
     words += ("--device=qnn",)
     report = json.loads(command(*words, "--strict", "--json").stdout)
