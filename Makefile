@@ -4,9 +4,11 @@ SANITIZE ?=
 ORT_INCLUDE ?=
 
 BIN := $(CURDIR)/.venv/bin
-PIP := $(BIN)/python -m pip install --quiet --no-compile
+PIP := $(BIN)/python -m pip install --quiet
 export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
+# Containers often set this, and then each of the hundreds of processes in the tests compiles edgert.
+unexport PYTHONDONTWRITEBYTECODE
 ifneq ($(shell command -v ccache),)
   export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
 endif
@@ -79,9 +81,9 @@ test-arm: .venv/tools
 	  ctest --test-dir build/arm --output-on-failure; \
 	else $(call skip,the NEON tests need Debian's g++-aarch64-linux-gnu and qemu-user and googletest); fi
 
-# Building the wheel from the sdist checks both.
+# Building the wheel from the sdist checks both. The other targets test the optimised code.
 test-wheel:
-	nice -n 19 tests/installs/check wheel
+	SKBUILD_CMAKE_BUILD_TYPE=None nice -n 19 tests/installs/check wheel
 
 test-installs:
 	tests/installs/check sdist wheel git
@@ -93,12 +95,12 @@ lint-python: .venv/lint
 	$(BIN)/ruff format --check .
 	nice -n 19 $(BIN)/mypy
 
-# build/lint is never built. It gives clang-tidy a command for each file alone.
+# These builds are only configured, to give clang-tidy its commands.
+LINT_BUILD = $(CONFIGURE) $(NATIVE) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DEDGERT_BUILD_BENCHMARKS=ON \
+  -DEDGERT_ORT_INCLUDE="$(ORT_INCLUDE)" -DEDGERT_BUILD_PYTHON=ON -Dpybind11_DIR="$$(python -m pybind11 --cmakedir)"
 lint-cpp: .venv/lint gtest
-	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
-	$(CONFIGURE) $(NATIVE) -B build/lint -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_UNITY_BUILD=OFF \
-	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DEDGERT_BUILD_BENCHMARKS=ON -DEDGERT_ORT_INCLUDE="$(ORT_INCLUDE)" \
-	  -DEDGERT_BUILD_PYTHON=ON -Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(LINT_BUILD) -B build/lint && $(LINT_BUILD) -B build/lint/alone -DCMAKE_UNITY_BUILD=OFF
 	nice -n 19 .ci/tidy build/lint
 
 format: .venv/lint
