@@ -45,7 +45,7 @@ MonitorOptions on_sessions_of(const MonitorOptions& loaded, MonitorOptions optio
 }  // namespace
 
 std::filesystem::path default_models_dir() {
-  if (const std::string chosen = environment("EDGERT_MODELS"); !chosen.empty()) return chosen;
+  if (std::string chosen = environment("EDGERT_MODELS"); !chosen.empty()) return chosen;
   return cache_folder().value_or(".cache/edgert") / "models";
 }
 

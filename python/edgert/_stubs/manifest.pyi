@@ -14,7 +14,8 @@ class Manifest:
         *,
         recipes: Mapping[str, Preprocess | str] | None = None,
         session_options: Mapping[str, str] | None = None,
-    ) -> None: ...
+    ) -> None:
+        """`recipes` go by input name. One that cannot be read raises InvalidInput."""
     @property
     def recipes(self) -> dict[str, Preprocess]:
         """By input name. In a sidecar, an empty name means the first input."""
