@@ -10,7 +10,7 @@ from typing import Any
 from edgert._core import EventDetector
 from edgert._errors import InvalidInput
 from edgert._extras import require
-from edgert._files import PathLike, existing_file
+from edgert._files import PathLike, read_text
 
 _VERSION = 1
 _LARGEST_BYTES = 1 << 20
@@ -18,21 +18,17 @@ _LARGEST_BYTES = 1 << 20
 
 def read_thresholds(path: PathLike) -> dict[str, Any]:
     """The thresholds that the file sets, checked."""
-    file = existing_file(path, "thresholds file")
+    text = read_text(path, "thresholds file", limit=_LARGEST_BYTES)
     toml = require("tomllib" if sys.version_info >= (3, 11) else "tomli", "dms")
     try:
-        if file.stat().st_size > _LARGEST_BYTES:
-            raise InvalidInput("it is larger than 1 MB")
-        values: dict[str, Any] = toml.loads(file.read_text("utf-8-sig"))
+        values: dict[str, Any] = toml.loads(text)
         version = values.pop("version", _VERSION)
         if version != _VERSION:
             raise InvalidInput(f"its version is {version!r}, but this release reads {_VERSION}")
         _check_names(values)
         EventDetector(values)
-    except UnicodeDecodeError:
-        raise InvalidInput(f"cannot read the thresholds in {file}: save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"cannot read the thresholds in {file}: {error}") from None
+        raise InvalidInput(f"cannot read the thresholds in {path}: {error}") from None
     return values
 
 

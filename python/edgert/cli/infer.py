@@ -44,6 +44,7 @@ def _flag(name: str, **settings: Any) -> Callable[[options.Command], options.Com
 @_flag("workspace", type=click.IntRange(0), default=0, help="Samples left out of the last average.")
 @_flag("input_dtypes", metavar="TYPE,...", help="The files' types. [default: the model's]")
 @_flag("res_save_type", type=click.Choice(["bin", "npy"]), default="bin", help="Raw, or NumPy's.")
+@options.encoding("the info file")
 @session_options.session
 @options.as_json
 def infer(
@@ -55,6 +56,7 @@ def infer(
     workspace: int,
     input_dtypes: str | None,
     res_save_type: str,
+    encoding: str,
     device: str | None,
     as_json: bool,
     **session_options: Any,
@@ -73,6 +75,7 @@ def infer(
         infer_res_save_path,
         file_type=res_save_type,
         workspace=workspace,
+        encoding=encoding,
         progress=output.progress,
     )
     if workspace >= times.samples:

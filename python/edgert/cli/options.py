@@ -80,3 +80,12 @@ def recipe(command: Command) -> Command:
             "--on-device", is_flag=True, help="Leave normalisation to a device that takes frames."
         ),
     )(command)
+
+
+def encoding(of_what: str) -> Flag:
+    return click.option(
+        "--encoding",
+        default="utf-8",
+        metavar="NAME",
+        help=f"The encoding of {of_what}, such as gbk, unless it has a byte-order mark.",
+    )

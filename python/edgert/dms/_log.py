@@ -16,7 +16,7 @@ from edgert._core import (
     _state_fields,
 )
 from edgert._errors import InvalidInput
-from edgert._files import PathLike, existing_file
+from edgert._files import PathLike, existing_file, read_lines
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -57,31 +57,27 @@ def replay(
 
 
 def _judge(path: Path, detector: EventDetector) -> Iterator[Replayed]:
-    number = frames = 0
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            while line := file.readline(_LONGEST_LINE):
-                number += 1
-                record = _parse(line)
-                if record is None:
-                    continue
-                signals: dict[str, Any] = {name: record.get(name) for name in _SIGNALS}
-                signals["face"] = record.get("face", True)
-                index = record.get("index")
-                frame = int(index) if isinstance(index, (int, float)) else frames
-                yield Replayed(frame, signals, detector.update(**signals))
-                frames += 1
-    except UnicodeDecodeError:
-        raise InvalidInput(f"cannot replay {path}: it is not UTF-8 text") from None
-    except InvalidInput as error:
-        raise InvalidInput(f"cannot replay line {number} of {path}: {error}") from None
+    frames = 0
+    for number, line in enumerate(read_lines(path, "log", longest=_LONGEST_LINE), 1):
+        try:
+            record = _parse(line)
+            if record is None:
+                continue
+            signals: dict[str, Any] = {name: record.get(name) for name in _SIGNALS}
+            signals["face"] = record.get("face", True)
+            index = record.get("index")
+            frame = int(index) if isinstance(index, (int, float)) else frames
+            yield Replayed(frame, signals, detector.update(**signals))
+            frames += 1
+        except InvalidInput as error:
+            raise InvalidInput(f"cannot replay line {number} of {path}: {error}") from None
     if frames == 0:
         raise InvalidInput(f"cannot replay {path}: it holds no frame")
 
 
 def _parse(line: str) -> dict[str, Any] | None:
     """None for a blank line, and for a frame that failed."""
-    if len(line) == _LONGEST_LINE:
+    if len(line) >= _LONGEST_LINE:
         raise InvalidInput("it is longer than 1 MB")
     if not line.strip():
         return None

@@ -1,5 +1,4 @@
 import json
-import os
 import random
 import re
 from pathlib import Path
@@ -94,12 +93,10 @@ def test_npy_keeps_the_type_and_shape(shape, dtype):
         "s a.bin (-1,2)\ns b.bin (6,)",
         "s a.bin (1,3,2)\ns b.bin (6)",
         's my a (1).bin (3,2)\ns "b.bin" (3,2)',
-        b"s caf\xe9.bin (3,2)\ns b.bin (3,2)",
     ],
 )
 def test_info_files_as_people_save_them(info):
     A.tofile("my a (1).bin")
-    Path(os.fsdecode(b"caf\xe9.bin")).write_bytes(A.tobytes())
     infer(info, model="fixed.onnx")
     assert contents()["s.0.bin"] == (A + B).tobytes()
 
@@ -135,6 +132,14 @@ def test_a_bad_line_is_named_before_anything_is_written(line, message):
     before = set(Path().iterdir())
     assert re.search(f"info.txt, line 4: {message}", infer(f"{PAIR}\n{line}", status=1).stderr)
     assert set(Path().iterdir()) - before == {Path("info.txt")}
+
+
+def test_an_info_file_in_another_encoding_needs_the_flag():
+    A.tofile("кот.bin")
+    info = "ключ кот.bin (3,2)\nключ b.bin (3,2)".encode("cp1251")
+    assert "--encoding" in infer(info, status=1).stderr
+    infer(info, "--encoding=cp1251")
+    assert contents()["ключ.0.bin"] == (A + B).tobytes()
 
 
 def test_bad_flags_and_files():
@@ -199,7 +204,7 @@ def test_a_mutated_info_file_is_read_soundly_or_refused():
             at = rng.randrange(len(text))
             text = text[:at] + rng.choice(pieces) + text[at + rng.randint(0, 2) :]
         try:
-            entries = parse_info(text.encode(), "info", lambda path: path.endswith(".bin"))
+            entries = parse_info(text, "info", lambda path: path.endswith(".bin"))
         except InvalidInput as error:
             assert re.match(r"info(, line \d+:| lists no sample)", str(error))
             continue

@@ -261,8 +261,8 @@ def test_thresholds_come_from_a_file_and_keywords_override_it(tmp_path):
         (b"drowsy_above = 15", "must be 0 to 1"),
         (b"close_below = 0.9", "must lie below"),
         (b"version = 2", "version is 2"),
-        ("sleep_seconds = 2".encode("utf-16"), "UTF-8"),
-        (b"#" * (2 << 20), "larger than 1 MB"),
+        ("# café".encode("cp1252"), "save it as UTF-8$"),
+        (b"#" * (2 << 20), "larger than 1 MiB"),
     ],
     ids=lambda value: str(value[:24]),
 )
@@ -270,6 +270,17 @@ def test_a_bad_thresholds_file_is_refused_by_name(tmp_path, text, message):
     (tmp_path / "limits.toml").write_bytes(text)
     with pytest.raises(edgert.InvalidInput, match=rf"limits\.toml.*{message}"):
         EventDetector(tmp_path / "limits.toml")
+
+
+def test_thresholds_and_logs_follow_a_byte_order_mark(tmp_path):
+    (tmp_path / "limits.toml").write_text("sleep_seconds = 2", "utf-16")
+    # Long enough to be read in several blocks.
+    lines = [json.dumps({**s, "note": "é" * 400}) for s in frames((1, OPEN), (2.5, SHUT))]
+    (tmp_path / "log.jsonl").write_text("\r\n".join(lines), "utf-16")
+    replayed = [
+        each.assessment for each in replay(tmp_path / "log.jsonl", tmp_path / "limits.toml")
+    ]
+    assert len(replayed) == 70 and events_of(replayed)[-1] == ("sleep", 1, 3, None)
 
 
 def test_bad_signals_are_refused():

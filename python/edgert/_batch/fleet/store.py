@@ -21,6 +21,7 @@ from typing import Any
 from edgert._batch.fleet.settings import Settings
 from edgert._core import __version__
 from edgert._errors import InvalidInput
+from edgert._files import read_text
 
 FORMAT = 1
 SUMMARY = "summary.json"
@@ -158,15 +159,15 @@ def _write_summary(path: Path, summary: Mapping[str, Any]) -> None:
 def _read_summary(path: Path) -> dict[str, Any] | None:
     """None if it is absent or damaged, so that the recording is done again."""
     try:
-        if not path.is_file() or path.stat().st_size > _LARGEST_SUMMARY:
+        if not path.is_file():
             return None
-        summary = json.loads(path.read_bytes())
+        summary = json.loads(read_text(path, "summary", limit=_LARGEST_SUMMARY))
     except (ValueError, RecursionError):
         return None
     version = summary.get("format") if isinstance(summary, dict) else None
     if version != FORMAT:
         raise InvalidInput(
-            f"{path} has format {version}, but this edgert reads format {FORMAT}; "
+            f"{path} has format {version!r}, but this edgert reads format {FORMAT}; "
             "upgrade edgert, or choose another --out"
         )
     whole = all(isinstance(summary.get(key), kind) for key, kind in _FIELDS.items())

@@ -1,6 +1,5 @@
 """Reads an info file: lines of `key path shape`. Nothing in it is ever evaluated."""
 
-import codecs
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -9,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from edgert._errors import InvalidInput
-from edgert._files import existing_file
+from edgert._files import read_text
 
 MOST_BYTES = 64 << 20
 _LONGEST_LINE = 8192
@@ -32,16 +31,15 @@ class Entry:
     shape: tuple[int, ...] | None  # One side may be -1, for the file's size to settle.
 
 
-def read_info_file(path: Path) -> list[Entry]:
-    if existing_file(path, "info file").stat().st_size > MOST_BYTES:
-        raise InvalidInput(f"the info file {path} is past the limit of {MOST_BYTES >> 20} MiB")
-    return parse_info(path.read_bytes(), str(path), os.path.isfile)
+def read_info_file(path: Path, encoding: str) -> list[Entry]:
+    text = read_text(path, "info file", encoding=encoding, limit=MOST_BYTES)
+    return parse_info(text, str(path), os.path.isfile)
 
 
-def parse_info(data: bytes, name: str, is_file: Callable[[str], bool]) -> list[Entry]:
+def parse_info(text: str, name: str, is_file: Callable[[str], bool]) -> list[Entry]:
     """`is_file` settles where a path that holds spaces ends."""
     entries = []
-    for number, line in _lines(data):
+    for number, line in _lines(text):
         try:
             entries.append(_parse_line(number, line, is_file))
         except InvalidInput as error:
@@ -51,12 +49,7 @@ def parse_info(data: bytes, name: str, is_file: Callable[[str], bool]) -> list[E
     return entries
 
 
-def _lines(data: bytes) -> Iterator[tuple[int, str]]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    else:
-        # Other bytes are kept as they are, since a file's name may hold any.
-        text = data.decode("utf-8", "surrogateescape")
+def _lines(text: str) -> Iterator[tuple[int, str]]:
     for number, raw in enumerate(re.split(r"\r\n|\n|\r", text), 1):
         # Joined files have a byte-order mark in the middle, and DOS ends one with Ctrl-Z.
         line = raw.strip("\ufeff\x1a").strip()
@@ -67,7 +60,7 @@ def _lines(data: bytes) -> Iterator[tuple[int, str]]:
 
 def _parse_line(number: int, line: str, is_file: Callable[[str], bool]) -> Entry:
     if "\0" in line:
-        raise InvalidInput("it is not text; save the file as UTF-8")
+        raise InvalidInput("it is not text; save the file as UTF-8, or give --encoding")
     if len(line) > _LONGEST_LINE:
         raise InvalidInput(f"it is past the limit of {_LONGEST_LINE} characters")
     first, *words = islice(_FIELD.finditer(line), 1 + _MOST_WORDS_IN_PATH)

@@ -52,10 +52,11 @@ def infer(
     *,
     file_type: str,
     workspace: int,
+    encoding: str,
     progress: Progress = no_progress,
 ) -> Times:
     """`folder` changes only once every sample has run. `file_type` is "bin" or "npy"."""
-    samples = gather(read_info_file(info_file), session.inputs, str(info_file))
+    samples = gather(read_info_file(info_file, encoding), session.inputs, str(info_file))
     suffixes = [f".{index}.{file_type}" for index in range(len(session.outputs))]
     for sample in samples:
         if len(os.fsencode(sample.key + suffixes[-1])) > _LONGEST_NAME:
