@@ -73,7 +73,7 @@ EDGERT_NAMED_ENUM(HeadKind);
 struct HeadOptions {
   std::optional<HeadKind> kind;  // Unset: kTopk if the output holds class scores, or else kRaw.
   std::optional<std::string> output;  // The one to read. Unset: the first.
-  std::vector<std::string> labels;    // Empty, or a name for each class.
+  std::vector<std::string> labels;    // Empty, or each class's name at its number; "" for none.
   int top = 5;                        // For kTopk.
   Layout layout = Layout::kNchw;      // For kMask.
   BoxOptions boxes;

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/text.h"
-#include "edgert/error.h"
 #include "edgert/heads.h"
+#include "heads/labels.h"
 
 namespace edgert {
 namespace {
@@ -12,12 +12,6 @@ namespace {
 using Labels = std::vector<std::string>;
 
 constexpr int kScoreDecimals = 6;
-
-const std::string& label_of(int index, const Labels& labels) {
-  if (index >= 0 && static_cast<std::size_t>(index) < labels.size()) return labels[index];
-  throw InvalidInput(concat("the model gave class ", index, ", but the labels file has ",
-                            labels.size(), " names"));
-}
 
 // The columns that every table of classes starts with. Each item has an `index`.
 template <typename Item>

@@ -6,6 +6,7 @@
 #include "edgert/error.h"
 #include "edgert/heads.h"
 #include "heads/class_counts.h"
+#include "heads/labels.h"
 
 namespace edgert {
 
@@ -32,13 +33,6 @@ bool holds_class_scores(const TensorInfo& output, const TensorInfo& image) {
   return (floats || element_size(dtype) == 1) && shape.size() >= 2 &&
          (shape[0] < 0 || shape[0] == image.shape.at(0)) &&
          std::all_of(shape.begin() + 2, shape.end(), [](std::int64_t side) { return side == 1; });
-}
-
-// One name too many or too few shifts every label, and nothing else would show it.
-void check_labels(const std::vector<std::string>& labels, std::optional<std::int64_t> classes) {
-  if (labels.empty() || !classes || static_cast<std::int64_t>(labels.size()) == *classes) return;
-  throw InvalidInput(concat("the labels file has ", labels.size(), " names, but the model has ",
-                            *classes, " classes"));
 }
 
 }  // namespace

@@ -1,111 +1,112 @@
-"""Class names, from text or JSON files as people save them."""
+"""Class names, from text, CSV, JSON or YAML files as people save them."""
 
-import codecs
-import csv
-import io
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from edgert._errors import InvalidInput
-from edgert._files import existing_file
+from edgert._extras import require
+from edgert._files import read_text
+from edgert._outputs.label_lines import from_lines
+from edgert._outputs.label_tables import Names, from_table, whole_number
 
 _LARGEST_FILE = 16 << 20
-_NUMBERED = re.compile(r"([0-9]{1,9})\s*[:,;=\s]\s*(.+)")
+_LARGEST_NUMBER = 1 << 20
+_UNKNOWN_SUFFIXES = ".cfg .data .htm .html .ini .jsonl .pbtxt .prototxt .py .rtf .toml .xml"
 
 
-def read_labels(path: Path) -> list[str]:
-    """One name a line, numbered or not; a table of index and name; or a JSON list or map."""
-    if existing_file(path, "labels file").stat().st_size > _LARGEST_FILE:
-        raise InvalidInput(f"the labels file {path} is larger than the limit of 16 MiB")
-    text = _decode(path.read_bytes()).rstrip("\x1a")
-    if "\0" in text:
-        raise InvalidInput(f"the labels file {path} is not text")
-    if path.suffix.lower() == ".json" or re.match(r'\s*(\{|\[\s*")', text):
-        labels = _from_json(text, path)
-    elif path.suffix.lower() in (".csv", ".tsv"):
-        labels = _from_table(text, path)
-    else:
-        labels = _from_lines(text, path)
-    if not labels:
-        raise InvalidInput(f"the labels file {path} holds no name")
-    return labels
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
+def read_labels(path: Path, encoding: str = "utf-8") -> list[str]:
+    """The name of each class, at its number. A number that the file skips has the name ""."""
+    text = read_text(path, "labels file", encoding=encoding, limit=_LARGEST_FILE)
+    # Joined files have a byte-order mark in the middle, and DOS ends one with Ctrl-Z.
+    text = text.replace("\ufeff", "").rstrip("\x1a")
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+        if "\0" in text:
+            raise InvalidInput("it is not text; save it as UTF-8, or give --encoding")
+        labels = _at_their_numbers(_reader_of(text, path.suffix.lower())(text))
+        if not any(labels):
+            raise InvalidInput("it holds no name")
+    except InvalidInput as error:
+        raise InvalidInput(f"cannot read the labels file {path}: {error}") from None
+    return [label.replace("\xa0", " ") for label in labels]  # As pasted from a web page.
 
 
-def _from_lines(text: str, path: Path) -> list[str]:
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    numbered = [match for line in lines if (match := _NUMBERED.fullmatch(line))]
-    # Names such as "20 km/h" start with a number too, so numbering has to start at 0.
-    if len(numbered) == len(lines) and any(int(match[1]) == 0 for match in numbered):
-        return _in_order([(match[1], match[2]) for match in numbered], path)
-    return lines
+def _reader_of(text: str, suffix: str) -> Callable[[str], Names]:
+    if suffix in _UNKNOWN_SUFFIXES.split():
+        raise InvalidInput(f"edgert reads text, CSV, JSON and YAML, but not {suffix} files")
+    if suffix in (".yaml", ".yml") or re.search(r"^names *:", text, re.MULTILINE):
+        return _from_yaml
+    if suffix == ".json" or re.match(r"""\s*(\{|\[\s*["'{[])""", text):
+        return _from_json
+    return from_table if suffix in (".csv", ".tsv") else from_lines
 
 
-def _from_table(text: str, path: Path) -> list[str]:
-    """One column of names, or an index and a name. Title rows may come before index 0."""
-    first_index = re.search(r'^\W*\d[\d.E+]*"? *([,;\t|])', text, re.MULTILINE)
-    separator = first_index[1] if first_index else ","
+def _from_json(text: str) -> Names:
     try:
-        cells = csv.reader(
-            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
-        )
-        rows = [kept for row in cells if (kept := [cell.strip() for cell in row if cell.strip()])]
-    except csv.Error as error:
-        raise InvalidInput(f"the labels file {path} is not a valid table: {error}") from error
-    if all(len(row) == 1 for row in rows) and not first_index:
-        return [row[0] for row in rows]
-    pairs = []
-    for row in rows:
-        index = _whole_number(row[0])
-        if index is not None and len(row) == 2:
-            pairs.append((str(index), row[1]))
-        elif pairs or index is not None:
-            raise InvalidInput(
-                f"the labels file {path} has the row {row}, but an index and a name are needed"
-            )
-    return _in_order(pairs, path)
+        return _from_document(json.loads(text))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InvalidInput(f"it is not valid JSON: {error}") from None
 
 
-def _whole_number(cell: str) -> int | None:
+def _from_yaml(text: str) -> Names:
+    yaml = require("yaml", "yaml")
     try:
-        return int(float(cell)) if float(cell).is_integer() else None
-    except ValueError:
-        return None
+        # This loader makes only text, lists and maps, so classes called "no" or "007" stay so.
+        content = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InvalidInput(f"it is not valid YAML: {' '.join(str(error).split())}") from None
+    names = _from_document(content)
+    if isinstance(content, dict) and whole_number(content.get("nc")) not in (None, len(names)):
+        raise InvalidInput(f"its `nc` is {content['nc']}, but it has {len(names)} names")
+    return names
 
 
-def _from_json(text: str, path: Path) -> list[str]:
-    try:
-        content = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"the labels file {path} is not valid JSON: {error}") from error
+def _from_document(content: Any) -> Names:
     if isinstance(content, dict):
-        content = content.get("id2label", content)  # A Hugging Face config.
+        # Hugging Face's config, Ultralytics' data.yaml, and COCO's annotations.
+        inner = (content.get(key) for key in ("id2label", "names", "categories"))
+        content = next((each for each in inner if isinstance(each, (dict, list))), content)
+    pairs: list[tuple[Any, Any]] = []
     if isinstance(content, dict):
         # Keras's ImageNet index maps to [synset, name].
         pairs = [(k, v[-1] if isinstance(v, list) and v else v) for k, v in content.items()]
-        content = _in_order(pairs, path)
-    if not isinstance(content, list) or not all(isinstance(name, str) for name in content):
+        if _is_class_to_number(content):
+            pairs = [(number, name) for name, number in pairs]
+    elif isinstance(content, list):
+        pairs = [
+            (each.get("id"), each.get("name")) if isinstance(each, dict) else (place, each)
+            for place, each in enumerate(content)
+        ]
+    names = [
+        (number, name.strip())
+        for key, name in pairs
+        if (number := whole_number(key)) is not None and isinstance(name, str)
+    ]
+    if not pairs or len(names) < len(pairs):
         raise InvalidInput(
-            f"the labels file {path} must hold a list of names, or map indices to names"
+            "it must hold a list of names or map numbers to names, "
+            "by itself or as `names`, `id2label` or `categories`"
         )
-    return content
+    return names
 
 
-def _in_order(pairs: list[tuple[str, str]], path: Path) -> list[str]:
-    names = {index.lstrip("0") or "0": name for index, name in pairs}
-    try:
-        return [names[str(index)] for index in range(len(pairs))]
-    except KeyError as missing:
-        raise InvalidInput(
-            f"the labels file {path} has no name for class {missing.args[0]}; "
-            "its numbers must count up from 0"
-        ) from None
+def _is_class_to_number(content: dict[str, Any]) -> bool:
+    """As torchvision's `class_to_idx`. Numbers that leave holes are settings of some kind."""
+    numbers = [whole_number(value) for value in content.values()]
+    counts = any(set(numbers) == set(range(first, first + len(numbers))) for first in (0, 1))
+    are_keys_names = any(whole_number(key) is None for key in content)
+    return counts and (are_keys_names or all(type(value) is int for value in content.values()))
+
+
+def _at_their_numbers(names: Names) -> list[str]:
+    by_number: dict[int, str] = {}
+    for number, name in names:
+        if not 0 <= number <= _LARGEST_NUMBER:
+            raise InvalidInput(
+                f"{name!r} has the number {number}, but classes go from 0 to {_LARGEST_NUMBER}"
+            )
+        if by_number.setdefault(number, name) != name:
+            raise InvalidInput(f"class {number} is both {by_number[number]!r} and {name!r}")
+    return [by_number.get(number, "") for number in range(max(by_number, default=-1) + 1)]

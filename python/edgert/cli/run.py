@@ -23,7 +23,8 @@ from edgert.cli import frames, options, output, session_options
     help="How to read the output. [default: topk for class scores, or else raw]",
 )
 @click.option("--output-name", metavar="NAME", help="The output to read. [default: the first]")
-@click.option("--labels", type=options.PATH, help="Class names: one a line, or JSON.")
+@click.option("--labels", type=options.PATH, help="Class names: one a line, CSV, JSON or YAML.")
+@options.encoding("the labels file")
 @click.option(
     "-o", "--output", "folder", type=options.PATH, help="A folder for raw .npy or mask .png files."
 )
@@ -45,6 +46,7 @@ def run(
     head: str | None,
     output_name: str | None,
     labels: Path | None,
+    encoding: str,
     folder: Path | None,
     top: int,
     box_format: str,
@@ -69,7 +71,7 @@ def run(
         model,
         head=head,
         output_name=output_name,
-        labels=read_labels(labels) if labels else None,
+        labels=read_labels(labels, encoding) if labels else None,
         folder=folder,
         top=top,
         box_format=box_format,

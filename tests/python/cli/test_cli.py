@@ -195,6 +195,23 @@ def test_names_that_the_terminal_cannot_show_are_escaped(work, monkeypatch):
     assert r"n\xe4me" in run_edgert("run", "m.onnx", "photos", "--labels", "labels.txt").stdout
 
 
+@pytest.mark.parametrize("numbers", [range(1, 10), (1, 2, 4, 7)])
+def test_numbered_labels_in_another_encoding_name_their_classes(work, numbers):
+    (work / "labels.txt").write_text("\n".join(f"{n} 类{n}" for n in numbers), encoding="gbk")
+    flags = "--labels", "labels.txt", "--encoding", "gbk", "-k", 10, "--jsonl", "-"
+    (record,) = lines(run_edgert("run", "m.onnx", "photos/0.png", *flags).stdout)
+    assert {each["class"]: each["label"] for each in record["topk"]} == {
+        n: f"类{n}" if n in numbers else f"class {n}" for n in range(10)
+    }
+
+
+@pytest.mark.parametrize("last", [8, 10])
+def test_labels_whose_numbers_are_not_the_models_are_refused(work, last):
+    (work / "labels.txt").write_text("\n".join(f"{n}: name{n}" for n in range(1, last + 1)))
+    done = run_edgert("run", "m.onnx", "photos", "--labels", "labels.txt", status=1)
+    assert f"up to {last}, but the model's classes are 0 to 9" in done.stderr
+
+
 def test_labels_that_do_not_count_the_classes_are_refused(work):
     (work / "labels.txt").write_text("\n".join(["background", *NAMES]), encoding="utf-8")
     assert (
