@@ -13,8 +13,8 @@ from edgert._errors import InvalidInput
 from edgert._extras import require
 from edgert._files import existing_file, may_hold_password
 from edgert._sources.address import Address
-from edgert._sources.folders import open_folder
-from edgert._sources.images import IMAGE_SUFFIXES, read_image
+from edgert._sources.folders import open_folder, open_image_file
+from edgert._sources.image_formats import IMAGE_SUFFIXES, is_boxed_image, is_image
 from edgert._sources.iterables import open_iterable
 from edgert._sources.live.opening import open_camera, open_network, open_raw
 from edgert._sources.options import OPEN_TIMEOUT, READ_TIMEOUT, SourceOptions, Transport
@@ -124,16 +124,14 @@ def _is_folder(path: Path, _: SourceOptions) -> bool:
 
 
 def _is_image(path: Path, _: SourceOptions) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
+    """A GIF that stands alone is played as a video."""
+    if not os.access(path, os.R_OK):  # The reader that its name chooses will say why.
+        return path.suffix.lower() in IMAGE_SUFFIXES
+    return is_boxed_image(path) if path.suffix.lower() in VIDEO_SUFFIXES else is_image(path)
 
 
 def _open_stdin(_: str, options: SourceOptions) -> Source:
     return open_raw(None, options)
-
-
-def _open_image(path: Path, options: SourceOptions) -> Source:
-    frame = read_image(path, timestamp=0.0 if options.fps else None)
-    return Source(str(path), iter([frame]), count=1, fps=options.fps, files=[path])
 
 
 def _open_video(path: Path, options: SourceOptions) -> Source:
@@ -171,7 +169,7 @@ _RECOGNISERS = (
     _Recogniser(str, _open_stdin, takes_size_and_format=True),
     _Recogniser(Path, open_raw, _is_raw, takes_size_and_format=True),
     _Recogniser(Path, open_folder, _is_folder),
-    _Recogniser(Path, _open_image, _is_image),
+    _Recogniser(Path, open_image_file, _is_image),
     _Recogniser(Path, _open_video),
     _Recogniser(Source, _keep_open),
     _Recogniser(object, open_iterable),

@@ -10,8 +10,9 @@ from click.core import ParameterSource
 from edgert._batch.fleet.drives import DriveWork
 from edgert._files import STDOUT, refuse_overwriting
 from edgert._native.thresholds import load_thresholds, to_toml
-from edgert._sources.images import IMAGE_SUFFIXES
+from edgert._sources.image_formats import IMAGE_SUFFIXES
 from edgert._sources.open import VIDEO_SUFFIXES
+from edgert._sources.walk import walk
 from edgert._streams.frame_loop import RunSummary
 from edgert.cli import fleet, frames, options, output, session_options
 from edgert.cli.status import drive_status
@@ -154,8 +155,8 @@ def _print_replay(summary: RunSummary, *, as_json: bool, to_stderr: bool) -> Non
 
 
 def _refuse_recordings(folder: Path) -> None:
-    suffixes = {path.suffix.lower() for path in folder.rglob("*")}
-    if suffixes & VIDEO_SUFFIXES and not suffixes & IMAGE_SUFFIXES:
+    suffixes = {path.suffix.lower() for path in walk(folder).files}
+    if suffixes & VIDEO_SUFFIXES and not suffixes & (IMAGE_SUFFIXES - VIDEO_SUFFIXES):
         raise click.UsageError(f"{folder} holds recordings; add --out FOLDER for their results")
 
 

@@ -29,8 +29,8 @@ class FleetFlags:
         self, folder: Path, work: Work, settings: Settings, *, threads: int = 1, as_json: bool
     ) -> None:
         job = Job(folder, self.out, work, settings)
-        if ignored := job.listing.ignored:
-            output.note(f"Ignoring {len(ignored)} file(s) other than videos, such as {ignored[0]}")
+        if job.listing.passed_over:
+            output.note(f"Ignoring {job.listing.passed_over}")
         counts = Counter({"done": 0, "skipped": 0, "failed": 0})
         errors = {}
         reports = job.run(jobs=self.jobs, ray_address=self.ray, threads=threads)
@@ -40,6 +40,7 @@ class FleetFlags:
                 if recording.error is not None:
                     errors[str(recording.name)] = recording.error
                     output.note(f"{recording.name} failed: {recording.error}")
+        ignored = job.listing.ignored
         totals = {"recordings": counts.total(), **counts, "ignored": len(ignored), "errors": errors}
         if as_json:
             output.print_json(totals)

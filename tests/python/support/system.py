@@ -93,6 +93,7 @@ NEEDS = {
     "ffmpeg": _program("ffmpeg", "ffmpeg", "-version"),
     "libx264": _encoder("libx264"),
     "libx265": _encoder("libx265"),
+    "libopenjpeg": _encoder("libopenjpeg"),
     "gst-launch-1.0": _program("gst-launch-1.0", "gstreamer1.0-tools", "--version"),
     "gi": _in_system_python("the system Python's module gi", "python3-gi", "import gi"),
     "Gst": _typelib("Gst", "gir1.2-gstreamer-1.0"),

@@ -1,49 +1,57 @@
 """Finds the recordings in a folder."""
 
-import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from edgert._errors import FileNotFound, InvalidInput
 from edgert._files import may_hold_password
-from edgert._sources.open import VIDEO_SUFFIXES
+from edgert._sources.image_formats import is_image
+from edgert._sources.open import VIDEO_SUFFIXES, open_source
+from edgert._sources.walk import walk
 
 
 @dataclass
 class Listing:
     """Paths are relative to the folder."""
 
-    recordings: list[Path] = field(default_factory=list)
-    ignored: list[Path] = field(default_factory=list)  # Other files, and links to folders.
-    unreadable: dict[Path, str] = field(default_factory=dict)  # Folders, with the reason.
+    recordings: list[Path]
+    ignored: list[Path]  # Other files, and links back to what is listed already.
+    passed_over: str  # Names those, and all that is hidden.
+    unreadable: dict[Path, str]  # What could not be looked into, with the reason.
 
 
 def list_recordings(folder: Path, excluded: Path) -> Listing:
-    """What is in and below `folder`, without hidden names or the folder `excluded`."""
+    """What is in and below `folder`, without the folder `excluded`."""
     if may_hold_password(folder):
         raise InvalidInput("the source looks like a URL, but --out needs a folder of recordings")
     if not folder.exists():
         raise FileNotFound(f"the folder {folder} does not exist")
     if not folder.is_dir():
         raise InvalidInput(f"{folder} is a file, but --out needs a folder of recordings")
-    listing = Listing()
-
-    def note(error: OSError) -> None:
-        listing.unreadable[Path(error.filename).relative_to(folder)] = str(error)
-
-    for parent, folders, files in os.walk(folder, onerror=note):
-        here = Path(parent).relative_to(folder)
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(".") and Path(parent, name).resolve() != excluded
-        )
-        listing.ignored += [here / name for name in folders if Path(parent, name).is_symlink()]
-        for path in (here / name for name in sorted(files) if not name.startswith(".")):
-            is_video = path.suffix.lower() in VIDEO_SUFFIXES
-            (listing.recordings if is_video else listing.ignored).append(path)
-    if not listing.recordings and not listing.unreadable:
+    contents = walk(folder, excluded)
+    recordings: list[Path] = []
+    others: list[Path] = []
+    for name in contents.files:
+        try:
+            (recordings if _is_recording(folder / name) else others).append(name)
+        except OSError as error:
+            contents.unreadable[name] = str(error)
+    passed_over = contents.passed_over(others, "videos")
+    if not recordings and not contents.unreadable:
         raise InvalidInput(
-            f"the folder {folder} holds no recording ({' '.join(sorted(VIDEO_SUFFIXES))})"
+            f"the folder {folder} holds no recording: {passed_over or 'it is empty'}"
         )
-    return listing
+    return Listing(recordings, others + contents.repeats, passed_over, contents.unreadable)
+
+
+def _is_recording(path: Path) -> bool:
+    """By its suffix, so that a damaged one fails, or else because a frame of it decodes."""
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return True
+    if is_image(path) or not path.is_file():
+        return False
+    try:
+        with open_source(path) as source:
+            return next(iter(source), None) is not None
+    except InvalidInput:
+        return False

@@ -21,8 +21,8 @@ from edgert._core import Frame, Model, Preprocess, Region, Session, TensorInfo
 from edgert._errors import FileNotFound, InvalidInput
 from edgert._files import existing_file
 from edgert._native.pillow import frame_from_pillow
-from edgert._sources.folders import list_images
-from edgert._sources.images import read_image
+from edgert._sources.folders import FILE_FAULTS, list_images
+from edgert._sources.images import read_frames
 from edgert._sources.open import open_source
 from edgert.toolkit.graph.shapes import Tensors
 
@@ -57,7 +57,7 @@ class Dataset:
         yield self.first
         yield from self._items
 
-    def _skip(self, error: Exception) -> None:
+    def _skip(self, error: Exception | str) -> None:
         self.skipped.append(str(error))
         warnings.warn(f"skipped: {error}", stacklevel=1)
 
@@ -80,7 +80,10 @@ class Dataset:
     def _read_path(self, given: str | os.PathLike[str]) -> Iterator[Item]:
         path = Path(given)
         if os.fspath(given) and path.is_dir():
-            yield from self._read_images(list_images(path))
+            images, passed_over, faults = list_images(path)
+            for note in filter(None, [passed_over, *faults]):
+                self._skip(note)
+            yield from self._read_images(images)
         elif path.suffix.lower() in (".npy", ".npz"):
             yield from _rows(_load_arrays(path))
         elif os.fspath(given) and not (path.suffix or path.exists() or "://" in os.fspath(given)):
@@ -97,8 +100,8 @@ class Dataset:
     def _read_images(self, paths: list[Path]) -> Iterator[Item]:
         for path in paths:
             try:
-                yield Picture(read_image(path))
-            except (InvalidInput, OSError) as error:
+                yield from map(Picture, read_frames(path))
+            except FILE_FAULTS as error:
                 self._skip(error)
 
 
