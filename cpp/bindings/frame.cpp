@@ -11,8 +11,9 @@ using Buffers = std::array<py::object, 3>;
 std::string name(PixelFormat format) { return std::string(name_of(format)); }
 
 FrameOptions frame_options(ColorMatrix matrix, std::optional<ColorRange> range,
-                           std::optional<Int> bits, Int rotation, std::optional<double> timestamp) {
-  return {matrix, range, bits, rotation, timestamp, nullptr};
+                           std::optional<Int> bits, Int rotation, double pixel_aspect,
+                           std::optional<double> timestamp) {
+  return {matrix, range, bits, rotation, timestamp, nullptr, pixel_aspect};
 }
 
 // The last axis of an array that holds the first plane, or 0 if there is none.
@@ -186,11 +187,12 @@ py::list plane_shapes(PixelFormat format, Int width, Int height) {
 
 Frame with_tags(const Frame& frame, std::optional<ColorMatrix> matrix,
                 std::optional<ColorRange> range, std::optional<Int> rotation,
-                std::optional<double> timestamp) {
+                std::optional<double> pixel_aspect, std::optional<double> timestamp) {
   FrameOptions options = frame.options();
   if (matrix) options.matrix = *matrix;
   if (range) options.range = range;
   if (rotation) options.rotation = *rotation;
+  if (pixel_aspect) options.pixel_aspect = *pixel_aspect;
   if (timestamp) options.timestamp = timestamp;
   return frame.with_options(std::move(options));
 }
@@ -212,11 +214,11 @@ py::object to_image(const Frame& frame, Color color) {
 // The keywords that all three constructors take.
 #define EDGERT_TAG_PARAMETERS                                                                 \
   ColorMatrix matrix, std::optional<ColorRange> range, std::optional<Int> bits, Int rotation, \
-      std::optional<double> timestamp
-#define EDGERT_TAG_OPTIONS frame_options(matrix, range, bits, rotation, timestamp)
+      double pixel_aspect, std::optional<double> timestamp
+#define EDGERT_TAG_OPTIONS frame_options(matrix, range, bits, rotation, pixel_aspect, timestamp)
 #define EDGERT_TAG_KEYWORDS                                                              \
   "matrix"_a = "bt601", "range"_a = py::none(), "bits"_a = py::none(), "rotation"_a = 0, \
-  "timestamp"_a = py::none()
+  "pixel_aspect"_a = 1.0, "timestamp"_a = py::none()
 
 void bind_frame(py::module_& module) {
   using Steps = std::optional<std::vector<std::ptrdiff_t>>;
@@ -251,13 +253,15 @@ void bind_frame(py::module_& module) {
       .def_property_readonly("range", &Frame::range)
       .def_property_readonly("bits", &Frame::bits)
       .def_property_readonly("rotation", &Frame::rotation)
+      .def_property_readonly("pixel_aspect", &Frame::pixel_aspect)
       .def_property_readonly("timestamp", &Frame::timestamp)
       .def_property_readonly("planes", plane_views)
       .def("with_tags", with_tags, py::kw_only(), "matrix"_a = py::none(), "range"_a = py::none(),
-           "rotation"_a = py::none(), "timestamp"_a = py::none(),
+           "rotation"_a = py::none(), "pixel_aspect"_a = py::none(), "timestamp"_a = py::none(),
            "The same pixels with other tags. None keeps a tag as it is.")
       .def("copy", &Frame::copy, "A frame that owns a copy of the pixels.")
-      .def("to_array", to_image, "color"_a = "rgb", "The upright picture as a new uint8 array.")
+      .def("to_array", to_image, "color"_a = "rgb",
+           "The picture as it is shown, as a new uint8 array.")
       .def("__repr__", [](const Frame& frame) {
         return py::str("<Frame {} {}x{}>").format(frame.format(), frame.width(), frame.height());
       });
@@ -265,6 +269,9 @@ void bind_frame(py::module_& module) {
   module.attr("_PIXEL_FORMATS") = py::tuple(py::cast(pixel_formats()));
   module.def("_plane_shapes", plane_shapes, "format"_a, "width"_a, "height"_a,
              "The rows of each plane, and the bytes of a row without padding.");
+  module.def(
+      "_untagged_matrix", [](Int width, Int height) { return untagged_matrix(width, height); },
+      "width"_a, "height"_a, "The matrix of video that states none, by its stored size.");
 }
 
 }  // namespace edgert::python

@@ -7,6 +7,7 @@ from edgert._stubs.fields import _Head as _Head
 from edgert._stubs.fields import _plane_shapes as _plane_shapes
 from edgert._stubs.fields import _result_fields as _result_fields
 from edgert._stubs.fields import _state_fields as _state_fields
+from edgert._stubs.fields import _untagged_matrix as _untagged_matrix
 from edgert._stubs.frames import *
 from edgert._stubs.geometry import *
 from edgert._stubs.heads import *

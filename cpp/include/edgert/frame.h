@@ -55,6 +55,10 @@ EDGERT_API int plane_count(PixelFormat format);
 // Throws InvalidInput if the width or height is outside 1 to kMaxSide.
 EDGERT_API PlaneSize plane_size(PixelFormat format, int plane, int width, int height);
 
+// The matrix of video that states none, by its stored size: BT.709 if both sides are over 576
+// pixels, as players take HD, or else BT.601. Every front end uses this for untagged sources.
+EDGERT_API ColorMatrix untagged_matrix(int width, int height);
+
 struct FrameOptions {
   ColorMatrix matrix = ColorMatrix::kBt601;  // Used by YUV formats only.
   std::optional<ColorRange> range;           // Unset: limited for YUV, full for the rest.
@@ -63,6 +67,7 @@ struct FrameOptions {
   std::optional<double> timestamp;           // Seconds, on the caller's clock.
   // Keeps the pixels alive. Released once, on any thread, when the last copy of the Frame goes.
   std::shared_ptr<const void> owner;
+  double pixel_aspect = 1;  // A stored pixel's width over its height, before rotation. 0.01 to 100.
 };
 
 // Where the planes lie in one buffer. Each list is empty or has an entry for every plane.
@@ -89,8 +94,10 @@ class EDGERT_API Frame {
                             FrameOptions options = {});
 
   PixelFormat format() const { return format_; }
-  int width() const { return sideways() ? stored_height_ : stored_width_; }  // Upright.
-  int height() const { return sideways() ? stored_width_ : stored_height_; }
+  // As a player shows the picture: its stored rows stretched to square pixels, and then upright.
+  // Regions and results are in these pixels.
+  int width() const { return sideways() ? stored_height_ : stretched_width_; }
+  int height() const { return sideways() ? stretched_width_ : stored_height_; }
   int stored_width() const { return stored_width_; }
   int stored_height() const { return stored_height_; }
   const std::array<Plane, 3>& planes() const { return planes_; }
@@ -98,6 +105,7 @@ class EDGERT_API Frame {
   ColorRange range() const;
   int bits() const;  // Per sample, for any format.
   int rotation() const { return options_.rotation; }
+  double pixel_aspect() const { return options_.pixel_aspect; }
   std::optional<double> timestamp() const { return options_.timestamp; }
   bool has_owner() const { return options_.owner.use_count() != 0; }
   const FrameOptions& options() const { return options_; }
@@ -113,6 +121,7 @@ class EDGERT_API Frame {
   PixelFormat format_;
   int stored_width_;
   int stored_height_;
+  int stretched_width_ = 0;
   std::array<Plane, 3> planes_;
   FrameOptions options_;
 };

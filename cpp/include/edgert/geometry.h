@@ -6,7 +6,7 @@
 
 namespace edgert {
 
-// Coordinates are continuous and upright, with y down and pixel centres at +0.5.
+// Coordinates are continuous and in the picture as it is shown: y down, pixel centres at +0.5.
 struct Point {
   double x = 0;
   double y = 0;

@@ -53,6 +53,20 @@ void check_options(PixelFormat format, const FrameOptions& options) {
   }
 }
 
+// The height stays and the width gives way, to the nearest pixel, as in ffplay.
+int stretch_width(int width, double pixel_aspect) {
+  if (!(pixel_aspect >= 0.01 && pixel_aspect <= 100)) {
+    throw InvalidInput(concat("frame: pixel_aspect is ", pixel_aspect,
+                              ", but it must be 0.01 to 100; square pixels have 1"));
+  }
+  const auto stretched = static_cast<int>(std::lround(width * pixel_aspect));
+  if (stretched > kMaxSide) {
+    throw InvalidInput(concat("frame: a pixel_aspect of ", pixel_aspect, " shows a row of ", width,
+                              " pixels as ", stretched, ", but the limit is ", kMaxSide));
+  }
+  return std::max(stretched, 1);
+}
+
 std::ptrdiff_t stride_in_buffer(PixelFormat format, int plane, int width, int height,
                                 const std::vector<std::ptrdiff_t>& strides) {
   if (static_cast<std::size_t>(plane) < strides.size()) return strides[plane];
@@ -64,6 +78,13 @@ std::ptrdiff_t stride_in_buffer(PixelFormat format, int plane, int width, int he
 }
 
 }  // namespace
+
+ColorMatrix untagged_matrix(int width, int height) {
+  // Some GStreamer elements write BT.709 into untagged caps above this height, where it cannot
+  // be told from a tag. The width counts too, since standard definition on its side is not HD.
+  constexpr int kLargestStandardSide = 576;
+  return std::min(width, height) > kLargestStandardSide ? ColorMatrix::kBt709 : ColorMatrix::kBt601;
+}
 
 Frame::Frame(PixelFormat format, int width, int height, const std::array<Plane, 3>& planes,
              FrameOptions options)
@@ -80,6 +101,7 @@ Frame::Frame(PixelFormat format, int width, int height, const std::array<Plane, 
     }
   }
   check_options(format, options_);
+  stretched_width_ = stretch_width(width, options_.pixel_aspect);
 }
 
 Frame Frame::from_buffer(const void* data, std::size_t size, PixelFormat format, int width,

@@ -27,9 +27,11 @@ bool Copier::plan(const Recipe& recipe, const Frame& frame, const Region& region
                   const Placement& placement, bool to_levels, const Kernels& kernels) {
   const bool can_halve = frame.format() == PixelFormat::kGray &&
                          (recipe.resize == Resize::kLinear || recipe.resize == Resize::kArea);
-  shrink_ = can_halve && region.width != placement.x.resized ? 2 : 1;
-  left_ = first_pixel(region.cx, region.width, placement.x, shrink_, frame.width());
-  top_ = first_pixel(region.cy, region.height, placement.y, shrink_, frame.height());
+  const PixelGrid grid(frame);
+  const Region source = grid.locate(region);
+  shrink_ = can_halve && source.width != placement.x.resized ? 2 : 1;
+  left_ = first_pixel(source.cx, source.width, placement.x, shrink_, grid.columns());
+  top_ = first_pixel(source.cy, source.height, placement.y, shrink_, grid.rows());
   size_ = placement.x.size();
   if (left_ < 0 || top_ < 0 || size_ < kByteBlock || region.mirror || frame.rotation() != 0)
     return false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text.h"
 #include "edgert/error.h"
@@ -26,6 +27,11 @@ Span centred(double resized_length, int tensor_length, CropOffset offset) {
     origin = -static_cast<int>(std::nearbyint(excess / 2.0));
   }
   return {resized, origin, std::max(origin, 0), std::min(origin + resized, tensor_length)};
+}
+
+// Exact for square pixels, and for the ends and the middle of any axis.
+double rescaled(double position, int from, int to) {
+  return from == to ? position : position * to / from;
 }
 
 }  // namespace
@@ -54,6 +60,22 @@ Placement place(const Recipe& recipe, const Region& region) {
     placement.x = {x.resized, width - x.origin - x.resized, width - x.end, width - x.begin};
   }
   return placement;
+}
+
+PixelGrid::PixelGrid(const Frame& frame)
+    : shown_{frame.width(), frame.height()}, size_{frame.stored_width(), frame.stored_height()} {
+  if (frame.rotation() % 180 != 0) std::swap(size_.width, size_.height);
+}
+
+Point PixelGrid::locate(Point shown) const {
+  return {rescaled(shown.x, shown_.width, size_.width),
+          rescaled(shown.y, shown_.height, size_.height)};
+}
+
+Region PixelGrid::locate(Region shown) const {
+  const Point centre = locate(Point{shown.cx, shown.cy});
+  const Point sides = locate(Point{shown.width, shown.height});
+  return {centre.x, centre.y, sides.x, sides.y, shown.angle, shown.mirror};
 }
 
 Transform tensor_to_frame(const Recipe& recipe, const Frame& frame, const Region& region) {

@@ -24,6 +24,23 @@ struct Placement {
 
 Placement place(const Recipe& recipe, const Region& region);
 
+// The frame's own pixels, upright but not stretched: what the filters read.
+class PixelGrid {
+ public:
+  explicit PixelGrid(const Frame& frame);
+
+  int columns() const { return size_.width; }
+  int rows() const { return size_.height; }
+
+  // From the picture as it is shown. The region must not be turned.
+  Point locate(Point shown) const;
+  Region locate(Region shown) const;
+
+ private:
+  Size shown_;
+  Size size_;
+};
+
 Transform tensor_to_frame(const Recipe& recipe, const Frame& frame, const Region& region);
 
 }  // namespace edgert::preprocess

@@ -48,7 +48,7 @@ Region whole(const Frame& frame) {
 
 Plan::FrameKind Plan::kind_of(const Frame& frame) {
   return {frame.format(), frame.stored_width(), frame.stored_height(), frame.matrix(),
-          frame.range(),  frame.bits(),         frame.rotation()};
+          frame.range(),  frame.bits(),         frame.rotation(),      frame.pixel_aspect()};
 }
 
 Plan::Plan(const Recipe& recipe, const Kernels& kernels, const Writer& writer)

@@ -19,7 +19,7 @@ Region whole(const Frame& frame);
 class Plan {
  public:
   // Everything about a frame that a plan depends on.
-  using FrameKind = std::tuple<PixelFormat, int, int, ColorMatrix, ColorRange, int, int>;
+  using FrameKind = std::tuple<PixelFormat, int, int, ColorMatrix, ColorRange, int, int, double>;
   static FrameKind kind_of(const Frame& frame);
 
   // The arguments must outlive the plan.

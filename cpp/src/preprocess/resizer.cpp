@@ -54,9 +54,12 @@ void Resizer::plan(const Recipe& recipe, const Frame& frame, const Region& regio
   finish_ = finish_for(recipe.resize, deep_);
   color_ = ColorStage(frame, recipe.color, finish_, kernels);
 
-  Axis across = upright_axis(frame.width(), region.cx, region.width, placement.x, region.mirror);
-  Axis down = upright_axis(frame.height(), region.cy, region.height, placement.y, /*mirror=*/false);
-  across.enlarging = down.enlarging = across.resized > across.length || down.resized > down.length;
+  const PixelGrid grid(frame);
+  const Region source = grid.locate(region);
+  Axis across = upright_axis(grid.columns(), source.cx, source.width, placement.x, region.mirror);
+  Axis down = upright_axis(grid.rows(), source.cy, source.height, placement.y, /*mirror=*/false);
+  // By the picture as it is shown, or stretching wide pixels would stop `area` averaging the rows.
+  across.enlarging = down.enlarging = across.resized > region.width || down.resized > region.height;
   across.pads = down.pads = outside == Border::kPad;
   across.reverse_source = frame.rotation() == 90 || frame.rotation() == 180;
   down.reverse_source = frame.rotation() == 180 || frame.rotation() == 270;

@@ -6,8 +6,9 @@
 namespace edgert::preprocess {
 namespace {
 
-// From upright coordinates to the stored picture's, with pixel centres on whole numbers.
-Point to_stored(const Frame& frame, Point upright) {
+// From the shown picture's coordinates to the stored one's, with pixel centres on whole numbers.
+Point to_stored(const Frame& frame, Point shown) {
+  const Point upright = PixelGrid(frame).locate(shown);
   const double x = upright.x - 0.5;
   const double y = upright.y - 0.5;
   const double right = frame.stored_width() - 1;

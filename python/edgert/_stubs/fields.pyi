@@ -3,11 +3,14 @@
 from typing import Any, final
 
 from edgert._stubs.dms import Assessment, State
-from edgert._stubs.options import PixelFormat
+from edgert._stubs.options import ColorMatrix, PixelFormat
 from edgert._stubs.sessions import Model
 from edgert._stubs.streams import Result
 
 _PIXEL_FORMATS: tuple[PixelFormat, ...]
+
+def _untagged_matrix(width: int, height: int) -> ColorMatrix:
+    """The matrix of video that states none, by its stored size."""
 
 def _plane_shapes(format: PixelFormat, width: int, height: int) -> list[tuple[int, int]]:
     """The rows of each plane, and the bytes of a row without padding."""

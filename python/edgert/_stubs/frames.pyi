@@ -29,6 +29,7 @@ class Frame:
         range: ColorRange | None = None,
         bits: int | None = None,
         rotation: int = 0,
+        pixel_aspect: float = 1.0,
         timestamp: float | None = None,
     ) -> None:
         """A view of one array, shaped as OpenCV holds that format.
@@ -38,6 +39,7 @@ class Frame:
         - `matrix`, `range`: how YUV becomes colour. `range` defaults to limited for YUV only.
         - `bits`: 8 to 16. Required for gray16, and only for it.
         - `rotation`: 0, 90, 180 or 270 degrees clockwise to upright.
+        - `pixel_aspect`: a stored pixel's width over its height, before rotation.
         - `timestamp`: the capture time in seconds, on your own clock.
 
         Raises InvalidInput if the array does not fit the format.
@@ -51,6 +53,7 @@ class Frame:
         range: ColorRange | None = None,
         bits: int | None = None,
         rotation: int = 0,
+        pixel_aspect: float = 1.0,
         timestamp: float | None = None,
     ) -> Frame:
         """A view of an array for each plane, or of a PyAV frame's `planes`.
@@ -71,6 +74,7 @@ class Frame:
         range: ColorRange | None = None,
         bits: int | None = None,
         rotation: int = 0,
+        pixel_aspect: float = 1.0,
         timestamp: float | None = None,
     ) -> Frame:
         """A view of contiguous bytes. `width` and `height` are as stored, before rotation.
@@ -84,10 +88,10 @@ class Frame:
         """How the pixels lie in memory."""
     @property
     def width(self) -> int:
-        """In pixels, once the frame is upright."""
+        """As a player shows the picture: with square pixels, and upright."""
     @property
     def height(self) -> int:
-        """In pixels, once the frame is upright."""
+        """As a player shows the picture: with square pixels, and upright."""
     @property
     def matrix(self) -> ColorMatrix:
         """How YUV becomes RGB. Other formats ignore it."""
@@ -101,6 +105,9 @@ class Frame:
     def rotation(self) -> int:
         """Degrees clockwise from the stored picture to the upright one: 0, 90, 180 or 270."""
     @property
+    def pixel_aspect(self) -> float:
+        """A stored pixel's width over its height. Stored rows are shown this many times as long."""
+    @property
     def timestamp(self) -> float | None:
         """The capture time in seconds, on the clock of whoever made the frame."""
     @property
@@ -112,10 +119,11 @@ class Frame:
         matrix: ColorMatrix | None = None,
         range: ColorRange | None = None,
         rotation: int | None = None,
+        pixel_aspect: float | None = None,
         timestamp: float | None = None,
     ) -> Frame:
         """A view of the same pixels with other tags. None keeps a tag as it is."""
     def copy(self) -> Frame:
         """A frame that owns a copy of the pixels."""
     def to_array(self, color: Color = "rgb") -> NDArray[np.uint8]:
-        """The upright picture as a new array: (H, W, 3), or (H, W) for gray."""
+        """The picture as it is shown, as a new array: (H, W, 3), or (H, W) for gray."""
