@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from edgert._core import Frame
 from edgert._errors import InvalidInput
@@ -18,6 +19,11 @@ from edgert._files import written_whole
 _CONTAINERS = (".mp4", ".mov", ".mkv")
 _TIME_BASE = Fraction(1, 90000)
 _SMALLEST_SIDE = 480  # Smaller frames are enlarged, so that the marks can be read.
+_BT601 = 6  # H.273's code. Without the tag, players would take a large video for BT.709.
+
+
+def _even_size(frame: Frame, zoom: Fraction) -> tuple[int, int]:
+    return 2 * math.ceil(frame.width * zoom / 2), 2 * math.ceil(frame.height * zoom / 2)
 
 
 class AnnotatedVideo:
@@ -29,11 +35,13 @@ class AnnotatedVideo:
         self._last_time: float | None = None
 
     def add(self, frame: Frame, time: float, draw: Callable[[Image.Image], None]) -> None:
-        """`draw` gets the frame in RGB at the video's size, which the first frame settles."""
+        """`draw` gets the frame in RGB, as large as fits the size that the first frame settles."""
         stream = self._stream or self._open_stream(frame)
-        image = Image.fromarray(frame.to_array()).convert("RGB")
-        image = image.resize((stream.width, stream.height), Image.Resampling.BILINEAR)
+        zoom = min(Fraction(stream.width, frame.width), Fraction(stream.height, frame.height))
+        image = Image.fromarray(frame.to_array())
+        image = image.resize(_even_size(frame, zoom), Image.Resampling.BILINEAR)
         draw(image)
+        image = ImageOps.pad(image, (stream.width, stream.height))
         picture = av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")
         if self._last_time is not None:
             step = round((time - self._last_time) / _TIME_BASE)
@@ -50,10 +58,9 @@ class AnnotatedVideo:
     def _open_stream(self, frame: Frame) -> av.VideoStream:
         zoom = -(-_SMALLEST_SIDE // max(frame.width, frame.height))
         stream = self._container.add_stream("h264", self._fps, options={"preset": "veryfast"})
-        stream.width, stream.height = (
-            -(-side * zoom // 2) * 2 for side in (frame.width, frame.height)
-        )
+        stream.width, stream.height = _even_size(frame, Fraction(zoom))
         stream.pix_fmt = "yuv420p"
+        stream.codec_context.colorspace = _BT601
         stream.codec_context.time_base = _TIME_BASE
         self._stream = stream
         return stream

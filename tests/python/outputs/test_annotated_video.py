@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 
@@ -15,3 +16,23 @@ def test_it_shows_the_drawing_and_keeps_the_times_of_a_source_without_a_rate(tmp
     pixels = written[-1].to_array()
     assert pixels.shape[:2] == (384, 512)
     assert pixels[:, :240].min() > 240 and pixels[:, 272:].max() < 15
+
+
+def test_each_frame_keeps_the_shape_that_a_player_shows(tmp_path):
+    white = edgert.Frame(np.full((240, 240), 255, np.uint8), "gray")
+    with annotated_video(tmp_path / "v.mp4", 10) as video:
+        video.add(white.with_tags(pixel_aspect=2), 0, lambda image: None)
+        video.add(white, 0.1, lambda image: None)
+    wide, square = (each.to_array("gray") for each in edgert.open_source(tmp_path / "v.mp4"))
+    assert wide.shape == square.shape == (240, 480) and wide.min() > 240
+    assert np.flatnonzero(square[120] > 128).tolist() == list(range(120, 360))
+
+
+def test_a_large_video_states_its_colours(tmp_path):
+    orange = np.full((720, 1280, 3), (220, 86, 44), np.uint8)
+    with annotated_video(tmp_path / "v.mp4", 10) as video:
+        video.add(edgert.Frame(orange, "rgb"), 0, lambda image: None)
+    with av.open(tmp_path / "v.mp4") as container:
+        assert next(container.decode()).colorspace == 6  # SMPTE 170M, which is BT.601.
+    [written] = edgert.open_source(tmp_path / "v.mp4")
+    assert written.to_array()[360, 640] == pytest.approx((220, 86, 44), abs=3)
