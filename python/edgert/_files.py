@@ -17,6 +17,7 @@ STDOUT = Path("-")
 _SECRETS = re.compile(
     r":.*@(?!sha256:)"  # A login, but not the digest of a container image.
     r"|:/.*[?#=;&]"  # Parameters after a scheme.
+    r"|^\s*([a-z][a-z0-9+.-]+:|[\w.-]+:\d+|\d+(\.\d+){3})/"  # A path after a scheme or a host.
     r"|[?&].*="  # A query.
     r"|/.*(pass|pwd|token|secret)\w*=",  # But not every folder such as date=2025.
     re.DOTALL | re.IGNORECASE,

@@ -63,7 +63,7 @@ def open_source(
     Raises FileNotFound, InvalidInput for what cannot be read or is refused, SourceError for a
     camera that cannot be reached, and MissingExtra for compressed video without PyAV.
     """
-    source = Address.find(source) or source  # First, so that no traceback shows a password.
+    source = Address.resolve(source) or source  # First, so that no traceback shows a password.
     options = SourceOptions(
         size=size,
         format=format,

@@ -292,7 +292,7 @@ def test_what_cannot_be_opened_is_refused_with_the_cause(rtsp, http):
             (http("/"), SourceError, "not a video stream"),
             (http("/still"), InvalidInput, "is a file and not a live stream"),
         ]:
-            with pytest.raises(kind, match=f"cannot open {url}: .*{cause}"):
+            with pytest.raises(kind, match=f"cannot open {url.rpartition('/')[0]}: .*{cause}"):
                 open_source(url, **PATIENT)
     with pytest.raises(SourceError, match="no frame came within 1 s"):
         open_source(http("/rubbish"), open_timeout=1)
@@ -352,7 +352,7 @@ def test_a_password_works_and_is_never_shown(scheme, guard, ffmpeg_log):
         }
         shown = run_python(script, env=os.environ | logins, cwd=SUPPORT, errors="replace").stderr
     assert "refused the user name or password" in shown and "gave up after" in shown
-    assert f"<Source {server.url()}>" in shown
+    assert f"<Source {server.url('')}>" in shown
     encoded = [base64.b64encode(f"admin:{word}".encode()).decode() for word in (PASSWORD, "s3cret")]
     for secret in ("s3cret", "hunter2%20", "Authorization", *encoded):
         assert secret not in shown
@@ -361,10 +361,13 @@ def test_a_password_works_and_is_never_shown(scheme, guard, ffmpeg_log):
 @pytest.mark.parametrize(
     ("url", "shown"),
     [
-        ("rtsp://admin:secret@cam:554/one", "rtsp://cam:554/one"),
-        (" RTSP://admin:se@cret@[::1]/\n", "rtsp://[::1]/"),
-        ("http://cam/video.cgi?user=a&pwd=secret", "http://cam/video.cgi..."),
-        ("rtsp://cam/user=admin_password=secret_channel=1", "rtsp://cam/user..."),
+        ("rtsp://admin:secret@cam:554/one", "rtsp://cam:554"),
+        (" RTSP://admin:se@cret@[::1]/\n", "rtsp://[::1]"),
+        ("http://cam/video.cgi?user=a&pwd=secret", "http://cam"),
+        ("https://cam:8443/secret/live", "https://cam:8443"),
+        ("http://cam?secret", "http://cam"),
+        ("rtsp://cam;key=secret/live", "rtsp://..."),
+        ("rtsp://cam/user=admin_password=secret_channel=1", "rtsp://cam"),
         ("rtsp://admin:secret", "rtsp://..."),
         ("rtsp://admin:12/secret@cam/", "rtsp://..."),
         ("rtsp://admin:secret#1@cam/", "rtsp://..."),
@@ -425,7 +428,7 @@ def test_the_command_reports_a_gap_and_ends_cleanly_on_a_signal(model, tmp_path,
     report, records = json.loads(out), list(map(json.loads, lines.read_text().splitlines()))
     assert process.returncode == 0 and report["processed"] == len(records)
     assert report["source"]["gaps"] == sum(len(record.get("gaps", ())) for record in records)
-    assert f"Warning: lost {server.url()}" in notes and "is back after" in notes
+    assert f"Warning: lost {server.url('')}: " in notes and "is back after" in notes
     assert "inference" in {event["name"] for event in json.loads(trace.read_text())["traceEvents"]}
     assert "secret" not in out + notes + lines.read_text() + trace.read_text()
 
