@@ -75,6 +75,23 @@ def test_the_chosen_mode_gives_the_right_pixels_and_counts_bad_frames(
     assert facts == [width, fps, matrix, 3] and np.abs(np.subtract(colors, COLOR)).max() <= 2
 
 
+@pytest.mark.parametrize("field", ["2", "5", "6", "7"])  # Top; stacked either way; in turns.
+def test_separate_fields_are_refused(run, environment, field):
+    environment["CAMERA_FIELD"] = field
+    script = """
+        try:
+            camera()
+        except edgert.InvalidInput as error:
+            show(str(error))
+    """
+    assert "separate fields" in run(script)[0]
+
+
+def test_a_driver_that_can_weave_its_fields_is_asked_to(run, environment):
+    environment |= {"CAMERA_FIELD": "5", "CAMERA_OTHER_FIELD": "4"}
+    assert run("show(next(iter(camera())).height)") == [32]
+
+
 def test_it_comes_back_in_the_same_mode_and_leaves_nothing_behind(run):
     script = """
         before = holdings()

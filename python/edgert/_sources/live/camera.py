@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from edgert._core import Frame, _plane_shapes
 from edgert._extras import require
 from edgert._sources.live import videodev
-from edgert._sources.live.camera_modes import CODECS, Mode, WantedMode, choose_mode
+from edgert._sources.live.camera_modes import CODECS, SEPARATE_FIELDS, Mode, WantedMode, choose_mode
 from edgert._sources.live.driver import Capture, Lost, Refused, Waiter
 from edgert._sources.live.videodev import ask
 from edgert._sources.pixels import resolve_format
@@ -72,7 +72,7 @@ class Camera:
                 require("av", "video")
                 from edgert._sources.live.decoder import Decoder
 
-                self._decoder = Decoder(mode.format)
+                self._decoder = Decoder(mode.format, self._count_lost)
             self._map_buffers()
             ask(self._device, videodev.STREAM_ON, ctypes.c_uint32(self._kind))
 
@@ -85,11 +85,11 @@ class Camera:
                 except BlockingIOError:
                     continue
             if pieces and self._decoder:
-                self.lost_frames += self._decoder.decode(pieces[0], None, captured)
+                self._decoder.decode(pieces[0], None, captured)
             elif pieces and (frame := _to_frame(pieces, self._mode)):
                 return Capture(frame, captured)
             else:
-                self.lost_frames += 1
+                self._lose(1, captured)
         return self._decoder.ready.popleft()
 
     def disconnect(self) -> None:
@@ -106,6 +106,14 @@ class Camera:
         os.close(device)
 
     close = disconnect
+
+    def _lose(self, frames: int, at: float) -> None:
+        self._count_lost(frames)
+        if self._decoder:
+            self._decoder.restart(at)
+
+    def _count_lost(self, frames: int) -> None:
+        self.lost_frames += frames
 
     def _buffer_kind(self) -> int:
         try:
@@ -139,14 +147,16 @@ class Camera:
         captured = time.monotonic()
         if buffer.flags & videodev.CLOCK_MASK == videodev.MONOTONIC and buffer.seconds:
             captured = min(captured, buffer.seconds + buffer.microseconds / 1e6)
-        if self._sequence is not None:
-            self.lost_frames += max(0, buffer.sequence - self._sequence - 1)
+        if self._sequence is not None and buffer.sequence > self._sequence + 1:
+            self._lose(buffer.sequence - self._sequence - 1, captured)
         self._sequence = buffer.sequence
         pieces = [
             memory[getattr(part, "start", 0) : part.used]
             for memory, part in zip(self._maps[buffer.index], self._parts(buffer), strict=True)
         ]
         damaged = buffer.flags & videodev.DAMAGED or not all(pieces)
+        if not damaged and buffer.field in videodev.SEPARATE_FIELDS:
+            raise Refused(SEPARATE_FIELDS)
         ask(self._device, videodev.QUEUE, buffer)
         return [] if damaged else pieces, captured
 

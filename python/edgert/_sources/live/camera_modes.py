@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from edgert._stubs.options import ColorMatrix, ColorRange
 
 CODECS = ("mjpeg", "h264", "hevc")
+SEPARATE_FIELDS = (
+    "it gives interlaced video as separate fields, which are half-pictures; "
+    "choose a size at which it weaves them, or deinterlace its frames and pipe them in"
+)
 # By V4L2's code, and best first: what needs no decoding, in colour, with the fewest bytes.
 _FORMATS = {
     b"NV12": "nv12",
@@ -83,6 +87,7 @@ class Mode:
     format: str
     size: tuple[int, int]
     fps: float | None
+    whole: bool  # False if its fields come apart.
     strides: tuple[int, ...]  # One for each piece of memory that a frame comes in.
     matrix: ColorMatrix
     range: ColorRange | None
@@ -99,12 +104,15 @@ def choose_mode(device: int, kind: int, wanted: WantedMode) -> Mode:
     if wanted.format:  # Also by the code that v4l2-ctl prints, such as MJPG.
         as_code = wanted.format.upper().ljust(4).encode(errors="replace")
         wanted_format = resolve_format(_FORMATS.get(as_code, wanted.format.lower()))
-    slower = []
+    slower, in_fields = [], False
     for code in readable:
         if wanted_format and wanted_format != resolve_format(_FORMATS[code]):
             continue
         mode = _set(device, kind, code, wanted.size or (current.width, current.height), wanted.fps)
         if mode is None or wanted.size not in (None, mode.size):
+            continue
+        if not mode.whole:
+            in_fields = True
             continue
         if not wanted.fps or math.isclose(mode.fps or 0, wanted.fps, rel_tol=_RATE_TOLERANCE):
             return mode
@@ -115,6 +123,8 @@ def choose_mode(device: int, kind: int, wanted: WantedMode) -> Mode:
         raise Refused(f"edgert reads none of its pixel formats ({codes})")
     if slower:
         raise Refused(f"it cannot give {wanted}; nearest: {', '.join(dict.fromkeys(slower))}")
+    if in_fields:
+        raise Refused(SEPARATE_FIELDS)
     modes = dict.fromkeys(f"{_FORMATS[code]} {_sizes(device, code)}".strip() for code in readable)
     raise Refused(f"it cannot give {wanted}; it offers: {'; '.join(modes)}")
 
@@ -124,10 +134,13 @@ def _set(
 ) -> Mode | None:
     format = videodev.Format(kind)
     pixels = _pixels(format)
-    pixels.width, pixels.height = size
-    pixels.fourcc, pixels.field = int.from_bytes(code, "little"), videodev.PROGRESSIVE
-    if not _try(device, videodev.SET_FORMAT, format) or _code(pixels.fourcc) != code:
-        return None
+    for field in (videodev.PROGRESSIVE, videodev.WOVEN):
+        pixels.width, pixels.height = size
+        pixels.fourcc, pixels.field = int.from_bytes(code, "little"), field
+        if not _try(device, videodev.SET_FORMAT, format) or _code(pixels.fourcc) != code:
+            return None
+        if pixels.field not in videodev.SEPARATE_FIELDS:
+            break
     if fps:
         period = 1 / Fraction(fps).limit_denominator(1001)
         asked = videodev.Timing(kind, seconds=period.numerator, frames=period.denominator)
@@ -143,6 +156,7 @@ def _set(
         _FORMATS[code],
         (pixels.width, pixels.height),
         timing.frames / timing.seconds if timing.seconds and timing.frames else None,
+        pixels.field not in videodev.SEPARATE_FIELDS,
         tuple(plane.stride for plane in planes),
         _MATRIX_BY_ENCODING.get(pixels.encoding, by_default),
         "full" if full and _FORMATS[code] in _YUV else None,

@@ -41,7 +41,7 @@ class Driver(Protocol):
     """Deadlines are on the monotonic clock. Only one thread calls at a time."""
 
     fps: float | None
-    lost_frames: int  # Those that came damaged, or that the camera says it skipped.
+    lost_frames: int  # Those that were skipped or damaged, or that rest on such a frame.
 
     def connect(self, deadline: float) -> None: ...
 

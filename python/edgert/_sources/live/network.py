@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from edgert._sources.address import Address
 from edgert._sources.live import receiver
 from edgert._sources.live.decoder import Decoder
 from edgert._sources.live.driver import Capture, Lost, Refused, Waiter
+from edgert._sources.live.jpeg_stream import JpegStream
 from edgert._sources.options import Transport
 
 
@@ -28,6 +30,8 @@ def _ffmpeg_options(address: Address, transport: Transport) -> dict[str, str]:
     }
     if address.scheme.startswith("rtsp"):
         options |= {"rtsp_transport": transport, "allowed_media_types": "video", "probesize": "32"}
+        if transport == "tcp":  # A camera or a relay drops packets too. Only a queue notices.
+            options["reorder_queue_size"] = "2"
     if address.scheme.endswith("s"):
         import ssl
 
@@ -46,11 +50,12 @@ class NetworkCamera:
         self._waiter = waiter
         self._receiver: _Receiver | None = None
         self._decoder: Decoder | None = None
+        self._jpegs = JpegStream()
         self._ending: tuple[bytes, str] | None = None  # Once the receiver is idle again.
 
     def connect(self, deadline: float) -> None:
         self._ending = None
-        self._receiver = self._receiver or _Receiver(self._waiter)
+        self._receiver = self._receiver or _Receiver(self._address, self._waiter)
         self._receiver.request(self._address, self._options)
 
     def read(self, deadline: float) -> Capture | None:
@@ -77,21 +82,31 @@ class NetworkCamera:
     def _take_message(self, deadline: float) -> None:
         assert self._receiver
         kind, data, pts, arrived = self._receiver.receive(deadline)
+        known = None if pts == receiver.NO_TIME else pts
         if kind == receiver.DESCRIPTION:
             description = json.loads(data)
             self.fps = description["fps"]
-            self._decoder = Decoder(description["codec"], bytes.fromhex(description["extradata"]))
+            extradata = bytes.fromhex(description["extradata"])
+            self._decoder = Decoder(description["codec"], self._count_lost, extradata)
+            self._jpegs = JpegStream()
         elif kind == receiver.PACKET and self._decoder:
-            known = None if pts == receiver.NO_TIME else pts
-            self.lost_frames += self._decoder.decode(data, known, arrived)
+            self._decoder.decode(bytes(data), known, arrived)
+        elif kind == receiver.PACKET_AFTER_LOSS and self._decoder:
+            self._decoder.decode_after_loss(bytes(data), known, arrived)
+        elif kind == receiver.JPEG_BYTES and self._decoder:
+            for picture in self._jpegs.add(data):
+                self._decoder.decode(picture, None, arrived)
         else:
             self._ending = kind, data.decode()
             if self._decoder:
-                self.lost_frames += self._decoder.decode(None, None, arrived)
+                self._decoder.restart(arrived)
+
+    def _count_lost(self, frames: int) -> None:
+        self.lost_frames += frames
 
 
 class _Receiver:
-    def __init__(self, waiter: Waiter) -> None:
+    def __init__(self, address: Address, waiter: Waiter) -> None:
         self._waiter = waiter
         self._socket, theirs = socket.socketpair()
         with theirs:
@@ -101,6 +116,9 @@ class _Receiver:
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
+                    env={
+                        name: text for name, text in os.environ.items() if not address.is_in(text)
+                    },
                     start_new_session=True,  # Ctrl-C is this process's to handle.
                 )
             except OSError as error:

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 CAPTURE, CAPTURE_PLANES = 1, 9  # Buffer types.
 CAN_CAPTURE, CAN_CAPTURE_PLANES, CAN_STREAM, HAS_OWN_CAPABILITIES = 0x1, 0x1000, 1 << 26, 1 << 31
 MAPPED = 1  # The kind of memory.
-PROGRESSIVE = 1
+PROGRESSIVE, WOVEN = 1, 4  # Orders of fields that make a whole picture.
+SEPARATE_FIELDS = (2, 3, 5, 6, 7)  # Only the top or the bottom; one above the other; in turns.
 DISCRETE = 1
 DAMAGED, CLOCK_MASK, MONOTONIC = 0x40, 0xE000, 0x2000  # A buffer's flags.
 MOST_PLANES = 8

@@ -1,7 +1,9 @@
 /* A stand-in for a V4L2 webcam at /dev/video-stand-in, loaded with LD_PRELOAD. It is built with the
  * kernel's header, so it also checks the sizes and offsets that Python uses. Its rows are padded,
  * frame 2 is flagged as damaged, frame 3 is short and frame 4 is skipped. It is plugged in while
- * the file $CAMERA_PLUG exists. $CAMERA_JPEG is its picture as a JPEG. */
+ * the file $CAMERA_PLUG exists. $CAMERA_JPEG is its picture as a JPEG. With $CAMERA_FIELD it is
+ * interlaced: that is its order of fields, unless it is asked for the one in $CAMERA_OTHER_FIELD.
+ */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -27,11 +29,19 @@ static int fail(int code) {
 
 static int plugged(void) { return access(getenv("CAMERA_PLUG"), F_OK) == 0; }
 
-static void set_mode(unsigned format, unsigned width) {
+static unsigned choose_field(unsigned asked) {
+  const char* usual = getenv("CAMERA_FIELD");
+  const char* other = getenv("CAMERA_OTHER_FIELD");
+  if (other != NULL && atoi(other) == (int)asked) return asked;
+  return usual != NULL ? atoi(usual) : V4L2_FIELD_NONE;
+}
+
+static void set_mode(unsigned format, unsigned width, unsigned field) {
   width = width > 64 ? 128 : 64;
   mode = (struct v4l2_pix_format){.width = width,
                                   .height = width / 2,
                                   .pixelformat = format,
+                                  .field = choose_field(field),
                                   .bytesperline = width + kPadding,
                                   .colorspace = V4L2_COLORSPACE_REC709,
                                   .quantization = V4L2_QUANTIZATION_FULL_RANGE};
@@ -63,7 +73,8 @@ static int dequeue(struct v4l2_buffer* buffer) {
   buffer->index = __builtin_ctz(queued);
   queued &= queued - 1;
   buffer->sequence = sequence += sequence == 3 ? 2 : 1;
-  buffer->bytesused = sequence == 3 ? (draw(pixels), 20) : draw(pixels);
+  buffer->bytesused = draw(pixels) - (sequence == 3 ? 100 : 0);
+  buffer->field = mode.field;
   buffer->flags = sequence == 2 ? V4L2_BUF_FLAG_ERROR : 0;
   return pwrite(memory, pixels, kBufferBytes, buffer->index * kBufferBytes) < 0 ? -1 : 0;
 }
@@ -90,7 +101,7 @@ static int answer(unsigned request, void* argument) {
       size->discrete = (struct v4l2_frmsize_discrete){64 << size->index, 32 << size->index};
       return size->index > 1 ? fail(EINVAL) : 0;
     case VIDIOC_S_FMT:
-      set_mode(pixels->pixelformat, pixels->width); /* Falls through. */
+      set_mode(pixels->pixelformat, pixels->width, pixels->field); /* Falls through. */
     case VIDIOC_G_FMT:
       *pixels = mode;
       return 0;
@@ -130,7 +141,7 @@ int on_open(const char* path, int flags, int permissions) {
   if (!plugged()) return fail(ENOENT);
   if (memory < 0) memory = memfd_create("camera", MFD_CLOEXEC);
   queued = sequence = 0;
-  set_mode(kFormats[0], 64);
+  set_mode(kFormats[0], 64, V4L2_FIELD_ANY);
   return camera = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 }
 
@@ -146,8 +157,8 @@ int on_ioctl(int file, unsigned long request, void* argument) {
   return plugged() ? answer(request, argument) : fail(ENODEV);
 }
 
-void* on_mmap(void* at, size_t size, int access, int flags, int file, off_t offset) __asm__(
-    "mmap64");
+void* on_mmap(void* at, size_t size, int access, int flags, int file,
+              off_t offset) __asm__("mmap64");
 void* on_mmap(void* at, size_t size, int access, int flags, int file, off_t offset) {
   return mmap(at, size, access, flags, file == camera && file >= 0 ? memory : file, offset);
 }
