@@ -96,6 +96,7 @@ void bind_dms_events(py::module_& module) {
       .def_readonly("away", &Assessment::away)
       .def_readonly("perclos", &Assessment::perclos)
       .def_readonly("perclos_valid", &Assessment::perclos_valid)
+      .def_readonly("silent", &Assessment::silent)
       .def_property_readonly("events", [](const Assessment& self) { return self.events; })
       .def_property_readonly("ended", [](const Assessment& self) { return self.ended; })
       .def_property_readonly("active", [](const Assessment& self) { return self.active; })
@@ -119,6 +120,8 @@ void bind_dms_events(py::module_& module) {
           [](const EventDetector& self) { return thresholds_to_dict(self.thresholds()); })
       .def("update", update, "timestamp"_a, py::kw_only(), "face"_a = true,
            "Takes one frame's signals as keywords. What is left out was not measured.")
+      .def("update_silence", &EventDetector::update_silence, "timestamp"_a,
+           "Says that no frame has come by this time.")
       .def("reset", &EventDetector::reset, "Forgets everything, as for another driver.");
 }
 

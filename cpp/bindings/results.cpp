@@ -66,13 +66,17 @@ void bind_results(py::module_& module) {
       .def_readonly("dropped", &Result::dropped)
       .def_readonly("timestamp", &Result::timestamp)
       .def_readonly("latency", &Result::latency)
+      .def_readonly("silent", &Result::silent)
       .def_property_readonly("transform", [](const Result& result) { return result.transform; })
       .def_property_readonly("frame", [](const Result& result) { return result.frame; })
       .def_property_readonly("outputs", outputs_of)
       .def_property_readonly("error", error_of)
       .def("__repr__", [](const Result& r) {
         return py::str("<Result {} at {:.3f} s{}>")
-            .format(r.index, r.timestamp, r.error ? ", failed" : "");
+            .format(r.index, r.timestamp,
+                    r.error    ? ", failed"
+                    : r.silent ? ", silent"
+                               : "");
       });
 
   module.def("_result_fields", result_fields, "result"_a, "What each JSON line starts with.");

@@ -167,24 +167,32 @@ void bind_stream(py::module_& module) {
                          py::custom_type_setup(OpenStream::make_collectable),
                          "Runs a task on worker threads, with bounded queues on both sides.")
       .def(py::init([](const py::object& task, Policy policy, std::optional<Int> max_waiting,
-                       std::optional<Int> max_results, bool keep_frames,
-                       const std::optional<std::shared_ptr<Workers>>& workers,
+                       std::optional<Int> max_results, std::optional<Int> max_failures,
+                       bool keep_frames, const std::optional<std::shared_ptr<Workers>>& workers,
                        const std::optional<std::shared_ptr<Trace>>& trace,
                        const std::optional<std::string>& name) {
              return std::make_unique<OpenStream>(
-                 to_task(task), StreamOptions{policy, max_waiting, max_results, keep_frames,
-                                              handle_signals, workers.value_or(nullptr),
-                                              trace.value_or(nullptr), name.value_or("")});
+                 to_task(task),
+                 StreamOptions{policy, max_waiting, max_results, keep_frames, handle_signals,
+                               workers.value_or(nullptr), trace.value_or(nullptr),
+                               name.value_or(""), max_failures});
            }),
            "task"_a, py::kw_only(), "policy"_a = "latest", "max_waiting"_a = py::none(),
-           "max_results"_a = py::none(), "keep_frames"_a = false, "workers"_a = py::none(),
-           "trace"_a = py::none(), "name"_a = py::none())
+           "max_results"_a = py::none(), "max_failures"_a = StreamOptions::kDefaultMaxFailures,
+           "keep_frames"_a = false, "workers"_a = py::none(), "trace"_a = py::none(),
+           "name"_a = py::none())
       .def("submit", submit, "frame"_a, py::kw_only(), "borrow"_a = false,
            "captured"_a = py::none(), "timeout"_a = py::none(),
            "Returns the frame's index. Unless `borrow` is set, the buffer is free for reuse at "
            "once.")
       .def("poll", poll, "timeout"_a = 0.0,
            "The next result, or None. A timeout of None waits until the stream is done.")
+      .def(
+          "watch_silence", [](OpenStream& stream) { stream->watch_silence(); },
+          "From now on, a Monitor gives silent results while no frame comes.")
+      .def(
+          "ignore_silence", [](OpenStream& stream) { stream->ignore_silence(); },
+          "Ends that, as for a source that is paused on purpose.")
       .def(
           "finish", [](OpenStream& stream) { stream->finish(); },
           "No more input. What is queued still drains.")

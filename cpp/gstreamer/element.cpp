@@ -28,7 +28,8 @@ struct State {
   std::mutex mutex;  // For `properties` and for changes of `runner`.
   Properties properties;
   std::shared_ptr<Runner>
-      runner;  // Made at the first buffer, when the source can say if it is live.
+      runner;         // Made at the first buffer, when the source can say if it is live.
+  bool live = false;  // Set with `runner`.
   Run run;
 };
 
@@ -100,23 +101,43 @@ gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps* /*same*/) {
   return gst_video_info_from_caps(&state_of(element).run.info, caps);
 }
 
-Policy choose_policy(GstBaseTransform* element, const std::string& name) {
-  if (name != "auto") return from_name<Policy>(name);
+bool is_live(GstBaseTransform* element) {
   gboolean live = FALSE;
   GstQuery* query = gst_query_new_latency();
   if (gst_pad_peer_query(element->sinkpad, query) != 0)
     gst_query_parse_latency(query, &live, nullptr, nullptr);
   gst_query_unref(query);
-  return live != 0 ? Policy::kLatest : Policy::kAll;
+  return live != 0;
+}
+
+Policy choose_policy(const std::string& name, bool live) {
+  if (name != "auto") return from_name<Policy>(name);
+  return live ? Policy::kLatest : Policy::kAll;
+}
+
+// A live source owes frames only while the pipeline plays.
+void watch_silence_in(GstState now, State& state) {
+  const std::lock_guard lock(state.mutex);
+  if (!state.runner || !state.live) return;
+  now == GST_STATE_PLAYING ? state.runner->watch_silence() : state.runner->ignore_silence();
+}
+
+GstStateChangeReturn change_state(GstElement* element, GstStateChange change) {
+  if (!GST_PAD_IS_EOS(GST_BASE_TRANSFORM_SINK_PAD(element)))
+    watch_silence_in(GST_STATE_TRANSITION_NEXT(change), state_of(element));
+  return base_class().parent_class.change_state(element, change);
 }
 
 GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
   const bool submitted = guarded(element, [&](State& state) {
     const Run& run = state.run;
     if (!state.runner) {
-      auto runner = std::make_shared<Runner>(GST_ELEMENT(element), run.work,
-                                             choose_policy(element, run.policy));
+      const bool live = is_live(element);
+      auto runner =
+          std::make_shared<Runner>(GST_ELEMENT(element), run.work, choose_policy(run.policy, live));
+      if (live) runner->watch_silence();
       const std::lock_guard lock(state.mutex);
+      state.live = live;
       state.runner = std::move(runner);
     }
     FrameOptions options;
@@ -143,6 +164,7 @@ gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   }
   // No result may follow the end, or a seek, on the bus.
   if ((type == GST_EVENT_EOS || type == GST_EVENT_FLUSH_STOP) && state.runner) {
+    if (type == GST_EVENT_EOS) state.runner->ignore_silence();
     state.runner->drain();
     if (type == GST_EVENT_EOS) state.runner->post_stats();
   }
@@ -195,6 +217,7 @@ void gst_edgert_infer_class_init(GstEdgertInferClass* type) {
   object->get_property = get_property;
   object->finalize = finalize;
   install_properties(object);
+  element->change_state = change_state;
 
   gst_element_class_set_static_metadata(
       element, "edgert inference", "Filter/Analyzer/Video",

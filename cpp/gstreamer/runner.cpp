@@ -102,7 +102,7 @@ void Runner::read_results() {
 
 void Runner::post_result(const Result& result) {
   std::unique_lock lock(mutex_);
-  const GstClockTime pts = unposted_.at(result.index);
+  const GstClockTime pts = result.silent ? GST_CLOCK_TIME_NONE : unposted_.at(result.index);
   lock.unlock();
 
   Fields fields(Form::kMessage);
@@ -122,7 +122,7 @@ void Runner::post_result(const Result& result) {
   for (Message& other : others) post(std::move(other));
 
   lock.lock();
-  unposted_.erase(unposted_.begin(), unposted_.upper_bound(result.index));
+  unposted_.erase(unposted_.begin(), unposted_.lower_bound(result.index + (result.silent ? 0 : 1)));
   changed_.notify_all();
 }
 

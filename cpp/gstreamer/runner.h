@@ -34,6 +34,10 @@ class Runner {
   // Waits until every buffer has been let go and every result posted.
   bool drain();
 
+  // For a live source, while frames are to be expected.
+  void watch_silence() { stream_.watch_silence(); }
+  void ignore_silence() { stream_.ignore_silence(); }
+
   void post_stats() { post(stats()); }
   Message stats() const { return stats_message(stream_.stats(), unreadable_); }
 

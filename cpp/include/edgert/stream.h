@@ -26,6 +26,8 @@ enum class Policy {
 EDGERT_NAMED_ENUM(Policy);
 
 struct StreamOptions {
+  static constexpr int kDefaultMaxFailures = 30;
+
   Policy policy = Policy::kLatest;
   std::optional<int> max_waiting;  // Frames held while the task is busy. Unset: 1, or 4 for kAll.
   std::optional<int> max_results;  // Unread results. Unset: 8, or 64 for kAll.
@@ -37,6 +39,8 @@ struct StreamOptions {
       nullptr;                             // Shared with other streams. Null: threads of its own.
   std::shared_ptr<Trace> trace = nullptr;  // Records when each stage ran.
   std::string name = {};                   // In the log and the trace. Empty: "stream N".
+  // So many failed frames in a row end the stream. Unset: no number does.
+  std::optional<int> max_failures = kDefaultMaxFailures;
 };
 
 struct SubmitOptions {
@@ -53,6 +57,9 @@ struct EDGERT_API Result {
   std::optional<Frame> frame;
   std::any value;
   std::exception_ptr error;  // Set if the frame failed.
+  // True for the value of Task::process_silence(). It stands for no frame and is in no count, and
+  // its index is that of the frame which is awaited.
+  bool silent = false;
 
   // The task's value. Rethrows the error of a failed frame.
   template <typename Value>
@@ -105,13 +112,19 @@ class EDGERT_API Stream {
   std::int64_t submit(const Frame& frame, const SubmitOptions& options = {});
 
   // The next result, or nothing if `timeout` seconds pass or the stream is done. After the last
-  // result, it throws the DeviceError that ended the stream, if one did.
+  // result, it throws what ended the stream: a DeviceError, or an Error for a run of failures.
   std::optional<Result> poll(double timeout = 0);
   // As poll(), but waits for as long as it takes.
   std::optional<Result> next();
   // For an event loop: a descriptor that is readable whenever next() would not wait. It belongs to
   // the stream and lasts as long; only watch it.
   int fileno();
+
+  // For a live source: from now on, a task with a silence_limit() is told when no frame comes, and
+  // gives silent results. Other tasks are not affected.
+  void watch_silence();
+  // Ends that, as for a source that is paused on purpose.
+  void ignore_silence();
 
   // No more input. What is queued still drains.
   void finish();

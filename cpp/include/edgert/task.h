@@ -50,8 +50,8 @@ class EDGERT_API Task {
   virtual ~Task() = default;
 
   // Called on the stream's worker, for one frame at a time and in order, unless overlap() allows
-  // more. The frame always has a timestamp. An exception fails this frame only, except
-  // DeviceError, which ends the stream.
+  // more. The frame always has a timestamp. An exception fails this frame only. DeviceError, or a
+  // run of failures, ends the stream.
   virtual std::any process(const Frame& frame, TaskContext& context) = 0;
 
   // Called instead, by submit() and on its thread, when the pixels cannot be kept. A task that can
@@ -76,6 +76,14 @@ class EDGERT_API Task {
   // tried alone; any other exception fails them all.
   virtual std::vector<std::any> process_batch(const std::vector<Frame>& frames,
                                               const std::vector<TaskContext*>& contexts);
+
+  // The seconds without a frame after which a stream that watches for silence calls
+  // process_silence(). Unset: never. It is called under the stream's lock, as carry_over() is.
+  virtual std::optional<double> silence_limit() const { return std::nullopt; }
+
+  // Called in place of process() once that limit has passed, and then every second until a frame
+  // comes. `timestamp` is the latest frame's plus the time since, or 0 before the first frame.
+  virtual std::any process_silence(double /*timestamp*/) { return {}; }
 
  protected:
   Task() = default;

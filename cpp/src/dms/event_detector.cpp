@@ -36,6 +36,7 @@ class EventDetector::Impl {
 
   Assessment update(const Signals& signals) {
     Assessment out;
+    end_silence(signals.timestamp, out);
     advance_to(signals.timestamp, out);
     const bool frozen = watch_picture(signals, out);
     // A frozen picture shows the past.
@@ -50,9 +51,29 @@ class EventDetector::Impl {
       road_.learn(signals, out.eyes == Eyes::kOpen, step_);
     }
     watch_attention(seen, out);
-    for (const Episode* episode : episodes())
-      out.active.insert(out.active.end(), episode->raised().begin(), episode->raised().end());
+    list_active(out);
     return out;
+  }
+
+  // The clock stays at the latest frame, since frames that were only held up still bear their
+  // times.
+  Assessment update_silence(double time) {
+    Assessment out;
+    out.silent = true;
+    const bool follows_frame = began_ && time >= now_;
+    expire(time, out);
+    if (!silence_ && (!follows_frame || at_least(time - now_, silence_limit()))) {
+      silence_ = {EventKind::kDegraded, follows_frame ? now_ : time, time, {}, Cause::kSilent};
+      out.events.push_back(*silence_);
+    }
+    silent_until_ = time;
+    list_active(out);
+    return out;
+  }
+
+  double silence_limit() const {
+    const double slow_step = step_ > 0 ? 2 * step_ : limits.max_gap_seconds;
+    return std::max(limits.degraded_seconds, std::min(slow_step, limits.max_gap_seconds));
   }
 
   const Thresholds limits;
@@ -60,6 +81,20 @@ class EventDetector::Impl {
  private:
   std::array<Episode*, 7> episodes() {
     return {&closure_, &yawn_, &glance_, &glances_, &drowsy_, &absence_, &fault_};
+  }
+
+  void list_active(Assessment& out) {
+    for (const Episode* episode : episodes())
+      out.active.insert(out.active.end(), episode->raised().begin(), episode->raised().end());
+    if (silence_) out.active.push_back(*silence_);
+  }
+
+  void end_silence(double time, Assessment& out) {
+    if (!silence_) return;
+    // Before the first frame, the frames' clock was not known.
+    silence_->end = began_ ? std::max(time, silent_until_) : silent_until_;
+    out.ended.push_back(*silence_);
+    silence_.reset();
   }
 
   // Books the time since the frame before to what that frame showed.
@@ -79,8 +114,12 @@ class EventDetector::Impl {
         at_least(now_ + step_ - *closure_.start(), limits.perclos_blink_seconds))
       shut_.take(shut_in_closure_);
     now_ = time;
+    expire(time, out);
+  }
+
+  void expire(double time, Assessment& out) {
     const bool was_distracted = glances_.start().has_value();
-    for (Episode* episode : episodes()) episode->expire(now_, out);
+    for (Episode* episode : episodes()) episode->expire(time, out);
     if (was_distracted && !glances_.start()) away_.clear();  // Or it would be raised once more.
   }
 
@@ -233,6 +272,8 @@ class EventDetector::Impl {
   Episode drowsy_{{{EventKind::kDrowsy, 0}}, limits.max_gap_seconds};
   Episode absence_{{{EventKind::kNoDriver, limits.no_driver_seconds}}, limits.max_gap_seconds};
   Episode fault_{{{EventKind::kDegraded, limits.degraded_seconds}}, limits.max_gap_seconds};
+  std::optional<Event> silence_;  // Once raised.
+  double silent_until_ = 0;
 
   Tally seen_;
   Tally shut_;
@@ -262,6 +303,14 @@ Assessment EventDetector::update(const Signals& signals) {
     throw InvalidInput("the timestamp of the signals is not a finite number");
   return impl_->update(cleaned(signals));
 }
+
+Assessment EventDetector::update_silence(double timestamp) {
+  if (!std::isfinite(timestamp))
+    throw InvalidInput("the timestamp of the silence is not a finite number");
+  return impl_->update_silence(timestamp);
+}
+
+double EventDetector::silence_limit() const { return impl_->silence_limit(); }
 
 void EventDetector::reset() { impl_ = std::make_unique<Impl>(impl_->limits); }
 

@@ -1,6 +1,7 @@
 #include "edgert/dms/monitor.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <sstream>
 
@@ -55,15 +56,27 @@ class Monitor::Impl {
       : options(checked(given)),
         models(loaded != nullptr ? *loaded : load_face_models(options.models, options.session)),
         cascade_(std::in_place, models, options),
-        events_(options) {}
+        events_(options),
+        silence_limit_(events_.silence_limit()) {}
 
   State run(const Frame& frame, TaskContext& context) {
     const std::lock_guard lock(mutex_);
     State state =
         cascade_->observe(frame, frame.timestamp().value_or(monotonic_seconds()), context);
     static_cast<Assessment&>(state) = events_.update(state.signals);
+    silence_limit_ = events_.silence_limit();
     return state;
   }
+
+  State run_without_frame(double timestamp) {
+    const std::lock_guard lock(mutex_);
+    State state;
+    state.signals.timestamp = timestamp;
+    static_cast<Assessment&>(state) = events_.update_silence(timestamp);
+    return state;
+  }
+
+  double silence_limit() const { return silence_limit_; }
 
   void reset() {
     const std::lock_guard lock(mutex_);
@@ -78,6 +91,7 @@ class Monitor::Impl {
   std::mutex mutex_;
   std::optional<Cascade> cascade_;
   EventDetector events_;
+  std::atomic<double> silence_limit_;  // A copy, so that asking never waits for a frame's work.
 };
 
 Monitor::Monitor(const MonitorOptions& options) : impl_(std::make_unique<Impl>(options, nullptr)) {}
@@ -100,6 +114,10 @@ void Monitor::reset() { impl_->reset(); }
 std::any Monitor::process(const Frame& frame, TaskContext& context) {
   return impl_->run(frame, context);
 }
+
+std::optional<double> Monitor::silence_limit() const { return impl_->silence_limit(); }
+
+std::any Monitor::process_silence(double timestamp) { return impl_->run_without_frame(timestamp); }
 
 void Monitor::carry_over(const std::any& dropped, std::any& next) const {
   const auto* from = std::any_cast<State>(&dropped);

@@ -31,6 +31,7 @@ void add_fields(Fields& fields, const Signals& signals, const Assessment& judged
   const auto whole = [&](const Event& event) { return fields_of(event, fields.form()); };
   const auto kind = [](const Event& event) { return name_of(event.kind); };
   fields.add("timestamp", signals.timestamp, Shown::kInLines);  // A message has its result's.
+  if (judged.silent) fields.add("silent", judged.silent);
   fields.add("face", signals.face);
   fields.add("eyes", name_of(judged.eyes));
   fields.add("openness", fields.rounded(judged.openness, kShareDecimals));

@@ -1,5 +1,6 @@
 #include "stream/job.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -10,8 +11,12 @@ namespace {
 void run_alone(Task& task, Job& job) {
   if (job.result.error) return;
   job.attempt([&] {
-    job.result.value = job.remainder ? job.remainder(job.context)
-                                     : task.process(job.result.frame.value(), job.context);
+    if (job.result.silent) {
+      job.result.value = task.process_silence(job.result.timestamp);
+    } else {
+      job.result.value = job.remainder ? job.remainder(job.context)
+                                       : task.process(job.result.frame.value(), job.context);
+    }
   });
 }
 
@@ -43,8 +48,9 @@ void run_together(Task& task, const std::vector<Job*>& jobs) {
 }  // namespace
 
 void run_jobs(Task& task, const std::vector<Job*>& jobs) {
-  if (jobs.size() == 1) {
-    run_alone(task, *jobs[0]);
+  const auto is_silent = [](const Job* job) { return job->result.silent; };
+  if (jobs.size() == 1 || std::any_of(jobs.begin(), jobs.end(), is_silent)) {
+    for (Job* job : jobs) run_alone(task, *job);
   } else {
     run_together(task, jobs);
   }

@@ -20,7 +20,14 @@ std::shared_ptr<const StreamLabel> make_label(const std::string& name) {
 
 void move_first(Jobs& from, Jobs& to) { to.splice(to.end(), from, from.begin()); }
 
+bool is_frame(const Job& job) { return !job.result.silent; }
+
 bool has_value(const Job& job) { return !job.result.error; }
+
+std::optional<int> checked_failures(std::optional<int> count) {
+  if (count) checked_count("stream: max_failures", *count, 1'000'000'000);
+  return count;
+}
 
 bool is_power_of_ten(std::int64_t number) {
   while (number % 10 == 0) number /= 10;
@@ -43,6 +50,7 @@ Lane::Lane(std::shared_ptr<Task> given, const StreamOptions& options, int batch,
                                  kLongestQueue)),
       max_results_(checked_count("stream: max_results",
                                  options.max_results.value_or(lossless_ ? 64 : 8), kLongestQueue)),
+      max_failures_(checked_failures(options.max_failures)),
       overlap_(checked_overlap(task.get())),
       batch_(std::clamp(task->max_batch(), 1, batch)),
       label_(make_label(options.name)),
@@ -92,6 +100,21 @@ void Lane::close(Jobs& dropped) {
   stop(dropped);
 }
 
+std::optional<double> Lane::check_silence(double now) {
+  const bool idle = reserved_ == 0 && waiting_.empty() && running_.empty();
+  if (!silence.watching() || finished_ || !idle) return std::nullopt;
+  const std::optional<double> limit = task->silence_limit();
+  if (!limit) return std::nullopt;
+  if (now >= silence.due(*limit)) {
+    Job& job = waiting_.emplace_back();
+    job.result.silent = true;
+    job.result.index = counts_.submitted;
+    job.result.timestamp = silence.tick(now);
+    job.captured = job.queued = now;
+  }
+  return silence.due(*limit);
+}
+
 bool Lane::can_start() const {
   // Complete jobs that wait for an earlier one count too, or they could pile up behind it.
   return !waiting_.empty() && running_.size() < overlap_ * batch_ &&
@@ -106,8 +129,11 @@ bool Lane::can_enter(double now) const {
 Job& Lane::start(double now) {
   Job& job = waiting_.front();
   job.started = now;
-  const bool joins_batch = !running_.empty() && running_.back().started == now;
-  job.gap = joins_batch ? running_.back().gap : pacing_.start(now, !running_.empty());
+  if (!job.result.silent) {
+    silence.note_frame(job.result.timestamp, now);
+    const bool joins_batch = !running_.empty() && running_.back().started == now;
+    job.gap = joins_batch ? running_.back().gap : pacing_.start(now, !running_.empty());
+  }
   move_first(waiting_, running_);
   submitter_wakes.notify_one();
   return job;
@@ -115,6 +141,12 @@ Job& Lane::start(double now) {
 
 void Lane::complete(Job& job, Jobs& dropped) {
   job.complete = true;
+  if (!job.result.silent) record_times(job);
+  while (!running_.empty() && running_.front().complete) deliver_first(dropped);
+  announce();
+}
+
+void Lane::record_times(const Job& job) {
   pacing_.finish(job.gap, job.finished - job.started);
   for (const auto& [stage, seconds] : job.context.stages) times_.add(stage, seconds);
   times_.add("queue", job.started - job.queued);
@@ -123,8 +155,6 @@ void Lane::complete(Job& job, Jobs& dropped) {
     timeline_->add(
         {label_, "queue", Timeline::Kind::kWait, job.result.index, job.queued, job.started});
   }
-  while (!running_.empty() && running_.front().complete) deliver_first(dropped);
-  announce();
 }
 
 bool Lane::is_visitor() const {
@@ -142,15 +172,18 @@ void Lane::read(Jobs& read) {
     return;
   }
   Result& result = unread_.front().result;
-  ++(result.error ? counts_.failed : counts_.processed);
-  result.dropped = result.index - std::exchange(next_index_, result.index + 1);
+  if (!result.silent) {
+    ++(result.error ? counts_.failed : counts_.processed);
+    result.dropped = result.index - std::exchange(next_index_, result.index + 1);
+  }
   move_first(unread_, read);
   announce();
 }
 
 StreamStats Lane::stats() const {
   StreamStats stats = counts_;
-  stats.in_flight = static_cast<std::int64_t>(waiting_.size() + running_.size() + unread_.size());
+  for (const Jobs* jobs : {&waiting_, &running_, &unread_})
+    stats.in_flight += std::count_if(jobs->begin(), jobs->end(), is_frame);
   stats.stages = times_.summary();
   return stats;
 }
@@ -177,8 +210,8 @@ void Lane::stop(Jobs& dropped) {
 }
 
 void Lane::drop_first(Jobs& from, Jobs& to) {
-  ++counts_.dropped;
-  if (timeline_) {
+  if (is_frame(from.front())) ++counts_.dropped;
+  if (is_frame(from.front()) && timeline_) {
     const double now = monotonic_seconds();
     timeline_->add(
         {label_, "dropped", Timeline::Kind::kMoment, from.front().result.index, now, now});
@@ -191,16 +224,28 @@ void Lane::deliver_first(Jobs& dropped) {
     drop_first(running_, dropped);
   } else if (running_.front().lost_device) {
     fatal_ = running_.front().result.error;
-    ++counts_.failed;
+    if (is_frame(running_.front())) ++counts_.failed;
     move_first(running_, dropped);
     stop(dropped);
   } else {
+    count_failures(running_.front().result);
     move_first(running_, unread_);
     carry_over(dropped);
-    if (unread_.size() <= max_results_) return;
-    drop_first(unread_, has_value(unread_.front()) ? carried_ : dropped);
-    carry_over(dropped);
+    if (unread_.size() > max_results_) {
+      drop_first(unread_, has_value(unread_.front()) ? carried_ : dropped);
+      carry_over(dropped);
+    }
+    if (fatal_) stop(dropped);
   }
+}
+
+void Lane::count_failures(const Result& result) {
+  if (result.silent) return;
+  failures_in_a_row_ = result.error ? failures_in_a_row_ + 1 : 0;
+  if (failures_in_a_row_ != max_failures_) return;
+  fatal_ = std::make_exception_ptr(
+      Error(concat(label_->name, " has ended, because ", failures_in_a_row_,
+                   " frames in a row failed. The last: ", message_of(result.error))));
 }
 
 void Lane::carry_over(Jobs& dropped) {

@@ -9,6 +9,7 @@
 #include "stream/job.h"
 #include "stream/pacing.h"
 #include "stream/ready_flag.h"
+#include "stream/silence.h"
 #include "stream/stage_times.h"
 #include "stream/timeline.h"
 
@@ -51,6 +52,10 @@ class Lane {
   // Ends input and drops everything but the running jobs, which are dropped as they complete.
   void close(Jobs& dropped);
 
+  // Queues a silent job, if one is due. Returns when to call this again, unless a frame comes
+  // first.
+  std::optional<double> check_silence(double now);
+
   // Working. A worker enters, starts one job or a batch, completes them, and leaves once it has
   // destroyed what they dropped.
   bool can_enter(double now) const;
@@ -73,6 +78,7 @@ class Lane {
   void add_time(std::string_view stage, double seconds);
 
   std::shared_ptr<Task> task;  // Null once closed.
+  SilenceClock silence;
   std::condition_variable reader_wakes;
   std::condition_variable submitter_wakes;
   std::condition_variable closer_wakes;
@@ -80,14 +86,17 @@ class Lane {
  private:
   bool drained() const;
   void announce();
+  void record_times(const Job& job);
   void stop(Jobs& dropped);
   void drop_first(Jobs& from, Jobs& to);
   void deliver_first(Jobs& dropped);
+  void count_failures(const Result& result);
   void carry_over(Jobs& dropped);
 
   const bool lossless_;
   const std::size_t max_waiting_;
   const std::size_t max_results_;
+  const std::optional<int> max_failures_;
   const std::size_t overlap_;
   const std::size_t batch_;
   const std::shared_ptr<const StreamLabel> label_;
@@ -101,6 +110,7 @@ class Lane {
   Jobs carried_;  // A dropped value, while only failed frames have followed it.
   std::vector<std::thread::id> visitors_;
   std::int64_t next_index_ = 0;
+  std::int64_t failures_in_a_row_ = 0;
   StreamStats counts_;
   StageTimes times_;
   Pacing pacing_;

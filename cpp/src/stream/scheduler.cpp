@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <chrono>
 #include <system_error>
 
 #include "base/counts.h"
@@ -49,12 +50,26 @@ void Scheduler::work() {
   Turn turn;
   std::unique_lock lock(mutex_);
   while (!stopping_) {
+    const std::optional<double> idle_seconds = check_silences();
     if (begin(turn)) {
       run(turn, lock);
+    } else if (idle_seconds) {
+      work_arrived_.wait_for(lock, std::chrono::duration<double>(*idle_seconds));
     } else {
       work_arrived_.wait(lock);
     }
   }
+}
+
+std::optional<double> Scheduler::check_silences() {
+  constexpr double kLongestWait = 3600;
+  const double now = monotonic_seconds();
+  std::optional<double> seconds;
+  for (const std::shared_ptr<Lane>& lane : lanes_) {
+    if (const std::optional<double> due = lane->check_silence(now))
+      seconds = std::min(seconds.value_or(kLongestWait), *due - now);
+  }
+  return seconds;
 }
 
 Scheduler::Lanes::iterator Scheduler::next_lane(double now, const Task* task) {

@@ -31,6 +31,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void remove(const std::shared_ptr<Lane>& lane) { lanes_.remove(lane); }
   // Wakes a thread, if `lane` has work for one.
   void offer(const Lane& lane);
+  // Makes the idle threads look again at when a silence is due.
+  void wake_all() { work_arrived_.notify_all(); }
 
   const int threads;
   const int batch;
@@ -47,6 +49,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   };
 
   void work();
+  // Returns the seconds until the next lane's silence is due, if one is watched for.
+  std::optional<double> check_silences();
   Lanes::iterator next_lane(double now, const Task* task = nullptr);
   bool begin(Turn& turn);
   static void run(Turn& turn, std::unique_lock<std::mutex>& lock);

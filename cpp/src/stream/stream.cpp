@@ -129,6 +129,12 @@ class Stream::Impl {
     return true;
   }
 
+  void watch_silence() {
+    const auto lock = scheduler_->lock();
+    lane_->silence.watch(monotonic_seconds());
+    scheduler_->wake_all();
+  }
+
   // Returns use(lane), under the lock.
   template <typename Use>
   auto with_lane(const Use& use) {
@@ -193,6 +199,12 @@ int Stream::fileno() { return impl_->with_lane(std::mem_fn(&Lane::descriptor)); 
 void Stream::finish() { impl_->with_lane(std::mem_fn(&Lane::finish)); }
 bool Stream::done() const { return impl_->with_lane(std::mem_fn(&Lane::done)); }
 StreamStats Stream::stats() const { return impl_->with_lane(std::mem_fn(&Lane::stats)); }
+
+void Stream::watch_silence() { impl_->watch_silence(); }
+
+void Stream::ignore_silence() {
+  impl_->with_lane([](Lane& lane) { lane.silence.ignore(); });
+}
 
 void Stream::add_time(std::string_view stage, double seconds) {
   impl_->with_lane([&](Lane& lane) { lane.add_time(stage, seconds); });

@@ -22,7 +22,10 @@ _GAPS_KEPT = 1000
 
 
 class Gap(NamedTuple):
-    """A time without frames, between the timestamps of the frames on either side."""
+    """A time without frames, between the timestamps of the frames on either side.
+
+    One that is still open when the source ends, ends with it.
+    """
 
     start: float  # Seconds.
     end: float
@@ -37,7 +40,7 @@ class Health(NamedTuple):
     started: float | None = None  # The Unix time of timestamp 0.
     gaps: int = 0
     gap_seconds: float = 0.0
-    lost_frames: int = 0  # Those that came damaged, or that the camera says it skipped.
+    lost_frames: int = 0  # Those that were skipped or damaged, or that rest on such a frame.
 
 
 class HealthRecord:
@@ -55,6 +58,9 @@ class HealthRecord:
         self.health = self.health._replace(
             connected=True, fault=None, started=started, lost_frames=lost_frames
         )
+
+    def note_lost_frames(self, lost_frames: int) -> None:
+        self.health = self.health._replace(lost_frames=lost_frames)
 
     def note_fault(self, reason: str) -> None:
         self.health = self.health._replace(connected=False, fault=reason)

@@ -50,6 +50,8 @@ class Feeder:
 
     def _feed(self) -> None:
         source = self._source
+        if source.live:
+            self._stream.watch_silence()
         asked = time.monotonic()
         for frame in source:
             # Waiting for a camera is not decoding.

@@ -50,6 +50,12 @@ class FrameLoop:
         if health and health.started is None and not self._fault:
             why = f": {health.fault}" if health.fault else ""
             self._fault = SourceError(f"no frame came from {source.name}{why}")
+        elif health and health.fault and not self._fault:
+            last = source.gaps[-1]
+            self._fault = SourceError(
+                f"{source.name} gave no frame in the last {last.end - last.start:.1f} s: "
+                f"{health.fault}"
+            )
         if self._fault and stats.processed == 0:
             raise self._fault
         live = {"source": {"name": source.name, **health._asdict()}} if health else {}

@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Generic
 
 from edgert._core import Frame, Monitor, Result, Stream, StreamStats, Task, Trace, Workers
-from edgert._errors import DeviceError, InvalidInput
+from edgert._errors import Error, InvalidInput
 from edgert._sources.address import Address
 from edgert._sources.open import SourceLike, open_source
 from edgert._sources.source import Gap, Source
@@ -37,6 +37,7 @@ def stream(
     policy: Policy | None = None,
     realtime: bool = False,
     fps: float | None = None,
+    max_failures: int | None = 30,
     keep_frames: bool = False,
     workers: Workers | None = None,
     trace: Trace | None = None,
@@ -46,12 +47,13 @@ def stream(
 
     Decoding overlaps the task. `realtime` delivers each frame of a recording at its timestamp, as
     a camera would. The policy defaults to "all", or to "latest" for a live source or `realtime`.
-    `keep_frames`, `workers`, `trace` and `name` are Stream's, and `fps` is open_source's.
+    `fps` is open_source's, and the other keywords are Stream's. While a live source sends nothing,
+    a Monitor gives results that are `silent`.
 
     What cannot be opened raises here. A fault that ends the source later is raised by reading,
     after the last result.
     """
-    source = Address.find(source) or source
+    source = Address.resolve(source) or source
     opened = open_source(source, fps=fps)
     try:
         if isinstance(task, Monitor) and opened.lacks_times:
@@ -62,6 +64,7 @@ def stream(
         live = Stream(
             task,
             policy=policy or ("latest" if realtime or opened.live else "all"),
+            max_failures=max_failures,
             keep_frames=keep_frames,
             max_results=8,  # There is no reason to pile up results that may hold whole frames.
             workers=workers,
@@ -108,8 +111,8 @@ class Results(Iterator["Result[_Outputs_co]"], Generic[_Outputs_co]):
         self._feeder.start_once()
         try:
             result = self._stream.poll(timeout)
-        except DeviceError:
-            self._end_with_device()
+        except Error:
+            self._end_with_stream()
             raise
         self._note(result)
         return result
@@ -136,8 +139,8 @@ class Results(Iterator["Result[_Outputs_co]"], Generic[_Outputs_co]):
             result = await next_result(self._stream)
         except StopAsyncIteration:
             result = None
-        except DeviceError:
-            self._end_with_device()
+        except Error:
+            self._end_with_stream()
             raise
         self._note(result)
         if result is None:
@@ -156,16 +159,19 @@ class Results(Iterator["Result[_Outputs_co]"], Generic[_Outputs_co]):
     def _note(self, result: Result | None) -> None:
         """After the last result, raises what ended the source."""
         if result is not None:
-            self._before, self._latest = self._latest, result.timestamp
+            self._before = self._latest
+            if not result.silent:
+                self._latest = result.timestamp
         elif self._stream.done:
             self.close()
             error, self._feeder.error = self._feeder.error, None
             if error is not None:
                 raise error
 
-    def _end_with_device(self) -> None:
-        self.close()
-        self._feeder.error = None  # The same error, as submit() saw it.
+    def _end_with_stream(self) -> None:
+        if self._stream.done:  # Or else the error was only the call's.
+            self.close()
+            self._feeder.error = None  # The same error, as submit() saw it.
 
 
 Results.__module__ = "edgert"  # Where users import it from.

@@ -40,7 +40,7 @@ class Event:
         """When it ended, or None if it still lasted at this frame. It is not filled in later."""
     @property
     def cause(self) -> Cause | None:
-        """closed or away for unresponsive; dark, blocked or frozen for degraded; otherwise None."""
+        """Of unresponsive: closed or away. Of degraded: dark, blocked, frozen or silent."""
     def to_dict(self) -> dict[str, Any]:
         """Its fields, as a line of `edgert dms --events` has them."""
 
@@ -81,6 +81,9 @@ class Assessment:
     def perclos_valid(self) -> float:
         """The share of that window, so far, in which the eyes were seen."""
     @property
+    def silent(self) -> bool:
+        """Whether this is of a moment without a frame, in which nothing was measured."""
+    @property
     def events(self) -> list[Event]:
         """Those that this frame raised, after those of any results that a stream dropped."""
     @property
@@ -115,6 +118,11 @@ class EventDetector:
 
         A timestamp that runs backwards ends every event and restarts every timer. Raises
         InvalidInput for one that is not finite, and for an unknown signal.
+        """
+    def update_silence(self, timestamp: float) -> Assessment:
+        """Says that no frame has come by `timestamp`. The next `update` ends what this raises.
+
+        It raises degraded from `degraded_seconds` after the latest frame, or at once before any.
         """
     def reset(self) -> None:
         """Forgets what was learned and every timer, as for another driver."""

@@ -31,7 +31,7 @@ EventKind: TypeAlias = Literal[
     "blink", "microsleep", "sleep", "unresponsive", "yawn",
     "distraction", "short_distraction", "drowsy", "no_driver", "degraded",
 ]  # fmt: skip
-Cause: TypeAlias = Literal["closed", "away", "dark", "blocked", "frozen"]
+Cause: TypeAlias = Literal["closed", "away", "dark", "blocked", "frozen", "silent"]
 
 class SessionKeywords(TypedDict, total=False):
     """As `Session` describes them."""

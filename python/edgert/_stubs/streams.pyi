@@ -46,7 +46,13 @@ class Result(Generic[_Outputs_co]):
         """
     @property
     def error(self) -> BaseException | None:
-        """Why the frame failed, or None. The stream goes on after a failed frame."""
+        """Why the frame failed, or None. The stream goes on, unless many fail in a row."""
+    @property
+    def silent(self) -> bool:
+        """Whether this is a `Monitor`'s word that a live source sends nothing.
+
+        Such a result has no frame and is in no count. Its `index` is the awaited frame's.
+        """
 
 @final
 class StageStats:
@@ -135,6 +141,7 @@ class Stream(Generic[_Outputs_co]):
         policy: Policy = "latest",
         max_waiting: int | None = None,
         max_results: int | None = None,
+        max_failures: int | None = 30,
         keep_frames: bool = False,
         workers: Workers | None = None,
         trace: Trace | None = None,
@@ -145,6 +152,7 @@ class Stream(Generic[_Outputs_co]):
         - `policy`: when a queue is full, "latest" drops its oldest entry, and "all" waits.
         - `max_waiting`: frames held while the task is busy. By default 1, or 4 for "all".
         - `max_results`: unread results. By default 8, or 64 for "all".
+        - `max_failures`: so many failed frames in a row end the stream. With None, no number does.
         - `keep_frames`: put each frame in its result.
         - `workers`: threads shared with other streams, in place of its own.
         - `trace`, `name`: where its stages are recorded, and its name there and in the log.
@@ -171,9 +179,16 @@ class Stream(Generic[_Outputs_co]):
     def poll(self, timeout: float | None = 0.0) -> Result[_Outputs_co] | None:
         """The next result, or None if `timeout` seconds pass or the stream is done.
 
-        A timeout of None waits for as long as it takes. After the last result, this raises the
-        DeviceError that ended the stream, if one did.
+        A timeout of None waits for as long as it takes. After the last result, this raises what
+        ended the stream: a DeviceError, or an Error for a run of failed frames.
         """
+    def watch_silence(self) -> None:
+        """For a live source: from now on, a `Monitor` gives silent results while no frame comes.
+
+        Other tasks are not affected.
+        """
+    def ignore_silence(self) -> None:
+        """Ends that, as for a source that is paused on purpose."""
     def finish(self) -> None:
         """Ends the input. What is queued still drains."""
     def close(self, timeout: float | None = None) -> bool:

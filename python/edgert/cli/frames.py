@@ -134,7 +134,7 @@ def options(command: Callable[..., Any]) -> Callable[..., Any]:
 def print_summary(summary: RunSummary, *headings: str, as_json: bool, to_stderr: bool) -> None:
     """Then raises the run's fault, if it had one."""
     if as_json:
-        output.print_json(summary.figures)
+        output.print_json(summary.to_dict())
     else:
         click.echo("\n".join([*headings, stream_summary(summary.figures)]), err=to_stderr)
     if summary.fault:

@@ -26,6 +26,8 @@ def event_name(event: Event) -> str:
 
 def readings(face: bool, judged: Assessment) -> list[str]:
     """Short texts for the eyes, the head and PERCLOS."""
+    if judged.silent:
+        return ["no frames"]
     eyes = f"eyes {judged.eyes}" if face else "no face"
     if judged.openness is not None:
         eyes += f" (openness {judged.openness:.0%})"

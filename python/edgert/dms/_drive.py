@@ -46,9 +46,11 @@ def replay_drive(
         expected = first.frame
         try:
             for index, signals, judged in chain([first], replayed):
-                dropped, expected = min(max(index - expected, 0), 1 << 30), index + 1
+                dropped = 0
+                if not judged.silent:
+                    dropped, expected = min(max(index - expected, 0), 1 << 30), index + 1
                 write_line({"index": index, **recorder.add(signals, judged, dropped=dropped)})
-                counts["processed"] += 1
+                counts["processed"] += not judged.silent
                 counts["dropped"] += dropped
         except InvalidInput as damage:
             if counts["processed"] == 0:

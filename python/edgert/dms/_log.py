@@ -67,7 +67,11 @@ def _judge(path: Path, detector: EventDetector) -> Iterator[Replayed]:
             signals["face"] = record.get("face", True)
             index = record.get("index")
             frame = int(index) if isinstance(index, (int, float)) else frames
-            yield Replayed(frame, signals, detector.update(**signals))
+            if record.get("silent") is True:
+                judged = detector.update_silence(signals["timestamp"])
+            else:
+                judged = detector.update(**signals)
+            yield Replayed(frame, signals, judged)
             frames += 1
         except InvalidInput as error:
             raise InvalidInput(f"cannot replay line {number} of {path}: {error}") from None

@@ -74,7 +74,8 @@ class Recorder:
 
     def add_result(self, result: Result) -> JsonObject:
         state: State = result.outputs
-        fields = self.add(state.signals, state, latency=result.latency, dropped=result.dropped)
+        latency = None if result.silent else result.latency
+        fields = self.add(state.signals, state, latency=latency, dropped=result.dropped)
         if self._video and (frame := result.frame):
             from edgert.dms._annotate import draw_state  # Only a video needs Pillow.
 
@@ -85,8 +86,9 @@ class Recorder:
         self, signals: JsonObject, judged: Assessment, *, dropped: int, latency: float | None = None
     ) -> dict[str, Any]:
         """Returns the fields of the frame's line."""
-        self._faces += signals["face"]
-        self._eyes[judged.eyes] += 1
+        if not judged.silent:
+            self._faces += signals["face"]
+            self._eyes[judged.eyes] += 1
         self._active = judged.active
         for event in judged.events:
             self._kinds[event.kind] += 1

@@ -48,6 +48,7 @@ class _Placed:
     """An event, with its times on the page's axis."""
 
     kind: str
+    cause: str | None
     name: str
     start: float
     raised: float
@@ -92,7 +93,7 @@ class Report:
         parts = [f"<h1>{escape(self._title)}</h1>", self._introduction()]
         if "error" in summary:
             parts.append(f'<p class="problem">Incomplete: {escape(summary["error"])}</p>')
-        parts += [self._cards(summary), self._lanes(charts, events)]
+        parts += [self._cards(summary, events), self._lanes(charts, events)]
         for plot in self._plots(summary):
             keys = "".join(_key(name, color) for name, color in plot.lines.items())
             parts.append(f"<h2>{plot.title}{keys}<span>{plot.note}</span></h2>")
@@ -113,7 +114,9 @@ class Report:
     def _place(self, event: Event) -> _Placed:
         place = self._timeline.place
         end = None if event.end is None else place(event.end)
-        return _Placed(event.kind, event_name(event), place(event.start), place(event.raised), end)
+        return _Placed(
+            event.kind, event.cause, event_name(event), place(event.start), place(event.raised), end
+        )
 
     def _introduction(self) -> str:
         first = self._timeline.first_timestamp
@@ -123,18 +126,30 @@ class Report:
             "Grey stretches could not be measured.</p>"
         )
 
-    def _cards(self, summary: Mapping[str, Any]) -> str:
+    def _cards(self, summary: Mapping[str, Any], events: Sequence[_Placed]) -> str:
+        length = self._timeline.seconds
+        silent = sum(
+            (length if event.end is None else event.end) - event.start
+            for event in events
+            if event.cause == "silent"
+        )
+        sighted = max(1 - silent / length, 0) if length else 1
+        source = summary.get("source", {})
         frames = max(summary["processed"], 1)
         blinks = summary["events"].get("blink", 0)
         cards = {
-            "Length": clock(self._timeline.seconds, 1),
+            "Length": clock(length, 1),
             "Events, besides blinks": sum(summary["events"].values()) - blinks,
             "Blinks": blinks,
-            "Face seen": f"{summary['faces'] / frames:.0%}",
-            "Eyes seen": f"{1 - summary['eyes']['unknown'] / frames:.0%}",
+            "Face seen": f"{sighted * summary['faces'] / frames:.0%}",
+            "Eyes seen": f"{sighted * (1 - summary['eyes']['unknown'] / frames):.0%}",
             "Frames judged": summary["processed"],
             "Dropped": summary["dropped"],
         }
+        if blind := max(silent, source.get("gap_seconds", 0)):
+            cards["Without frames"] = f"{blind:.1f} s"
+        if lost := source.get("lost_frames"):
+            cards["Lost"] = lost
         if summary.get("failed"):
             cards["Failed"] = summary["failed"]
         if latency := summary.get("stages", {}).get("latency"):

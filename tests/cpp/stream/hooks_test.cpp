@@ -1,4 +1,4 @@
-// What a task can ask of its stream: overlap() and carry_over().
+// What a task can ask of its stream: overlap(), carry_over() and process_silence().
 #include <algorithm>
 #include <array>
 #include <future>
@@ -147,6 +147,32 @@ TEST(CarryOver, NoEventIsLostOrRepeatedHoweverRarelyResultsAreRead) {
       while (const auto result = stream.poll()) note(result);
       EXPECT_EQ(seen, (Events::List{1, 2, 4, 5, 7, 8, 10})) << max_results << ' ' << read_every;
     }
+  }
+}
+
+class Listening : public Function {
+ public:
+  Listening() : Function(read_pixel) {}
+  std::optional<double> silence_limit() const override { return 0.01; }
+  std::any process_silence(double timestamp) override { return timestamp; }
+};
+
+TEST(Silence, ItsResultsFollowTheFramesClockAndAreInNoCount) {
+  for (const Policy policy : {Policy::kAll, Policy::kLatest}) {
+    StreamOptions options;
+    options.policy = policy;
+    Stream stream(std::make_shared<Listening>(), options);
+    stream.submit(owned_frame(7));
+    const double stamped = stream.next()->timestamp;
+    stream.watch_silence();
+    const Result silent = stream.next().value();
+    EXPECT_TRUE(silent.silent);
+    EXPECT_EQ(silent.index, 1);
+    EXPECT_GT(silent.outputs<double>(), stamped + 0.009);
+    stream.close();
+    const StreamStats s = stream.stats();
+    EXPECT_EQ((std::array{s.submitted, s.processed, s.dropped, s.in_flight}),
+              (std::array<std::int64_t, 4>{1, 1, 0, 0}));
   }
 }
 

@@ -363,3 +363,13 @@ def test_the_driver_monitor_raises_its_events_on_real_video(launch, footage, fac
         **dict.fromkeys(("start", "raised", "end"), "double"),
     }
     assert "end" not in bus.named("edgert-event")[-1]
+
+
+def test_the_monitor_notices_a_silent_live_source(launch, face_models):
+    source = "videotestsrc is-live=true num-buffers=2 ! video/x-raw,framerate=1/2"
+    limits = "degraded_seconds=0.2 max_gap_seconds=0.2"
+    bus = launch(source, f'task=dms model={face_models} thresholds="{limits}"')
+    silent = next(result for result in bus.results if result.get("silent"))
+    assert silent["active"] == ["degraded"] and silent["index"] == 1
+    assert bus.named("edgert-event-end")[0]["cause"] == "silent"
+    assert (bus.stats["submitted"], bus.stats["processed"]) == (2, 2)

@@ -59,7 +59,7 @@ enum class EventKind {
 };
 
 // The first two explain kUnresponsive, and the rest kDegraded.
-enum class Cause { kClosed, kAway, kDark, kBlocked, kFrozen };
+enum class Cause { kClosed, kAway, kDark, kBlocked, kFrozen, kSilent };
 
 // Times are the signals' timestamps.
 struct Event {
@@ -82,6 +82,8 @@ struct Assessment {
   std::optional<bool> away;       // From the road. Unset until the zero is known.
   std::optional<double> perclos;  // The share of the time with seen eyes in which they were shut.
   double perclos_valid = 0;       // The share of the window so far in which the eyes were seen.
+
+  bool silent = false;  // There was no frame: this is of EventDetector::update_silence().
 
   std::vector<Event> events;  // Raised by this frame.
   std::vector<Event> ended;   // Ended by this frame.
@@ -107,6 +109,11 @@ class EDGERT_API EventDetector {
   // A timestamp that runs backwards ends every event and restarts every timer; what has been
   // learned stays. Throws InvalidInput if the timestamp is not finite.
   Assessment update(const Signals& signals);
+  // Says that no frame has come by `timestamp`. That raises kDegraded once silence_limit() has
+  // passed since the latest frame, and at once if there has been none. The next frame ends it.
+  Assessment update_silence(double timestamp);
+  // In seconds: degraded_seconds, or more for a camera that is slow within max_gap_seconds.
+  double silence_limit() const;
   // Forgets everything, as for another driver.
   void reset();
 

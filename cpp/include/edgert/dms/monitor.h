@@ -80,6 +80,8 @@ class EDGERT_API Monitor : public Task {
 
   std::any process(const Frame& frame, TaskContext& context) override;
   void carry_over(const std::any& dropped, std::any& next) const override;
+  std::optional<double> silence_limit() const override;
+  std::any process_silence(double timestamp) override;
 
  private:
   class Impl;

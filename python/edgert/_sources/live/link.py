@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import random
 import time
+from collections import deque
 from collections.abc import Generator
 
 from edgert._core import Frame
@@ -23,6 +24,10 @@ _SHORTEST_PAUSE = 1.0
 _PAUSE_IN_STEPS = 4  # So that the rhythm of a slow camera is not a row of gaps.
 
 
+def _is_pause(seconds: float, usual_step: float) -> bool:
+    return seconds > max(_SHORTEST_PAUSE, _PAUSE_IN_STEPS * usual_step)
+
+
 class Link:
     def __init__(self, name: str, driver: Driver, waiter: Waiter, options: SourceOptions) -> None:
         self.record = HealthRecord()
@@ -33,7 +38,7 @@ class Link:
         self._first: Capture | None = None
         self._latest: Capture | None = None
         self._timestamp = 0.0
-        self._step: float | None = None
+        self._steps: deque[float] = deque(maxlen=2)  # The latest, in seconds.
 
     def open(self) -> None:
         """One attempt, so that a wrong address or password is known at once."""
@@ -48,9 +53,35 @@ class Link:
             loss = None
             while capture is not None:
                 yield self._stamp(capture, loss)
-                capture, loss = self._next()
+                capture, loss = self._next_or_open_gap()
         except Interrupted:
             pass
+
+    def _next_or_open_gap(self) -> tuple[Capture | None, str | None]:
+        """However the source ends, the silence before that is counted."""
+        asked = time.monotonic()
+        capture = None
+        try:
+            capture, loss = self._next()
+            return capture, loss
+        finally:
+            if capture is None:
+                self._note_open_gap(time.monotonic() - asked)
+
+    def _note_open_gap(self, waited: float) -> None:
+        """`waited` leaves out the time that a slow reader took, which is no fault of the source."""
+        assert self._latest
+        self.record.note_lost_frames(self._driver.lost_frames)
+        fault = self.record.health.fault
+        if fault is None and not _is_pause(waited, min(self._steps, default=self._period() or 0)):
+            return
+        seconds = time.monotonic() - self._latest.captured
+        self.record.note_fault(fault := fault or "it fell silent")
+        self.record.note_gap(Gap(self._timestamp, self._timestamp + seconds, fault))
+        _log.warning("%s ends in a gap of %.1f s: %s", self._name, seconds, fault)
+
+    def _period(self) -> float | None:
+        return 1 / self._driver.fps if self._driver.fps else None
 
     def _next(self) -> tuple[Capture | None, str | None]:
         """With the reason, if the connection was lost before it."""
@@ -62,6 +93,7 @@ class Link:
         except Lost as lost:
             reason = str(lost)
         self.record.note_fault(reason)
+        self.record.note_lost_frames(self._driver.lost_frames)
         self._driver.disconnect()
         if self._options.reconnect == 0:
             raise SourceError(f"lost {self._name}: {reason}")
@@ -116,10 +148,11 @@ class Link:
             if loss is None and capture.clock is not None and before.clock is not None:
                 own = capture.clock - before.clock
                 step = own if 0 < own <= step + _CLOCK_SLACK else step
-            usual, self._step = self._step, step
+            usual = self._steps[-1] if self._steps else self._period()
+            if loss is None:
+                self._steps.append(step)
             start, self._timestamp = self._timestamp, self._timestamp + step
-            paused = usual is not None and step > max(_SHORTEST_PAUSE, _PAUSE_IN_STEPS * usual)
-            if loss is not None or paused:
+            if loss is not None or (usual is not None and _is_pause(step, usual)):
                 self.record.note_gap(Gap(start, self._timestamp, loss or "it paused"))
                 _log.warning("%s is back after a gap of %.1f s", self._name, step)
         self.record.note_frame(capture.captured, self._driver.lost_frames)
