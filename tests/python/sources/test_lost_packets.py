@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from cameras.scripted import FPS, http_camera, rtp_packets, rtsp_camera
-from edgert import open_source
+from edgert import InvalidInput, open_source
 from edgert._sources.live.h264 import FrameNumbers
 from processes import TIMEOUT
 
@@ -114,6 +114,14 @@ def test_an_http_stream_without_a_length_is_no_file(format):
     if format == "flv":  # A live one states no duration.
         data = data.replace(b"duration", b"whatever")
     assert missing_from(http_camera([data], "Server: camera", stay=True), numbers) == []
+
+
+@pytest.mark.parametrize("format", ["mpegts", "mp4"])
+def test_one_with_a_length_is(format):
+    data = recording("h264", "", format)[0]
+    camera = http_camera([data[:1000]], f"Content-Length: {len(data)}", stay=True)
+    with camera as url, pytest.raises(InvalidInput, match="is a file"):
+        open_source(url, **PATIENT)
 
 
 @pytest.mark.parametrize(
