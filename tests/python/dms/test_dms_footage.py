@@ -55,6 +55,24 @@ def test_three_blinks_and_a_sleep(watch, blinks, variant):
     assert kinds_in(states).count("blink") == 3
 
 
+@pytest.mark.parametrize("stored", ["at half width", "at half height, on its side"])
+def test_pixels_that_are_not_square_give_the_same_face(watch, blinks, stored):
+    def squeezed(picture):
+        rotation = 0 if stored == "at half width" else 90
+        turned = np.ascontiguousarray(np.rot90(picture, rotation // 90))
+        narrow = cv2.resize(turned, None, fx=0.5, fy=1, interpolation=cv2.INTER_AREA)
+        return Frame(narrow, "rgb", pixel_aspect=2, rotation=rotation)
+
+    area = (0, 100, 540, 900)
+    states = watch(blinks.changed(squeezed), search_area=area)
+    assert_one_sleep(states)
+    for state, plain in zip(states, watch(Clip(blinks.shots[:30]), search_area=area), strict=False):
+        assert (state.yaw, state.pitch, state.roll) == approx(
+            (plain.yaw, plain.pitch, plain.roll), abs=2
+        )
+        assert np.abs(state.landmarks - plain.landmarks)[:, :2].mean() < 2
+
+
 @each_variant
 def test_a_head_turn_is_one_distraction(watch, turn, variant):
     states = watch(VARIANTS[variant](turn), zero_yaw=0, zero_pitch=0, away_degrees=25)
