@@ -35,25 +35,6 @@ PixelFormat format_of(const GstVideoInfo& info) {
   throw InvalidInput(concat("the format ", GST_VIDEO_INFO_NAME(&info), " is not supported"));
 }
 
-ColorMatrix matrix_of(const GstVideoColorimetry& color) {
-  switch (color.matrix) {
-    case GST_VIDEO_COLOR_MATRIX_BT709:
-    case GST_VIDEO_COLOR_MATRIX_SMPTE240M:  // Its coefficients are within 0.02 of BT.709's.
-      return ColorMatrix::kBt709;
-    case GST_VIDEO_COLOR_MATRIX_BT2020:
-      return ColorMatrix::kBt2020;
-    default:
-      return ColorMatrix::kBt601;
-  }
-}
-
-std::optional<ColorRange> range_of(const GstVideoInfo& info) {
-  if (GST_VIDEO_INFO_IS_RGB(&info) || info.colorimetry.range == GST_VIDEO_COLOR_RANGE_UNKNOWN)
-    return std::nullopt;
-  const bool full = info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
-  return full ? ColorRange::kFull : ColorRange::kLimited;
-}
-
 class Mapping {
  public:
   Mapping(GstBuffer* buffer, GstVideoInfo info) {
@@ -116,27 +97,28 @@ GstCaps* supported_caps() {
                                   .c_str());
 }
 
-Frame map_buffer(GstBuffer* buffer, const GstVideoInfo& info, FrameOptions options) {
+Frame map_buffer(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
+                 std::optional<double> timestamp) {
   const PixelFormat format = format_of(info);
   const auto mapping = std::make_shared<Mapping>(buffer, info);
   const GstVideoRectangle part = visible_part(mapping->frame, info);
   std::array<Plane, 3> planes;
-  for (int i = 0; i < plane_count(format); ++i)
+  const Orientation orientation = tags.orientation.value_or(Orientation{});
+  for (int i = 0; i < plane_count(format); ++i) {
     planes[i] = plane_of(mapping->frame, format, i, part);
-  options.matrix = matrix_of(info.colorimetry);
-  options.range = range_of(info);
+    if (!orientation.bottom_up) continue;
+    planes[i].data += (plane_size(format, i, part.w, part.h).rows - 1) * planes[i].stride;
+    planes[i].stride = -planes[i].stride;
+  }
+  FrameOptions options;
+  options.matrix = tags.matrix.value_or(untagged_matrix(part.w, part.h));
+  if (!GST_VIDEO_INFO_IS_RGB(&info)) options.range = tags.range;
+  options.rotation = orientation.rotation;
+  if (info.par_n > 0) options.pixel_aspect = static_cast<double>(info.par_n) / info.par_d;
+  options.timestamp = timestamp;
   if (format == PixelFormat::kGray16) options.bits = 16;
   options.owner = mapping;
   return {format, part.w, part.h, planes, std::move(options)};
-}
-
-std::optional<int> rotation_of(const GstTagList* tags) {
-  const gchar* name = nullptr;
-  if (gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &name) == 0)
-    return std::nullopt;
-  // "flip-rotate-90" then comes out upright but mirrored.
-  const std::optional<int> degrees = parse_integer<int>(split(name, '-').back());
-  return degrees && *degrees % 90 == 0 && *degrees < 360 ? degrees : std::nullopt;
 }
 
 }  // namespace edgert::gstreamer

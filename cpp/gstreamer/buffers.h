@@ -4,6 +4,7 @@
 #include <gst/video/video.h>
 
 #include "edgert/frame.h"
+#include "tags.h"
 
 namespace edgert::gstreamer {
 
@@ -11,10 +12,8 @@ namespace edgert::gstreamer {
 GstCaps* supported_caps();
 
 // A view of the buffer's own memory, which stays mapped until the last copy of the Frame goes.
-// Sets the colour tags and owner in `options`. Throws InvalidInput.
-Frame map_buffer(GstBuffer* buffer, const GstVideoInfo& info, FrameOptions options);
-
-// The clockwise turn to upright that the tags ask for, if they ask for one.
-std::optional<int> rotation_of(const GstTagList* tags);
+// Throws InvalidInput.
+Frame map_buffer(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
+                 std::optional<double> timestamp);
 
 }  // namespace edgert::gstreamer

@@ -4,8 +4,9 @@
 #include <array>
 #include <cstring>
 
-#include "base/text.h"
 #include "buffers.h"
+#include "byte_stream.h"
+#include "edgert/error.h"
 #include "edgert/log.h"
 #include "runner.h"
 
@@ -19,9 +20,13 @@ namespace {
 struct Run {
   Work work;
   std::string policy;
-  std::optional<int> rotation;  // Unset: as tagged.
-  int tagged_rotation = 0;
+  bool needs_times = false;
+  Tags chosen;  // By the properties.
+  Tags stated;  // By the stream.
   GstVideoInfo info{};
+  std::optional<ByteStream> bytes;  // Unset while each buffer is a frame.
+
+  Tags tags() const { return stated.overridden_by(chosen); }
 };
 
 struct State {
@@ -82,8 +87,10 @@ gboolean start(GstBaseTransform* element) {
     std::unique_lock lock(state.mutex);
     const Properties properties = state.properties;
     lock.unlock();
-    state.run = {load_work(properties), properties.text("policy"),
-                 parse_integer<int>(split(properties.text("rotation"), '-').back())};
+    state.run.work = load_work(properties);
+    state.run.policy = properties.text("policy");
+    state.run.needs_times = properties.text("task") == "dms";
+    state.run.chosen = chosen_tags(properties);
     return true;
   });
 }
@@ -98,7 +105,9 @@ gboolean stop(GstBaseTransform* element) {
 }
 
 gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps* /*same*/) {
-  return gst_video_info_from_caps(&state_of(element).run.info, caps);
+  Run& run = state_of(element).run;
+  run.stated.read_colors(caps);
+  return gst_video_info_from_caps(&run.info, caps);
 }
 
 bool is_live(GstBaseTransform* element) {
@@ -128,9 +137,33 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange change) {
   return base_class().parent_class.change_state(element, change);
 }
 
+std::optional<double> stream_time(const GstSegment& segment, GstClockTime pts) {
+  if (segment.format != GST_FORMAT_TIME) return std::nullopt;
+  guint64 time = 0;
+  const int sign = gst_segment_to_stream_time_full(&segment, GST_FORMAT_TIME, pts, &time);
+  if (sign == 0) return std::nullopt;
+  return sign * static_cast<double>(time) / GST_SECOND;
+}
+
+bool submit_chunk(Run& run, Runner& runner, GstBuffer* chunk) {
+  const bool timed = run.info.fps_n > 0;
+  if (!timed && run.needs_times) {
+    throw InvalidInput(
+        "the monitor needs the time of each frame, but raw bytes have none: "
+        "give their rate in the caps, such as framerate=30/1");
+  }
+  run.bytes->add(chunk);
+  while (const ByteStream::Buffer frame = run.bytes->next(run.info)) {
+    std::optional<double> time;
+    if (timed) time = static_cast<double>(GST_BUFFER_PTS(frame.get())) / GST_SECOND;
+    if (!runner.submit(frame.get(), run.info, run.tags(), time)) return false;
+  }
+  return true;
+}
+
 GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
   const bool submitted = guarded(element, [&](State& state) {
-    const Run& run = state.run;
+    Run& run = state.run;
     if (!state.runner) {
       const bool live = is_live(element);
       auto runner =
@@ -140,15 +173,9 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
       state.live = live;
       state.runner = std::move(runner);
     }
-    FrameOptions options;
-    options.rotation = run.rotation.value_or(run.tagged_rotation);
-    if (element->segment.format == GST_FORMAT_TIME) {
-      guint64 time = 0;
-      const int sign = gst_segment_to_stream_time_full(&element->segment, GST_FORMAT_TIME,
-                                                       GST_BUFFER_PTS(buffer), &time);
-      if (sign != 0) options.timestamp = sign * static_cast<double>(time) / GST_SECOND;
-    }
-    return state.runner->submit(buffer, run.info, options);
+    if (run.bytes) return submit_chunk(run, *state.runner, buffer);
+    return state.runner->submit(buffer, run.info, run.tags(),
+                                stream_time(element->segment, GST_BUFFER_PTS(buffer)));
   });
   return submitted ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
@@ -156,11 +183,22 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
 gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   State& state = state_of(element);
   const GstEventType type = GST_EVENT_TYPE(event);
-  if (type == GST_EVENT_STREAM_START) state.run.tagged_rotation = 0;
+  if (type == GST_EVENT_STREAM_START) state.run.stated.orientation.reset();
   if (type == GST_EVENT_TAG) {
     GstTagList* tags = nullptr;
     gst_event_parse_tag(event, &tags);
-    state.run.tagged_rotation = rotation_of(tags).value_or(state.run.tagged_rotation);
+    state.run.stated.read_orientation(tags);
+  }
+  if (type == GST_EVENT_SEGMENT) {
+    const GstSegment* segment = nullptr;
+    gst_event_parse_segment(event, &segment);
+    state.run.bytes.reset();
+    if (ByteStream::arrives_at(element->sinkpad, *segment)) state.run.bytes.emplace();
+  }
+  if (type == GST_EVENT_EOS && state.run.bytes && state.runner) {
+    // A last frame that is cut short counts as failed, like any short buffer.
+    if (const ByteStream::Buffer rest = state.run.bytes->rest())
+      state.runner->submit(rest.get(), state.run.info, state.run.tags(), std::nullopt);
   }
   // No result may follow the end, or a seek, on the bus.
   if ((type == GST_EVENT_EOS || type == GST_EVENT_FLUSH_STOP) && state.runner) {
@@ -183,10 +221,15 @@ gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* q
 // Asks the source for as many more buffers as the stream holds, or a camera could run out.
 gboolean propose_allocation(GstBaseTransform* element, GstQuery* decided, GstQuery* query) {
   base_class().propose_allocation(element, decided, query);
-  const Run& run = state_of(element).run;
-  const guint held = Runner::kWaiting + run.work.task->overlap();
+  // The query's own caps give the size, as it can come before the element's. A filesrc has none.
+  GstCaps* caps = nullptr;
+  gst_query_parse_allocation(query, &caps, nullptr);
+  GstVideoInfo info;
+  if (caps == nullptr || gst_caps_is_fixed(caps) == 0 || gst_video_info_from_caps(&info, caps) == 0)
+    return TRUE;
+  const guint held = Runner::kWaiting + state_of(element).run.work.task->overlap();
   if (gst_query_get_n_allocation_pools(query) == 0)
-    gst_query_add_allocation_pool(query, nullptr, run.info.size, 1, 0);
+    gst_query_add_allocation_pool(query, nullptr, info.size, 1, 0);
   for (guint i = 0; i < gst_query_get_n_allocation_pools(query); ++i) {
     GstBufferPool* pool = nullptr;
     guint size = 0;

@@ -59,10 +59,11 @@ Runner::~Runner() {
   reader_.join();
 }
 
-bool Runner::submit(GstBuffer* buffer, const GstVideoInfo& info, const FrameOptions& options) {
+bool Runner::submit(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
+                    std::optional<double> timestamp) {
   std::optional<Frame> frame;
   try {
-    frame = map_buffer(buffer, info, options);
+    frame = map_buffer(buffer, info, tags, timestamp);
   } catch (const InvalidInput&) {  // USB cameras deliver a short buffer now and then.
     ++unreadable_;
     warn_once();

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "tags.h"
 #include "tasks.h"
 
 namespace edgert::gstreamer {
@@ -30,7 +31,8 @@ class Runner {
   ~Runner();
 
   // These are for the pipeline's streaming thread. False: an error has been posted.
-  bool submit(GstBuffer* buffer, const GstVideoInfo& info, const FrameOptions& options);
+  bool submit(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
+              std::optional<double> timestamp);
   // Waits until every buffer has been let go and every result posted.
   bool drain();
 

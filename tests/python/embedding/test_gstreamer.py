@@ -12,111 +12,13 @@ from PIL import Image
 import edgert
 import tiny_models
 from edgert import Frame
+from gstreamer_bus import check_pictures, raw_file
 from processes import TIMEOUT, run_edgert
-from system import SYSTEM_PYTHON, edgertinfer, fixture_needs
-from system_plugin import require
+from system import SYSTEM_PYTHON
 
-FIELD = re.compile(r'([\w-]+)=\((\w+)\)("(?:\\.|[^"\\])*"|<.*?>(?=, [\w-]+=\(|;)|[^,;]*)')
 PATTERN = "videotestsrc num-buffers=3 ! video/x-raw,format=NV12,width=64,height=48"
 RESULT_TYPES = {"index": "gint64", "dropped": "gint64", "pts": "guint64"}
 RESULT_TYPES |= {"timestamp": "double", "latency": "double"}
-
-
-def parse_value(kind, text):
-    if text.startswith("<"):
-        bare = re.sub(r"\(\w+\)", "", text).replace("<", "[").replace(">", "]")
-        if kind in ("string", "buffer"):
-            bare = re.sub(r"[\w./-]+", r'"\g<0>"', bare)
-        return json.loads(bare)
-    if kind in ("string", "buffer"):
-        return re.sub(r"\\(.)", r"\1", text.strip('"'))
-    return json.loads(text)
-
-
-class Bus:
-    """What gst-launch-1.0 printed."""
-
-    def __init__(self, text):
-        self.text = text
-        self.results = self.named("edgert")
-
-    def named(self, name):
-        lines = re.findall(rf"\(element\): {name}, (.*)", self.text)
-        return [{key: parse_value(*rest) for key, *rest in FIELD.findall(x)} for x in lines]
-
-    def types(self, name):
-        """The type of each field that any such message has; of an array, that of its items."""
-        lines = re.findall(rf"\(element\): {name}, (.*)", self.text)
-        fields = [field for line in lines for field in FIELD.findall(line)]
-        return {key: kind for key, kind, text in fields if not re.fullmatch("< *>", text)}
-
-    @property
-    def stats(self):
-        [stats] = self.named("edgert-stats")
-        return stats
-
-
-@pytest.fixture(scope="module")
-@fixture_needs("edgertinfer")
-def environment(package, native_environment):
-    return native_environment | {
-        "GST_PLUGIN_PATH": str(edgertinfer().parent),
-        "GST_REGISTRY": str(package / "registry.bin"),
-        "G_DEBUG": "fatal-warnings",
-        "LC_ALL": "C.UTF-8",
-    }
-
-
-@pytest.fixture(scope="module")
-@fixture_needs("gst-launch-1.0")
-def launch(environment):
-    def run(source, properties, sink="fakesink", fails=False):
-        words = re.findall(r'(?:"[^"]*"|\S)+', f"{source} ! edgertinfer {properties} ! {sink}")
-        require(*filter(str.isalnum, words))  # The pipeline's elements.
-        done = subprocess.run(
-            ["gst-launch-1.0", "--no-fault", "-m", *words],
-            env=environment,
-            capture_output=True,
-            text=True,
-            timeout=TIMEOUT,
-        )
-        assert done.returncode >= 0 and (done.returncode != 0) == fails, done.stderr
-        return Bus(done.stdout + done.stderr)
-
-    return run
-
-
-@pytest.fixture
-def mirror(tmp_path):
-    """A model whose output is the picture that it was given."""
-    return tiny_models.identity(tmp_path / "mirror.onnx", (1, 3, 12, 16), recipe="color=rgb")
-
-
-@pytest.fixture(scope="module")
-def pictures(footage, ffmpeg):
-    """Three frames of a real clip, as rows of bytes."""
-
-    def decode(pixel_format, width=160, height=90):
-        scale = ["-vf", f"framestep=24,scale={width}:{height}", "-fps_mode", "passthrough"]
-        clip = footage / "video/smile_30fps.mp4"
-        raw = ffmpeg("-i", clip, *scale, "-pix_fmt", pixel_format, "-f", "rawvideo", "-")
-        return np.frombuffer(raw, np.uint8).reshape(3, -1)
-
-    return decode
-
-
-def raw_file(folder, buffers, name, more="", width=160, height=90):
-    (folder / "raw").write_bytes(buffers.tobytes())
-    size = f"width={width} height={height} frame-size={buffers.shape[1]}"
-    return f"filesrc location={folder}/raw ! rawvideoparse format={name} {size} {more}"
-
-
-def check_pictures(bus, mirror, frames):
-    model = edgert.Model(mirror)
-    for result, frame in zip(bus.results, frames, strict=True):
-        assert (result["names"], result["dtypes"]) == (["output"], ["float32"])
-        seen = np.frombuffer(bytes.fromhex(result["tensors"][0]), np.float32)
-        np.testing.assert_array_equal(seen.reshape(result["shapes"][0]), model(frame)["output"])
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,10 @@ SYSTEM_PYTHON = "/usr/bin/python3"  # Debian's GStreamer bindings are for its ow
 
 _ELEMENTS = {
     "libgstreamer1.0-0": "concat fakesink filesink filesrc",
-    "gstreamer1.0-plugins-base": "appsrc audiotestsrc rawvideoparse videotestsrc",
-    "gstreamer1.0-plugins-good": "alawenc capssetter jpegenc multifilesrc qtdemux rtpbin "
-    "rtph264pay rtpjpegpay rtppcmapay taginject udpsink videocrop",
-    "gstreamer1.0-plugins-bad": "fakevideosink h264parse openh264dec",
+    "gstreamer1.0-plugins-base": "appsrc audiotestsrc decodebin rawvideoparse videotestsrc",
+    "gstreamer1.0-plugins-good": "alawenc capssetter jpegenc matroskademux multifilesrc "
+    "qtdemux rtpbin rtph264pay rtpjpegpay rtppcmapay taginject udpsink videocrop videoflip",
+    "gstreamer1.0-plugins-bad": "fakevideosink h264parse openh264dec y4mdec",
     "gstreamer1.0-plugins-ugly": "x264enc",
 }
 # Asks the library itself, so that neither its tools nor its Python bindings are needed.
