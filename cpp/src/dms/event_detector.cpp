@@ -5,6 +5,7 @@
 
 #include "dms/angles.h"
 #include "dms/calibration.h"
+#include "dms/rate_check.h"
 #include "dms/signals.h"
 #include "dms/timers.h"
 #include "edgert/dms/events.h"
@@ -35,6 +36,7 @@ class EventDetector::Impl {
   explicit Impl(const Thresholds& given) : limits(given) { limits.validate(); }
 
   Assessment update(const Signals& signals) {
+    rate_.check(signals.timestamp);
     Assessment out;
     end_silence(signals.timestamp, out);
     advance_to(signals.timestamp, out);
@@ -256,6 +258,7 @@ class EventDetector::Impl {
     glances_.update(now_, distracted, out, away_.earliest());
   }
 
+  RateCheck rate_{limits.max_gap_seconds};
   EyeLevels levels_{limits};
   RoadAhead road_{limits};
 

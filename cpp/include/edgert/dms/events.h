@@ -107,7 +107,8 @@ class EDGERT_API EventDetector {
   const Thresholds& thresholds() const;
 
   // A timestamp that runs backwards ends every event and restarts every timer; what has been
-  // learned stays. Throws InvalidInput if the timestamp is not finite.
+  // learned stays. Throws InvalidInput if the timestamp is not finite, or if it is more than
+  // max_gap_seconds late while half of the latest frames were too: no timer runs at such a rate.
   Assessment update(const Signals& signals);
   // Says that no frame has come by `timestamp`. That raises kDegraded once silence_limit() has
   // passed since the latest frame, and at once if there has been none. The next frame ends it.
