@@ -114,7 +114,7 @@ def cycles(count: int) -> None:
             lambda: use(rtsp.url(), wait=True),
             lambda: use(http.url()),
             lambda: use(f"rtsp://127.0.0.1:{dead.number}/", 0.02, wait=True),
-            lambda: use(pipe, 0.002, size=(64, 48), format="nv12"),
+            lambda: use(pipe, 0.002, size=(64, 48), format="nv12", live=True),
         ]
         for cycle in range(50):
             kinds[cycle % len(kinds)]()

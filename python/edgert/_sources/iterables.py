@@ -1,6 +1,6 @@
 """The caller's own frames or Pillow images."""
 
-from collections.abc import Generator, Iterable, Sized
+from collections.abc import Generator, Iterable, Sequence, Sized
 
 import numpy as np
 
@@ -24,7 +24,16 @@ def open_iterable(source: object, options: SourceOptions) -> Source:
         )
     count = len(items) if isinstance(items, Sized) else None
     frames = stamped(_frames_of(items), options.fps)
-    return Source("frames", frames, count=count, fps=options.fps, reuses_buffers=True)
+    # A generator may be a camera's, whose frames are rightly stamped as they come.
+    are_images = isinstance(items, Sequence) and len(items) > 1 and hasattr(items[0], "getbands")
+    return Source(
+        "frames",
+        frames,
+        count=count,
+        fps=options.fps,
+        reuses_buffers=True,
+        lacks_times=are_images and not options.fps,
+    )
 
 
 def _frames_of(items: Iterable[object]) -> Generator[Frame, None, None]:

@@ -23,6 +23,8 @@ from edgert._sources.source import Source
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from edgert._stubs.options import ColorMatrix, ColorRange
+
 SourceLike: TypeAlias = (
     "str | os.PathLike[str] | Address | Source | Frame | Image | Iterable[Frame | Image]"
 )
@@ -30,11 +32,24 @@ SourceLike: TypeAlias = (
 STDIN = "-"
 
 _VIDEO_KINDS = (
-    "264 265 3gp asf avi dav flv gif h264 h265 hevc m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts "
-    "mxf nut ogv ts webm wmv y4m"
+    "264 265 3gp asf avi dav dv flv gif h264 h265 hevc ivf m2ts m2v m4v mjpeg mjpg mkv mov mp4 "
+    "mpeg mpg mts mxf nut ogv ts vob webm wmv y4m"
 )
 VIDEO_SUFFIXES = frozenset(f".{kind}" for kind in _VIDEO_KINDS.split())
 _VIDEO_DEVICE_MAJOR = 81
+
+_MODE, _COLORS = ("size", "format"), ("color_matrix", "color_range")
+# The options that only some kinds of source take.
+_PURPOSES = {
+    **dict.fromkeys(
+        _MODE,
+        "a size and a pixel format are for a V4L2 camera, or together for raw frames; "
+        "other sources have their own",
+    ),
+    **dict.fromkeys(_COLORS, "a colour matrix and range are for a video, a camera or raw frames"),
+    "live": "only a camera, or a pipe of raw frames, can be live",
+    "video_track": "a video track can be chosen only in a video file",
+}
 
 
 def open_source(
@@ -43,6 +58,10 @@ def open_source(
     size: tuple[int, int] | None = None,
     format: str | None = None,
     fps: float | None = None,
+    live: bool = False,
+    video_track: int | None = None,
+    color_matrix: ColorMatrix | None = None,
+    color_range: ColorRange | None = None,
     transport: Transport | None = None,
     open_timeout: float = OPEN_TIMEOUT,
     read_timeout: float = READ_TIMEOUT,
@@ -53,7 +72,9 @@ def open_source(
 
     `size` (width, height), `format` and `fps` choose a V4L2 camera's mode, or describe raw frames.
     For a recording, `fps` stamps each frame with its index over that rate, in place of its own
-    time. `transport` is "tcp" or "udp", for RTSP.
+    time. Raw frames in a pipe need either `fps`, or `live` to be stamped as they arrive.
+    `video_track` counts a file's video tracks from 0. `color_matrix` and `color_range` replace the
+    tags of a video, a camera or raw frames. `transport` is "tcp" or "udp", for RTSP.
 
     A live source has `open_timeout` seconds for the first frame of a connection, and `read_timeout`
     for each later one. Once lost, it is tried again for `reconnect` seconds. This call waits for
@@ -68,6 +89,10 @@ def open_source(
         size=size,
         format=format,
         fps=fps,
+        live=live,
+        video_track=video_track,
+        color_matrix=color_matrix,
+        color_range=color_range,
         transport=transport,
         open_timeout=open_timeout,
         read_timeout=read_timeout,
@@ -79,11 +104,9 @@ def open_source(
     if isinstance(source, os.PathLike) or (isinstance(source, str) and source != STDIN):
         source = _to_path(source)
     kind = next(each for each in _RECOGNISERS if each.recognises(source, options))
-    if (size or format) and not kind.takes_size_and_format:
-        raise InvalidInput(
-            "a size and a pixel format are for a V4L2 camera, or together for raw frames; "
-            "other sources have their own"
-        )
+    for name, purpose in _PURPOSES.items():
+        if getattr(options, name) != getattr(SourceOptions, name) and name not in kind.takes:
+            raise InvalidInput(purpose)
     return kind.open(source, options)
 
 
@@ -139,9 +162,15 @@ def _open_video(path: Path, options: SourceOptions) -> Source:
     require("av", "video")
     from edgert._sources.video import VideoFile
 
-    video = VideoFile(path, options.fps)
-    fps = options.fps or video.fps
-    return Source(str(path), video.frames(), count=video.count, fps=fps, release=video.close)
+    video = VideoFile(path, options)
+    return Source(
+        str(path),
+        video.frames(),
+        count=video.count,
+        fps=video.fps,
+        lacks_times=video.lacks_times,
+        release=video.close,
+    )
 
 
 def _keep_open(source: Source, options: SourceOptions) -> Source:
@@ -154,7 +183,7 @@ class _Recogniser(NamedTuple):
     given_as: type  # Its functions are called only with a source of this type.
     open: Callable[[Any, SourceOptions], Source]
     only_if: Callable[[Any, SourceOptions], bool] | None = None
-    takes_size_and_format: bool = False
+    takes: tuple[str, ...] = ()  # Of _PURPOSES.
 
     def recognises(self, source: object, options: SourceOptions) -> bool:
         if not isinstance(source, self.given_as):
@@ -164,13 +193,13 @@ class _Recogniser(NamedTuple):
 
 # The first that recognises a source opens it. By now, the only text left is STDIN.
 _RECOGNISERS = (
-    _Recogniser(Address, open_network),
-    _Recogniser(Path, open_camera, _is_camera, takes_size_and_format=True),
-    _Recogniser(str, _open_stdin, takes_size_and_format=True),
-    _Recogniser(Path, open_raw, _is_raw, takes_size_and_format=True),
+    _Recogniser(Address, open_network, takes=(*_COLORS, "live")),
+    _Recogniser(Path, open_camera, _is_camera, takes=(*_MODE, *_COLORS, "live")),
+    _Recogniser(str, _open_stdin, takes=(*_MODE, *_COLORS, "live")),
+    _Recogniser(Path, open_raw, _is_raw, takes=(*_MODE, *_COLORS, "live")),
     _Recogniser(Path, open_folder, _is_folder),
     _Recogniser(Path, open_image_file, _is_image),
-    _Recogniser(Path, _open_video),
+    _Recogniser(Path, _open_video, takes=(*_COLORS, "video_track")),
     _Recogniser(Source, _keep_open),
     _Recogniser(object, open_iterable),
 )

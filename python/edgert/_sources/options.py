@@ -1,16 +1,23 @@
 """What `open_source` was asked for."""
 
+from __future__ import annotations
+
 import math
 import operator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from numbers import Integral
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from edgert._core import MAX_SIDE
 from edgert._errors import InvalidInput
 
+if TYPE_CHECKING:
+    from edgert._stubs.options import ColorMatrix, ColorRange
+
 Transport: TypeAlias = Literal["tcp", "udp"]
 
 OPEN_TIMEOUT, READ_TIMEOUT = 10.0, 5.0  # Seconds.
+COLOR_MATRICES, COLOR_RANGES = ("bt601", "bt709", "bt2020"), ("limited", "full")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +27,10 @@ class SourceOptions:
     size: tuple[int, int] | None = None  # Width and height, of a V4L2 camera or of raw frames.
     format: str | None = None  # Likewise, by edgert's name or FFmpeg's.
     fps: float | None = None  # A V4L2 camera's rate, or the one to stamp a recording's frames at.
+    live: bool = False  # Raw frames in a pipe come at a camera's pace.
+    video_track: int | None = None  # From 0. None is FFmpeg's choice.
+    color_matrix: ColorMatrix | None = None  # In place of the source's tag, or of the usual rule.
+    color_range: ColorRange | None = None
     transport: Transport | None = None  # For RTSP. None is TCP.
     open_timeout: float = OPEN_TIMEOUT  # Seconds for the first frame of a connection.
     read_timeout: float = READ_TIMEOUT  # Seconds for each later one.
@@ -40,6 +51,17 @@ class SourceOptions:
             raise InvalidInput(f"reconnect is {self.reconnect}, but it must be 0 or more seconds")
         if self.size is not None:
             _check_size(self.size)
+        track = self.video_track
+        if track is not None and not (isinstance(track, Integral) and track >= 0):
+            raise InvalidInput(f"the video track is {track!r}, but it must be a number from 0")
+        for name, given, known in (
+            ("matrix", self.color_matrix, COLOR_MATRICES),
+            ("range", self.color_range, COLOR_RANGES),
+        ):
+            if given is not None and given not in known:
+                raise InvalidInput(
+                    f"the colour {name} is {given!r}, but it must be one of: {' '.join(known)}"
+                )
 
 
 def _check_size(size: tuple[int, int]) -> None:

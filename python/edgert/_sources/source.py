@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from edgert._core import ForkDetector, Frame
+from edgert._sources.options import SourceOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -196,3 +197,18 @@ def stamped(frames: Generator[Frame, None, None], fps: float | None) -> Iterator
                 yield frame.with_tags(timestamp=index / rate)
 
     return restamp(fps) if fps else frames
+
+
+def recolored(
+    frames: Generator[Frame, None, None], options: SourceOptions
+) -> Generator[Frame, None, None]:
+    """With the matrix and range that were asked for. RGB has neither."""
+    matrix, range = options.color_matrix, options.color_range
+
+    def retag() -> Generator[Frame, None, None]:
+        with closing(frames):
+            for frame in frames:
+                is_rgb = frame.format.startswith(("rgb", "bgr"))
+                yield frame if is_rgb else frame.with_tags(matrix=matrix, range=range)
+
+    return retag() if matrix or range else frames

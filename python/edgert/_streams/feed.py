@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from edgert._core import Task, Trace
 from edgert._sources.open import open_source
@@ -14,7 +14,7 @@ from edgert._sources.source import Source
 from edgert._streams.results import Results, stream
 
 if TYPE_CHECKING:
-    from edgert._stubs.options import Policy
+    from edgert._stubs.options import ColorMatrix, ColorRange, Policy
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,20 @@ class Feed:
     fps: float | None = None
     size: tuple[int, int] | None = None
     pixel_format: str | None = None
+    live: bool = False
+    video_track: int | None = None
+    color_matrix: ColorMatrix | None = None
+    color_range: ColorRange | None = None
     transport: Transport | None = None
     open_timeout: float = OPEN_TIMEOUT
     read_timeout: float = READ_TIMEOUT
     reconnect: float = math.inf
     wait: bool = False
+
+    def recording_settings(self) -> dict[str, Any]:
+        """The fields that change the frames of a video file."""
+        names = ("fps", "video_track", "color_matrix", "color_range")
+        return {name: getattr(self, name) for name in names}
 
     def open(self, source: str | Path) -> Source:
         return open_source(
@@ -38,6 +47,10 @@ class Feed:
             size=self.size,
             format=self.pixel_format,
             fps=self.fps,
+            live=self.live,
+            video_track=self.video_track,
+            color_matrix=self.color_matrix,
+            color_range=self.color_range,
             transport=self.transport,
             open_timeout=self.open_timeout,
             read_timeout=self.read_timeout,

@@ -21,7 +21,6 @@ from edgert.dms._display import drive_summary
 from edgert.dms._drive import record_drive, replay_drive
 from edgert.dms._recorder import DriveOutputs
 
-_IMAGES_PER_SECOND = 30.0
 # The rest need pictures.
 _FLAGS_OF_REPLAY = {"log", "jsonl", "events", "report", "thresholds", "changes", "as_json"}
 
@@ -133,10 +132,8 @@ def dms(
         settings = work.settings(keywords, {name: defaults[name] for name in keywords})
         batch.run(given, work, settings, threads=keywords["threads"], as_json=as_json)
         return
-    if given.is_dir() and feed.fps is None:
+    if given.is_dir():
         _refuse_recordings(given)
-        output.note(f"Images have no capture times: taking {_IMAGES_PER_SECOND:g} a second (--fps)")
-        feed = replace(feed, fps=_IMAGES_PER_SECOND)
     results = feed.start(monitor, source, keep_frames=bool(video))
     with drive_status(announce=stdout_is_free) as show:
         outputs = replace(outputs, on_frame=show)

@@ -15,7 +15,7 @@ import edgert
 from edgert._files import STDOUT
 from edgert._outputs.tables import stream_summary
 from edgert._outputs.trace_file import trace_file
-from edgert._sources.options import OPEN_TIMEOUT, READ_TIMEOUT
+from edgert._sources.options import COLOR_MATRICES, COLOR_RANGES, OPEN_TIMEOUT, READ_TIMEOUT
 from edgert._streams.feed import Feed
 from edgert._streams.frame_loop import RunSummary
 from edgert.cli import output
@@ -43,7 +43,7 @@ class FeedFlags(Feed):
 
     def for_fleet(self) -> Feed:
         """Results in a folder must be complete and repeatable."""
-        feed = Feed(policy=self.policy and "all", fps=self.fps)
+        feed = Feed(policy=self.policy and "all", **self.recording_settings())
         for flag in fields(self):
             if getattr(self, flag.name) != getattr(feed, flag.name, flag.default):
                 raise click.UsageError(
@@ -117,6 +117,17 @@ _FLAGS = (
         "--size", metavar="WxH", callback=_to_size, help="Of a V4L2 camera, or of raw frames."
     ),
     click.option("--pixel-format", metavar="NAME", help="Likewise: yuyv, nv12, gray, mjpeg..."),
+    click.option("--live", is_flag=True, help="Raw frames in a pipe come from a camera."),
+    click.option(
+        "--video-track",
+        type=click.IntRange(0),
+        metavar="N",
+        help="Which of a file's video tracks, from 0. [default: FFmpeg's choice]",
+    ),
+    click.option(
+        "--color-matrix", type=click.Choice(COLOR_MATRICES), help="In place of the source's tag."
+    ),
+    click.option("--color-range", type=click.Choice(COLOR_RANGES), help="Likewise."),
     click.option("--transport", type=click.Choice(["tcp", "udp"]), help="For RTSP. [default: tcp]"),
     _seconds("--open-timeout", "For a connection's first frame.", default=OPEN_TIMEOUT),
     _seconds("--read-timeout", "For each later frame.", default=READ_TIMEOUT),

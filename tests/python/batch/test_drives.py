@@ -91,8 +91,16 @@ def test_a_setting_that_a_summary_lacks_is_taken_at_its_default(words, tmp_path)
         "--optimization=off": 'optimization was "all" and is now "off"',
         "--session-config=a=1": 'config.a was null and is now "1"',
         "--fps=10": "fps was null and is now 10.0",
+        "--video-track=1": "video_track was null and is now 1",
+        "--color-matrix=bt709": 'color_matrix was null and is now "bt709"',
+        "--color-range=full": 'color_range was null and is now "full"',
     }.items():
         assert f"made with other settings ({change})" in run(flag)
+
+
+def test_each_recording_is_read_at_the_chosen_track(words):
+    done = CliRunner().invoke(commands, [*words, "--video-track=1"])
+    assert done.exit_code == 1 and "it has no video track 1, only 0" in done.output
 
 
 def test_a_worker_loads_nothing_of_the_command_line(words, tmp_path):

@@ -157,15 +157,16 @@ def test_images_are_timed_by_a_rate_and_not_by_the_processor(face_models, demo_c
 
     for index, frame in zip(range(3), edgert.open_source(demo_clip), strict=False):
         Image.fromarray(frame.to_array()).save(tmp_path / f"{index}.png")
-    done = run_edgert("dms", tmp_path, "--models", face_models, "--jsonl", "-")
-    times = [json.loads(line)["timestamp"] for line in done.stdout.splitlines()]
-    assert times == [0, 1 / 30, 2 / 30] and "--fps" in done.stderr
+    command = ("dms", tmp_path, "--models", face_models, "--jsonl", "-")
+    assert "give its frame rate (--fps" in run_edgert(*command, status=1).stderr
+    lines = run_edgert(*command, "--fps", 30).stdout.splitlines()
+    assert [json.loads(line)["timestamp"] for line in lines] == [0, 1 / 30, 2 / 30]
 
 
 def test_a_live_source_that_is_stopped_still_gets_its_files(face_models, tmp_path):
     log, page, video = (tmp_path / name for name in ("f.jsonl", "r.html", "v.mp4"))
     files = ("--jsonl", log, "--report", page, "--video", video)
-    raw = ("-", "--size", "64x48", "--pixel-format", "gray", "--models", face_models)
+    raw = ("-", "--live", "--size", "64x48", "--pixel-format", "gray", "--models", face_models)
     with subprocess.Popen(edgert_command("dms", *raw, *files), stdin=subprocess.PIPE) as process:
         process.stdin.write(bytes(64 * 48))
         process.stdin.flush()

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import edgert
 from edgert.dms import EventDetector, Monitor
@@ -41,6 +42,13 @@ def test_a_source_is_judged_again_once_it_recovers(face_models):
     frames = [dark.with_tags(timestamp=time) for time in (0, 2, 4, 6, 8, 8.1, 8.2)]
     failed = [bool(result.error) for result in edgert.stream(Monitor(face_models), frames)]
     assert failed == [False, False, False, True, True, False, False]
+
+
+def test_a_list_of_images_needs_a_rate(face_models):
+    images = [Image.new("L", (64, 48))] * 2
+    with pytest.raises(edgert.InvalidInput, match="give its frame rate"):
+        edgert.stream(Monitor(face_models), images)
+    assert [r.timestamp for r in edgert.stream(Monitor(face_models), images, fps=4)] == [0, 0.25]
 
 
 def test_a_replay_in_milliseconds_is_refused(tmp_path):

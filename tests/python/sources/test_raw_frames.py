@@ -52,7 +52,7 @@ def test_a_frame_has_exactly_the_bytes_that_the_core_needs(format, size):
 
 
 def test_a_pipe_is_live_and_its_pauses_are_gaps(pipe):
-    source = open_source(pipe, **GRAY, read_timeout=0.1)
+    source = open_source(pipe, **GRAY, live=True, read_timeout=0.1)
     frames = iter(source)
     with pipe.open("wb", buffering=0) as writer:
         writer.write(bytes([1] * 8 + [2] * 8 + [3] * 5))
@@ -64,12 +64,24 @@ def test_a_pipe_is_live_and_its_pauses_are_gaps(pipe):
     assert source.gaps == ((seen[1].timestamp, seen[2].timestamp, "it paused"),)
 
 
+def test_a_pipe_needs_a_rate_or_to_be_declared_live(pipe, tmp_path):
+    before = holdings()
+    with pytest.raises(InvalidInput, match=r"no times.*\(--fps, or fps=\).*\(--live, or live=True"):
+        open_source(pipe, **GRAY)
+    with open_source(pipe, **GRAY, live=True, fps=30) as source:
+        assert source.live
+    (tmp_path / "v.raw").write_bytes(bytes(8))
+    with pytest.raises(InvalidInput, match="is a file, which cannot be live"):
+        open_source(tmp_path / "v.raw", **GRAY, live=True)
+    wait_for_release(before)
+
+
 def test_a_silent_pipe_times_out_if_asked_and_can_be_closed(pipe):
     before = holdings()
     with pytest.raises(SourceError, match=r"no frame came within 0\.1 s"):
-        list(open_source(pipe, **GRAY, open_timeout=0.1, reconnect=0))
+        list(open_source(pipe, **GRAY, live=True, open_timeout=0.1, reconnect=0))
     for fps in (None, 30):
-        with edgert.stream(repr, open_source(pipe, **GRAY, fps=fps)) as results:
+        with edgert.stream(repr, open_source(pipe, **GRAY, fps=fps, live=not fps)) as results:
             assert results.poll(0.05) is None and not results.done
         assert results.done
     wait_for_release(before)
@@ -116,7 +128,7 @@ def test_the_command_reads_standard_input(tmp_path):
     with subprocess.Popen(producer.split(), stdout=subprocess.PIPE) as ffmpeg:
         lines = run_edgert(*arguments, "--fps", 25, stdin=ffmpeg.stdout).stdout.splitlines()
     assert [json.loads(line)["timestamp"] for line in lines] == [i / 25 for i in range(200)]
-    assert "it is empty" in run_edgert(*arguments, input="", status=1).stderr
+    assert "it is empty" in run_edgert(*arguments, "--live", input="", status=1).stderr
     ours, terminal = pty.openpty()
     assert "it is a terminal" in run_edgert(*arguments, stdin=terminal, status=1).stderr
     os.close(ours)

@@ -9,6 +9,7 @@ from PIL import Image
 
 import edgert
 from edgert import InvalidInput
+from recordings import tag_rotation
 
 
 def pattern(size="128x96", frames=5):
@@ -94,15 +95,8 @@ def test_a_gif(ffmpeg, tmp_path):
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
 @pytest.mark.parametrize("flip", [1, -1])
 def test_a_rotation_tag_is_upright_as_ffmpeg_shows_it(ffmpeg, tmp_path, degrees, flip):
-    ffmpeg(*pattern(), "-pix_fmt", "yuv420p", tmp_path / "plain.mp4")
-    # The flag for this differs between FFmpeg's releases, so the track's matrix is written here.
-    data = bytearray((tmp_path / "plain.mp4").read_bytes())
-    cos, sin = {0: (1, 0), 90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
-    start = data.index(b"tkhd") + 44
-    data[start : start + 20] = (
-        (np.array([cos, sin, 0, -sin * flip, cos * flip]) << 16).astype(">i4").tobytes()
-    )
-    (tmp_path / "v.mp4").write_bytes(data)
+    ffmpeg(*pattern(), "-pix_fmt", "yuv420p", tmp_path / "v.mp4")
+    tag_rotation(tmp_path / "v.mp4", degrees, flip)
     assert assert_as_ffmpeg_shows(ffmpeg, tmp_path / "v.mp4")[0].rotation == degrees
 
 

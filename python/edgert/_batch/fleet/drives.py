@@ -42,13 +42,13 @@ class DriveWork:
                 "eye_model": keywords["eye_model"] and model_hashes(keywords["eye_model"]),
                 "thresholds": self.monitor.thresholds,
                 "landmarks": self.landmarks,
-                "fps": self.feed.fps,
+                **self.feed.recording_settings(),
             },
             defaults={
                 **result_keywords(defaults),
                 "thresholds": EventDetector().thresholds,
                 "landmarks": DriveWork.landmarks,
-                "fps": Feed.fps,
+                **Feed().recording_settings(),
             },
         )
 

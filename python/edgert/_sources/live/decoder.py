@@ -9,9 +9,9 @@ from typing import Any, cast
 
 import av
 
+from edgert._sources.decoded import FrameMaker
 from edgert._sources.live.driver import Capture
 from edgert._sources.live.h264 import FrameNumbers
-from edgert._sources.video import frame_from_decoder
 
 # Once flushed, these give nothing until the picture is whole again, also where a camera refreshes
 # it strip by strip and sends no key frame.
@@ -26,6 +26,7 @@ class Decoder:
         self.ready: deque[Capture] = deque()
         self._count_lost = count_lost
         self._context = _open_context(codec, extradata)
+        self._maker = FrameMaker()
         self._is_jpeg = codec == "mjpeg"
         self._numbers = FrameNumbers(extradata) if codec == "h264" else None
         self._needs_key_frame = codec not in _WAIT_BY_THEMSELVES
@@ -102,7 +103,7 @@ class Decoder:
                 self._lose(1)
                 continue
             clock = None if picture.pts is None else picture.pts / 1e6
-            self.ready.append(Capture(frame_from_decoder(picture), at, clock))
+            self.ready.append(Capture(self._maker.frame(picture), at, clock))
             self._started, self._interlaced = True, picture.interlaced_frame
             if packet is None:  # B-frames that belong before it may be among the lost.
                 self._accounted = (self._accounted or 0) + 1

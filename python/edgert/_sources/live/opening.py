@@ -12,7 +12,7 @@ from edgert._errors import InvalidInput
 from edgert._extras import require
 from edgert._sources.address import Address
 from edgert._sources.options import SourceOptions
-from edgert._sources.source import Source, stamped
+from edgert._sources.source import Source, recolored, stamped
 
 if TYPE_CHECKING:
     from edgert._sources.live.driver import Driver, Waiter
@@ -50,7 +50,17 @@ def open_raw(path: Path | None, options: SourceOptions) -> Source:
         )
     with _parts() as (waiter, parts):
         raw = RawFrames(path, options.size, options.format, waiter)
-        if not options.fps and not raw.is_file:
+        if options.live and raw.is_file:
+            raw.close()
+            raise InvalidInput(f"{raw.name} is a file, which cannot be live; give its frame rate")
+        if not (options.live or options.fps or raw.is_file):
+            raw.close()
+            raise InvalidInput(
+                f"raw frames from {raw.name} have no times: give a recording's rate (--fps, or "
+                "fps=), or say that a camera sends them as it captures them (--live, or live=True)"
+            )
+        if options.live:
+            raw.fps = options.fps
             # A pipe cannot be opened again, but its writer can be waited for just as long.
             for_pipe = replace(
                 options,
@@ -63,7 +73,7 @@ def open_raw(path: Path | None, options: SourceOptions) -> Source:
         parts.callback(raw.close)
         return Source(
             raw.name,
-            stamped(raw.frames(), options.fps),
+            stamped(recolored(raw.frames(), options), options.fps),
             count=raw.count,
             fps=options.fps,
             lacks_times=not options.fps,
@@ -94,7 +104,7 @@ def _live(
         link.open()
     return Source(
         name,
-        link.frames(),
+        recolored(link.frames(), options),
         record=link.record,
         interrupt=waiter.interrupt,
         release=parts.pop_all().close,
