@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import struct
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import av
 
-from edgert._core import Frame
+from edgert._core import Frame, _untagged_matrix
 from edgert._sources.pixels import FFMPEG_FORMATS
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 # H.273's codes, and FFmpeg's for the range.
 _UNTAGGED = 2
 _MATRIX_CODES = {"bt709": 1, "bt601": 5, "bt2020": 9}
-_MATRICES: dict[int, Any] = {1: "bt709", _UNTAGGED: "bt601", 5: "bt601", 6: "bt601", 9: "bt2020"}
+_MATRICES: dict[int, ColorMatrix] = {1: "bt709", 5: "bt601", 6: "bt601", 9: "bt2020"}
 _RANGE_CODES = {"limited": 1, "full": 2}
 # SWS_BILINEAR, SWS_FULL_CHR_H_INT and SWS_ACCURATE_RND, which PyAV 17 has no names for. FFmpeg's
 # default rounding darkens a picture by about two levels.
@@ -28,25 +29,36 @@ class FrameMaker:
 
     def __init__(
         self,
+        decoder: av.VideoCodecContext,
         *,
+        stated_aspect: Fraction | None = None,
         matrix: ColorMatrix | None = None,
         range: ColorRange | None = None,
     ) -> None:
-        """`matrix` and `range` replace the tags."""
+        """`stated_aspect` is the stream's at its start. `matrix` and `range` replace the tags."""
+        self._decoder = decoder
         self._matrix, self._range = matrix, range
+        self._aspect = stated_aspect or Fraction(1)
+        # Where the two differ, the container has spoken, and its word goes before the bitstream's.
+        self._follows_bitstream = stated_aspect in (None, decoder.sample_aspect_ratio)
         self._mirrored: bool | None = None
 
     def frame(self, picture: av.VideoFrame, timestamp: float | None = None) -> Frame:
+        # The decoder reads ahead of its pictures, and a new shape can only begin at a key frame.
+        if self._follows_bitstream and (picture.key_frame or self._mirrored is None):
+            self._aspect = self._decoder.sample_aspect_ratio or Fraction(1)
         if self._mirrored is None:
             self._mirrored = _is_mirrored(picture)
         tags: dict[str, Any] = {
             "rotation": -90 * round(picture.rotation / 90) % 360,  # FFmpeg counts anticlockwise.
+            "pixel_aspect": float(self._aspect),
             "timestamp": timestamp,
         }
         name = picture.format.name
         is_yuv = not picture.format.is_rgb and not name.startswith("gray")
-        if self._matrix and is_yuv:
-            picture.colorspace = _MATRIX_CODES[self._matrix]
+        if is_yuv and (self._matrix or picture.colorspace == _UNTAGGED):
+            chosen = self._matrix or _untagged_matrix(picture.width, picture.height)
+            picture.colorspace = _MATRIX_CODES[chosen]
         # FFmpeg's converter takes grey as full range, whatever its tag says.
         full = not is_yuv or picture.color_range == _RANGE_CODES["full"] or name.startswith("yuvj")
         range = None if picture.format.is_rgb else self._range

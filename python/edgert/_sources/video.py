@@ -53,6 +53,8 @@ class VideoFile:
         self._clock = Clock(self._container, self._stream)
         self._damage = Damage(self._file, self._container, self._stream)
         self._maker = FrameMaker(
+            self._stream.codec_context,
+            stated_aspect=self._stream.sample_aspect_ratio,
             matrix=options.color_matrix,
             range=options.color_range,
         )

@@ -9,7 +9,7 @@ from recordings import Recording, shown_by_ffmpeg, watch
 @pytest.mark.needs("libx264")
 @pytest.mark.parametrize(
     "recording",
-    [Recording("h264", "h264", 10), Recording("vob", "h264", 10, tracks="road cabin")],
+    [Recording("h264", "h264", 10, aspect=2), Recording("vob", "h264", 10, tracks="road cabin")],
     ids=str,
 )
 def test_the_one_sleep_is_found(ffmpeg, footage, face_models, request, recording):

@@ -39,7 +39,7 @@ def count(path):
 def test_whole_with_or_without_a_tail_of_zeros_and_cut_off_when_cut(
     ffmpeg, tmp_path, container, codec
 ):
-    data = write(ffmpeg, path := tmp_path / "video", container, codec)
+    data = write(ffmpeg, path := tmp_path / f"v.{container}", container, codec)
     assert count(path) == 30
     packet = {"ts": 188, "m2ts": 192, "vob": 2048}.get(container, len(data))
     assert [size for size in cuts_that_pass(path, tmp_path) if size % packet] == []

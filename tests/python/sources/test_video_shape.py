@@ -5,6 +5,7 @@ import pytest
 
 import edgert
 from edgert import InvalidInput, open_source
+from edgert._sources.live.decoder import Decoder
 
 pytestmark = pytest.mark.needs("libx264")
 
@@ -54,6 +55,44 @@ def test_options_that_do_not_fit_are_refused(options, cause):
         open_source([], **options)
 
 
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv", "v.ts", "v.h264"])
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv420p10le"])
+def test_the_pixel_aspect_of_the_bitstream(ffmpeg, tmp_path, name, pixels):
+    ffmpeg(
+        *flat("32x64"), "-vf", "setsar=2", "-pix_fmt", pixels, "-c:v", "libx264", tmp_path / name
+    )
+    shapes = {(f.pixel_aspect, f.width, f.height) for f in open_source(tmp_path / name)}
+    assert shapes == {(2, 64, 64)}
+
+
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv"])
+@pytest.mark.parametrize("in_bitstream", [0, 1, 3])
+def test_the_containers_pixel_aspect_goes_first(ffmpeg, tmp_path, name, in_bitstream):
+    ffmpeg(
+        *flat("32x64"), "-vf", f"setsar={in_bitstream}", "-c:v", "libx264", tmp_path / "plain.ts"
+    )
+    ffmpeg("-i", tmp_path / "plain.ts", "-c", "copy", "-aspect", "1:1", tmp_path / name)
+    assert {frame.pixel_aspect for frame in open_source(tmp_path / name)} == {2}
+
+
+def test_the_pixel_aspect_may_change_in_mid_stream(ffmpeg, tmp_path):
+    parts = [
+        ffmpeg(*flat("32x64"), "-vf", f"setsar={aspect}", "-c:v", "libx264", "-f", "mpegts", "-")
+        for aspect in (2, 1, 3)
+    ]
+    (tmp_path / "v.ts").write_bytes(b"".join(parts))
+    found = [frame.pixel_aspect for frame in open_source(tmp_path / "v.ts")]
+    assert found == [2] * 5 + [1] * 5 + [3] * 5
+
+
+def test_a_cameras_decoder_reads_the_pixel_aspect_too(ffmpeg):
+    decoder = Decoder("h264", lambda _: None)
+    data = ffmpeg(*flat("32x64"), "-vf", "setsar=2", "-frames:v", 1, "-f", "h264", "-")
+    decoder.decode(data, None, 0)
+    decoder.restart(0)
+    assert [capture.frame.pixel_aspect for capture in decoder.ready] == [2]
+
+
 YUV = (120, 90, 190)
 RGB = {
     ("bt601", "limited"): (220, 86, 44),
@@ -67,6 +106,7 @@ RGB = {
     ("size", "options", "tags"),
     [
         ((640, 480), {}, ("bt601", "limited")),
+        ((1280, 720), {}, ("bt709", "limited")),
         ((1280, 720), {"color_matrix": "bt601"}, ("bt601", "limited")),
         ((64, 48), {"color_matrix": "bt709", "color_range": "full"}, ("bt709", "full")),
     ],

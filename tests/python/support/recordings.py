@@ -124,7 +124,7 @@ def watch(monitor, path):
 
 def cuts_that_pass(path, folder):
     """Of ten copies that are cut short, the sizes of those that are read without an error."""
-    data, cut, passed = path.read_bytes(), folder / "cut.video", []
+    data, cut, passed = path.read_bytes(), folder / f"cut{path.suffix}", []
     for size in (len(data) * percent // 100 for percent in range(5, 100, 10)):
         cut.write_bytes(data[:size])
         try:

@@ -26,7 +26,7 @@ class Decoder:
         self.ready: deque[Capture] = deque()
         self._count_lost = count_lost
         self._context = _open_context(codec, extradata)
-        self._maker = FrameMaker()
+        self._maker = FrameMaker(self._context)
         self._is_jpeg = codec == "mjpeg"
         self._numbers = FrameNumbers(extradata) if codec == "h264" else None
         self._needs_key_frame = codec not in _WAIT_BY_THEMSELVES

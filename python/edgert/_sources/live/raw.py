@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from edgert._core import _PIXEL_FORMATS, Frame, _plane_shapes
+from edgert._core import _PIXEL_FORMATS, Frame, _plane_shapes, _untagged_matrix
 from edgert._errors import InvalidInput
 from edgert._sources.live.driver import Capture, Interrupted, Waiter
 from edgert._sources.pixels import FFMPEG_FORMATS, resolve_format
@@ -38,6 +38,7 @@ class RawFrames:
                 f"{' '.join(dict.fromkeys([*_PIXEL_FORMATS, *FFMPEG_FORMATS]))}"
             )
         self._range: Literal["full"] | None = "full" if format.startswith("yuvj") else None
+        self._matrix = _untagged_matrix(*size)
         self._size = size
         self._bytes = sum(rows * row for rows, row in _plane_shapes(self._format, *size))
         self._waiter = waiter
@@ -77,7 +78,12 @@ class RawFrames:
             filled += count
         self._read_count += 1
         frame = Frame.from_buffer(
-            pixels, self._format, *self._size, bits=self._bits, range=self._range
+            pixels,
+            self._format,
+            *self._size,
+            bits=self._bits,
+            matrix=self._matrix,
+            range=self._range,
         )
         return Capture(frame, time.monotonic())
 
