@@ -1,11 +1,10 @@
-"""Checks on files that are read, and output files that appear whole or not at all."""
+"""Names of files, and reading them. This package's modules do all of edgert's writing."""
 
 import codecs
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 
 from edgert._errors import FileNotFound, InvalidInput
@@ -93,60 +92,3 @@ def _decoded(file: Path, what: str, encoding: str | None) -> Iterator[str]:
                 f"cannot read the {what} {file}: it is not text in "
                 f"{getattr(error, 'encoding', name)}; save it as UTF-8{flag}"
             ) from None
-
-
-def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    def same(a: Path, b: Path) -> bool:
-        return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
-
-    taken = [path for path in inputs if path and path != STDOUT]  # There, - is stdin.
-    for output in outputs:
-        if output is None:
-            continue
-        if any(same(output, path) for path in taken):
-            raise InvalidInput(f"{output} is already an input or output; choose another name")
-        taken.append(output)
-
-
-def refuse_binary(path: Path) -> None:
-    """A slip of the shell must not turn a photo or a model into a log."""
-    if path.is_file():
-        with path.open("rb") as existing:
-            if b"\0" in existing.read(4096):
-                raise InvalidInput(f"{path} exists and is not text; choose another name")
-
-
-@contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    """Yields a file to write, which replaces `path` only if the block succeeds."""
-    if path.exists() and not path.is_file():
-        raise InvalidInput(f"cannot write {path}: it is not a regular file")
-    path = path.resolve()  # Writes through a link rather than replacing it.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # The suffix stays, because writers choose a format by it.
-    partial = path.with_name(f".partial-{os.urandom(6).hex()}{path.suffix}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def staging_folder(destination: Path, what: str) -> Iterator[Path]:
-    """A private folder whose files can be renamed into `destination`, which need not exist yet."""
-    # Here, because they would add a fifth to the time that `import edgert` takes.
-    import shutil
-    import tempfile
-
-    nearest = next(each for each in (destination, *destination.parents) if each.exists())
-    if not nearest.is_dir():
-        raise InvalidInput(f"cannot write {what}: {nearest} is not a folder")
-    try:
-        folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=nearest))
-    except OSError as error:
-        raise InvalidInput(f"cannot write {what}: {nearest}: {error.strerror}") from error
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)

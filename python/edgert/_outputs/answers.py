@@ -1,16 +1,17 @@
 """What `edgert run` says about each frame. The core reads the output and names the fields."""
 
-import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from edgert._core import Model, Result, _Head
-from edgert._files import written_whole
-from edgert._outputs.masks import save_mask
+from edgert._files.whole import npy_bytes
+from edgert._outputs.frame_files import SaveFiles, mask_name, tensor_name
+from edgert._outputs.json_lines import log_kind
+from edgert._outputs.masks import mask_png
 
 _Fields = dict[str, Any]
+
+ANSWERS_LOG = log_kind("a log of answers", "index", "topk", "boxes", "classes", "outputs", "error")
 
 
 class Answers:
@@ -42,21 +43,19 @@ class Answers:
         )
         self.head = self._reader.kind
 
-    def describe(self, result: Result) -> tuple[dict[str, object], str]:
+    def describe(self, result: Result, save: SaveFiles | None) -> tuple[dict[str, object], str]:
         """The fields of the result's JSON line, and the same for a person."""
         line, complete = self._reader.read(result)
-        if self._folder and self.head == "mask":
-            path = self._folder / f"{result.index:06d}.png"
-            save_mask(complete["mask"], path)
-            line["mask"] = str(path)
-        if self._folder and self.head == "raw":
-            for position, (name, output) in enumerate(complete["outputs"].items()):
-                # A tensor's name may hold anything, slashes included.
-                safe = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII)[:100]
-                path = self._folder / f"{result.index:06d}.{position}.{safe}.npy"
-                with written_whole(path) as partial:
-                    np.save(partial, output["tensor"])
-                line["outputs"][name]["file"] = str(path)
+        if save and self._folder:
+            files = {}
+            if self.head == "mask":
+                files[file := mask_name(result.index)] = mask_png(complete["mask"])
+                line["mask"] = str(self._folder / file)
+            for position, (name, output) in enumerate(complete.get("outputs", {}).items()):
+                file = tensor_name(result.index, position, name)
+                files[file] = npy_bytes(output["tensor"])
+                line["outputs"][name]["file"] = str(self._folder / file)
+            save(files)
         return line, _TEXTS[self.head](complete)
 
 

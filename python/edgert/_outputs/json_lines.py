@@ -2,54 +2,51 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from io import FileIO
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from edgert._files import refuse_binary
+from edgert._files.logs import open_log
+from edgert._files.outputs import FileKind, starts_with
 
 JsonObject = Mapping[str, Any]
 # A file, a function that takes each line without its ending, or nowhere.
 LineTarget = Path | Callable[[str], None] | None
 
 
+def log_kind(name: str, first: str, *others: str) -> FileKind:
+    """Its first line opens with the field `first`, and has one of `others` or is cut off."""
+    pattern = rf'\{{"{first}": [^\n]*("({"|".join(others)})": |(?<!\}})\Z)'
+    return FileKind(name, starts_with(pattern.encode()), may_be_stream=True)
+
+
+class JsonLines:
+    """The file is not touched until `begin`, or the first line."""
+
+    def __init__(self, open_target: Callable[[], Callable[[str], None] | None]) -> None:
+        self._open_target = open_target
+
+    @cached_property
+    def _add(self) -> Callable[[str], None] | None:
+        return self._open_target()
+
+    def begin(self) -> None:
+        _ = self._add
+
+    def write(self, fields: JsonObject) -> None:
+        if self._add:
+            self._add(json.dumps(fields, allow_nan=False))
+
+
 @contextmanager
-def json_lines(
-    target: LineTarget, *, eager: bool = False
-) -> Iterator[Callable[[JsonObject], None]]:
-    """Yields a writer. Unless `eager`, an earlier file stays until the first line comes."""
-    file = _open_log(target) if eager and isinstance(target, Path) else None
+def json_lines(target: LineTarget, kind: FileKind, *, grows: bool) -> Iterator[JsonLines]:
+    """`grows` is for a live source, whose earlier lines cannot be made again."""
+    with ExitStack() as stack:
 
-    def write(fields: JsonObject) -> None:
-        nonlocal file
-        if target is None:
-            return
-        line = json.dumps(fields, allow_nan=False)
-        if isinstance(target, Path):
-            file = file or _open_log(target)
-            _append_whole(file, f"{line}\n".encode(), target)
-        else:
-            target(line)
+        def open_target() -> Callable[[str], None] | None:
+            if isinstance(target, Path):
+                return stack.enter_context(open_log(target, kind, grows=grows)).add
+            return target
 
-    try:
-        yield write
-    finally:
-        if file is not None:
-            file.close()
-
-
-def _open_log(path: Path) -> FileIO:
-    refuse_binary(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("wb", buffering=0)
-
-
-def _append_whole(file: FileIO, line: bytes, path: Path) -> None:
-    try:
-        written = file.write(line)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    if written != len(line):
-        file.truncate(file.tell() - written)
-        raise OSError(f"cannot write {path}: the disk is full, or the file is at its size limit")
+        yield JsonLines(open_target)

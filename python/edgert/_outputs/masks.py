@@ -1,22 +1,31 @@
 """Masks as picture files."""
 
-from pathlib import Path
+import io
+import re
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgert._files import written_whole
+from edgert._files.outputs import FileKind, starts_with
 
 _UNSEEN = 255  # The class of pixels that the model did not see.
 
 
-def save_mask(classes: NDArray[np.uint8], path: Path) -> None:
+def _palette() -> bytes:
+    colors = np.arange(256)[:, None] * (157, 83, 211) % 256
+    colors[_UNSEEN] = 255
+    return colors.astype(np.uint8).tobytes()
+
+
+_PALETTE = _palette()
+MASK = FileKind("a mask", starts_with(rb"\x89PNG.{33}PLTE" + re.escape(_PALETTE)))
+
+
+def mask_png(classes: NDArray[np.uint8]) -> memoryview:
     """A palette PNG: its values are the classes, and a viewer shows them in distinct colours."""
     from PIL import Image
 
-    image = Image.fromarray(classes)
-    palette = np.arange(256)[:, None] * (157, 83, 211) % 256
-    palette[_UNSEEN] = 255
-    image.putpalette(palette.astype(np.uint8).tobytes())
-    with written_whole(path) as partial:
-        image.save(partial)
+    image, buffer = Image.fromarray(classes), io.BytesIO()
+    image.putpalette(_PALETTE)
+    image.save(buffer, "PNG")
+    return buffer.getbuffer()

@@ -14,11 +14,13 @@ from PIL import Image, ImageOps
 
 from edgert._core import Frame
 from edgert._errors import InvalidInput
-from edgert._files import written_whole
+from edgert._files.outputs import FileKind, Output
+from edgert._files.whole import written_whole
 
 _CONTAINERS = (".mp4", ".mov", ".mkv")
 _TIME_BASE = Fraction(1, 90000)
 _SMALLEST_SIDE = 480  # Smaller frames are enlarged, so that the marks can be read.
+_COMMENT = "Annotated by edgert"  # All that tells it from a recording.
 _BT601 = 6  # H.273's code. Without the tag, players would take a large video for BT.709.
 
 
@@ -66,13 +68,28 @@ class AnnotatedVideo:
         return stream
 
 
+def video_output(path: Path) -> Output:
+    if path.suffix.lower() not in _CONTAINERS:
+        raise InvalidInput(f"cannot write {path}: the name must end in {' or '.join(_CONTAINERS)}")
+    return path, FileKind("an annotated video", _is_annotated)
+
+
+def _is_annotated(path: Path) -> bool:
+    # Only these formats, since FFmpeg would follow a playlist to wherever it leads.
+    only = {"format_whitelist": "mov,matroska"}
+    try:
+        with av.open(f"file:{path}", container_options=only, metadata_errors="ignore") as video:
+            return _COMMENT in video.metadata.values()
+    except av.FFmpegError:
+        return False
+
+
 @contextmanager
 def annotated_video(path: Path, fps: float | None) -> Iterator[AnnotatedVideo]:
     """The file appears only if the block succeeds."""
-    if path.suffix.lower() not in _CONTAINERS:
-        raise InvalidInput(f"cannot write {path}: the name must end in {' or '.join(_CONTAINERS)}")
     try:
-        with written_whole(path) as partial, av.open(f"file:{partial}", "w") as container:
+        with written_whole(path) as draft, av.open(f"file:{draft}", "w") as container:
+            container.metadata["comment"] = _COMMENT
             video = AnnotatedVideo(container, fps)
             yield video
             video.flush()

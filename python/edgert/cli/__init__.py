@@ -1,6 +1,5 @@
 """The `edgert` command. Results go to stdout; progress, notes and failures go to stderr."""
 
-import os
 import signal
 import sys
 from collections import UserDict
@@ -46,8 +45,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            # The reader, such as `head`, has seen enough. Python would complain again at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            # The reader, such as `head`, has seen enough.
             ctx.exit(128 + signal.SIGPIPE)
         except MemoryError as error:
             raise click.ClickException("out of memory") from error
@@ -73,8 +71,8 @@ def commands(verbose: int) -> None:
 
 
 def main() -> None:
+    console.open_closed_streams()
     arguments = console.reserve_stdout(sys.argv[1:])
     console.show_log_and_warnings()
-    # Unwinding is what removes a half-written output file.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    console.unwind_on_signals()
     commands(arguments, prog_name="edgert")

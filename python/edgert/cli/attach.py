@@ -18,6 +18,7 @@ from edgert.cli import checks, options
 @click.option("--model-id", type=int, help="The model within a file that holds several.")
 @click.option("--input", "input_name", metavar="NAME", help="The input that takes frames.")
 @checks.shapes("The shape of another input that has free dimensions, for the check.")
+@options.overwrite
 @options.as_json
 def attach(
     source: Path,
@@ -26,6 +27,7 @@ def attach(
     model_id: int | None,
     input_name: str | None,
     shapes: tuple[str, ...],
+    overwrite: bool,
     as_json: bool,
 ) -> None:
     """Store a preprocessing recipe in an ONNX model, or beside a compiled one."""
@@ -33,5 +35,7 @@ def attach(
         raise click.UsageError("an ONNX model needs -o, the file to write")
     recipes = {input_name: preprocess} if input_name else preprocess
     fixed = checks.shapes_of(source, shapes)
-    report = edgert.attach(source, path, preprocess=recipes, shapes=fixed, model_id=model_id)
+    report = edgert.attach(
+        source, path, preprocess=recipes, shapes=fixed, model_id=model_id, overwrite=overwrite
+    )
     checks.show(report, as_json=as_json)

@@ -67,6 +67,7 @@ def _of_each_family(field: str) -> str:
 @options.together(*map(_option, _FLAGS))
 @checks.min_agreement
 @checks.min_sqnr
+@options.overwrite
 @options.as_json
 def compile(
     sources: tuple[Path, ...],

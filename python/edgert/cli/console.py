@@ -1,16 +1,74 @@
 """The process's streams: results alone on stdout; the log, warnings and chatter on stderr."""
 
+import errno
+import io
 import logging
 import os
+import signal
 import sys
 import warnings
 from collections import deque
 from fcntl import F_DUPFD_CLOEXEC, fcntl
+from pathlib import Path
+from typing import Any, TextIO
 
+from edgert._files.descriptors import STDERR, descriptor_named, fill_closed_descriptors
 from edgert.cli import output
 
-_STDOUT, _STDERR = 1, 2
-_STDOUT_PATHS = ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+_STDOUT = 1
+
+
+def ending_signals() -> list[signal.Signals]:
+    """Those that ask the command to end. Under `nohup`, a hang-up does not."""
+    hangs_up = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    return [signal.SIGTERM, *[signal.SIGHUP] * hangs_up]
+
+
+def unwind_on_signals() -> None:
+    """Unwinding is what removes a half-written output file."""
+
+    def unwind(number: int, _: object) -> None:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Both the shell and the kernel send one.
+        sys.exit(128 + number)
+
+    for number in ending_signals():
+        signal.signal(number, unwind)
+
+
+def open_closed_streams() -> None:
+    """A stream that the shell has closed becomes the null device."""
+    fill_closed_descriptors()
+    for descriptor, (name, mode) in enumerate((("stdin", "r"), ("stdout", "w"), ("stderr", "w"))):
+        if getattr(sys, name) is None:
+            stream = open(descriptor, mode, errors="backslashreplace", closefd=False)  # noqa: SIM115
+            setattr(sys, name, stream)
+
+
+class _Outlet(io.FileIO):
+    """Losing the terminal, or whoever read the notes, must not cost a run its files."""
+
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(descriptor, "w", closefd=False)
+        self._is_terminal = self.isatty()
+        self._is_lost = False
+
+    def write(self, data: Any) -> int:
+        try:
+            if not self._is_lost:
+                return super().write(data)
+        except OSError as error:
+            self._is_lost = True  # Or Python would complain again at exit.
+            hung_up = self._is_terminal and error.errno == errno.EIO
+            if not hung_up and self.fileno() != STDERR:
+                raise
+        return len(data)
+
+
+def _reopened(stream: TextIO, descriptor: int) -> TextIO:
+    stream.flush()
+    by_line = bool(stream.line_buffering or getattr(stream, "write_through", False))
+    buffer = io.BufferedWriter(_Outlet(descriptor))
+    return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=by_line)
 
 
 def reserve_stdout(arguments: list[str]) -> list[str]:
@@ -19,20 +77,15 @@ def reserve_stdout(arguments: list[str]) -> list[str]:
     Vendor libraries print from C, on any thread and even while the process exits. Returns
     `arguments`, in which a path that names stdout has followed the move.
     """
-    if sys.stdout is None:  # Closed by the shell.
-        return arguments
-    sys.stdout.flush()
-    results = fcntl(_STDOUT, F_DUPFD_CLOEXEC, _STDERR + 1)
-    os.dup2(_STDERR if sys.stderr else os.open(os.devnull, os.O_WRONLY), _STDOUT)
-    by_line = sys.stdout.line_buffering or getattr(sys.stdout, "write_through", False)
-    sys.stdout = open(  # noqa: SIM115
-        results, "w", 1 if by_line else -1, sys.stdout.encoding, sys.stdout.errors, closefd=False
-    )
+    results = fcntl(_STDOUT, F_DUPFD_CLOEXEC, STDERR + 1)
 
     def follow(argument: str) -> str:
         flag, equals, value = argument.rpartition("=")
-        return f"{flag}{equals}/dev/fd/{results}" if value in _STDOUT_PATHS else argument
+        names_stdout = descriptor_named(Path(value)) == _STDOUT
+        return f"{flag}{equals}/dev/fd/{results}" if names_stdout else argument
 
+    sys.stdout, sys.stderr = _reopened(sys.stdout, results), _reopened(sys.stderr, STDERR)
+    os.dup2(STDERR, _STDOUT)
     return list(map(follow, arguments))
 
 
@@ -52,8 +105,7 @@ class _Notes(logging.Handler):
 
     @staticmethod
     def _show(level: str, text: str) -> None:
-        if sys.stderr is not None:
-            output.note(f"{level}: {text}")
+        output.note(f"{level}: {text}")
 
 
 def show_log_and_warnings() -> None:

@@ -8,7 +8,8 @@ import click
 from click.core import ParameterSource
 
 from edgert._batch.fleet.drives import DriveWork
-from edgert._files import STDOUT, refuse_overwriting
+from edgert._files import STDOUT
+from edgert._files.outputs import check_outputs
 from edgert._native.thresholds import load_thresholds, to_toml
 from edgert._sources.image_formats import IMAGE_SUFFIXES
 from edgert._sources.open import VIDEO_SUFFIXES
@@ -16,13 +17,22 @@ from edgert._sources.walk import walk
 from edgert._streams.frame_loop import RunSummary
 from edgert.cli import fleet, frames, options, output, session_options
 from edgert.cli.status import drive_status
-from edgert.dms import Monitor
+from edgert.dms import Monitor, default_models_dir
 from edgert.dms._display import drive_summary
 from edgert.dms._drive import record_drive, replay_drive
 from edgert.dms._recorder import DriveOutputs
 
 # The rest need pictures.
-_FLAGS_OF_REPLAY = {"log", "jsonl", "events", "report", "thresholds", "changes", "as_json"}
+_FLAGS_OF_REPLAY = {
+    "log",
+    "jsonl",
+    "events",
+    "report",
+    "thresholds",
+    "changes",
+    "as_json",
+    "overwrite",
+}
 
 video_flag = click.option(
     "--video", type=options.PATH, help="Write an annotated copy (.mp4, .mov or .mkv)."
@@ -108,7 +118,6 @@ def dms(
     if report == STDOUT:
         raise click.UsageError("--report needs the name of a file")
     files, given = [jsonl, events, report, video], log or Path(source or "")
-    refuse_overwriting([*files, feed.trace], [given, thresholds, keywords["eye_model"]])
     stdout_is_free = not as_json and STDOUT not in (jsonl, events)
     outputs = DriveOutputs(
         frames=output.line_target(jsonl),
@@ -119,6 +128,7 @@ def dms(
     )
     if source is None:
         _refuse_flags_of_video()
+        check_outputs(outputs.files(), [log, thresholds], overwrite=feed.overwrite)
         with drive_status(announce=stdout_is_free) as show:
             summary = replay_drive(given, limits, replace(outputs, on_frame=show))
         _print_replay(summary, as_json=as_json, to_stderr=not stdout_is_free)
@@ -134,7 +144,11 @@ def dms(
         return
     if given.is_dir():
         _refuse_recordings(given)
-    results = feed.start(monitor, source, keep_frames=bool(video))
+    models = keywords["models"] or default_models_dir()
+    inputs = [thresholds, models, session_options.files(keywords["eye_model"], keywords)]
+    results = feed.start(
+        monitor, source, outputs=outputs.files(), inputs=inputs, keep_frames=bool(video)
+    )
     with drive_status(announce=stdout_is_free) as show:
         outputs = replace(outputs, on_frame=show)
         summary = record_drive(results, given, limits, outputs, progress=output.progress)

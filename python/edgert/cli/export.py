@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from edgert._extras import require
-from edgert._files import refuse_overwriting
 from edgert.cli import checks, options
 
 
@@ -26,6 +25,7 @@ from edgert.cli import checks, options
 @click.option("--dynamic-batch", is_flag=True, help="Leave the batch size free.")
 @click.option("--usage-page", is_flag=True, help="Write a Markdown page beside the model.")
 @click.option("--tolerance", type=float, help=f"{checks.TOLERANCE_HELP} [default: 0.001]")
+@options.overwrite
 @options.as_json
 def export(
     name: str, path: Path, output_names: tuple[str, ...], as_json: bool, **settings: Any
@@ -36,7 +36,6 @@ def export(
     """
     if settings["checkpoint"] and settings["random_weights"]:
         raise click.UsageError("give --checkpoint or --random-weights, not both")
-    refuse_overwriting([path], [settings["checkpoint"]])
     export_named = require("edgert.toolkit.exporting.named", "torch").export_named
     with contextlib.redirect_stdout(sys.stderr):  # What the user's code prints is not the report.
         report = export_named(name, path, output_names=output_names or None, **settings)

@@ -3,9 +3,10 @@
 import math
 import re
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,33 +14,48 @@ import click
 
 import edgert
 from edgert._files import STDOUT
+from edgert._files.outputs import Output, check_outputs
 from edgert._outputs.tables import stream_summary
-from edgert._outputs.trace_file import trace_file
+from edgert._outputs.trace_file import TRACE, save_trace
 from edgert._sources.options import COLOR_MATRICES, COLOR_RANGES, OPEN_TIMEOUT, READ_TIMEOUT
 from edgert._streams.feed import Feed
 from edgert._streams.frame_loop import RunSummary
-from edgert.cli import output
-from edgert.cli.options import PATH, bundled
+from edgert.cli import console, output
+from edgert.cli.options import PATH, bundled, overwrite
 
 
 @dataclass(frozen=True)
 class FeedFlags(Feed):
-    """A feed, and the two flags that last as long as the command."""
+    """A feed, and the flags that last as long as the command."""
 
     trace: Path | None = None
     duration: float | None = None
+    overwrite: bool = False
 
-    def start(self, task: edgert.Task, source: str, *, keep_frames: bool = False) -> edgert.Results:
-        until_the_end = click.get_current_context().with_resource
+    def start(
+        self,
+        task: edgert.Task,
+        source: str,
+        *,
+        outputs: Sequence[Output],
+        inputs: Sequence[object],
+        keep_frames: bool = False,
+    ) -> edgert.Results:
+        """`outputs` and `inputs` are the command's other files, which are checked here."""
+        context = click.get_current_context()
         opened = self.open(source)
         if opened.live:
-            until_the_end(_until_signalled(opened, self.duration))
+            context.with_resource(_until_signalled(opened, self.duration))
         elif self.duration:
             raise click.UsageError("--duration is for a live source; a recording ends by itself")
         if self.trace and (self.trace == STDOUT or self.trace.is_dir()):
             raise click.UsageError("--trace needs the name of a file")
-        trace = until_the_end(trace_file(self.trace)) if self.trace else None
-        return self.stream(task, opened, keep_frames=keep_frames, trace=trace)
+        check_outputs([*outputs, (self.trace, TRACE)], [source, *inputs], overwrite=self.overwrite)
+        trace = edgert.Trace() if self.trace else None
+        results = self.stream(task, opened, keep_frames=keep_frames, trace=trace)
+        if trace and self.trace:
+            context.call_on_close(partial(save_trace, trace, results, self.trace))
+        return results
 
     def for_fleet(self) -> Feed:
         """Results in a folder must be complete and repeatable."""
@@ -57,18 +73,19 @@ class FeedFlags(Feed):
 def _until_signalled(source: edgert.Source, duration: float | None) -> Iterator[None]:
     """A live source has no end of its own, so a signal is its usual one, and no failure."""
 
-    def restore() -> None:
+    def restore(*, but: int | None = None) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
         for number, handler in before.items():
-            signal.signal(number, handler)
+            signal.signal(number, signal.SIG_IGN if number == but else handler)
 
     def finish(*_: object) -> None:
-        restore()  # A second signal does not wait for the frames in flight.
+        # A second signal does not wait for the frames in flight, but a hang-up comes twice unasked.
+        restore(but=signal.SIGHUP)
         source.close()
 
     before = {
         number: signal.getsignal(number)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)
+        for number in (signal.SIGINT, signal.SIGALRM, *console.ending_signals())
     }
     for number in before:
         signal.signal(number, finish)
@@ -104,6 +121,7 @@ jsonl_flag = click.option(
 _FLAGS = (
     jsonl_flag,
     click.option("--trace", type=PATH, help="Write a Chrome trace of the latest frames' stages."),
+    overwrite,
     click.option("--realtime", is_flag=True, help="Pace a recording like a camera."),
     click.option(
         "--policy",

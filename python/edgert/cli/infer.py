@@ -45,6 +45,7 @@ def _flag(name: str, **settings: Any) -> Callable[[options.Command], options.Com
 @_flag("input_dtypes", metavar="TYPE,...", help="The files' types. [default: the model's]")
 @_flag("res_save_type", type=click.Choice(["bin", "npy"]), default="bin", help="Raw, or NumPy's.")
 @options.encoding("the info file")
+@options.overwrite
 @session_options.session
 @options.as_json
 def infer(
@@ -57,6 +58,7 @@ def infer(
     input_dtypes: str | None,
     res_save_type: str,
     encoding: str,
+    overwrite: bool,
     device: str | None,
     as_json: bool,
     **session_options: Any,
@@ -76,6 +78,7 @@ def infer(
         file_type=res_save_type,
         workspace=workspace,
         encoding=encoding,
+        overwrite=overwrite,
         progress=output.progress,
     )
     if workspace >= times.samples:

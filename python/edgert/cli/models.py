@@ -21,12 +21,13 @@ def models() -> None:
     type=options.PATH,
     help="A mediapipe 0.10.21 wheel, or a folder with it or its models. [default: download it]",
 )
+@options.overwrite
 @options.as_json
-def fetch(folder: Path | None, source: Path | None, as_json: bool) -> None:
+def fetch(folder: Path | None, source: Path | None, overwrite: bool, as_json: bool) -> None:
     """Convert MediaPipe's face models to ONNX, into FOLDER or your cache."""
     if source is None:
         click.echo("Downloading the mediapipe wheel (36 MB) from your package index", err=True)
-    paths = [str(path) for path in edgert.dms.fetch_models(folder, source=source)]
+    paths = list(map(str, edgert.dms.fetch_models(folder, source=source, overwrite=overwrite)))
     if as_json:
         output.print_json({"models": paths})
     else:

@@ -18,6 +18,7 @@ from edgert.cli import checks, options
 @click.option("--to", "outputs", multiple=True, metavar="TENSOR", help="Cut: end here.")
 @checks.preprocess("A recipe to store, in place of the model's own.")
 @click.option("--tolerance", type=float, default=1e-3, help=checks.TOLERANCE_HELP)
+@options.overwrite
 @options.as_json
 def optimize(
     source: Path, path: Path, shapes: tuple[str, ...], as_json: bool, **settings: Any

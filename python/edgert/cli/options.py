@@ -71,6 +71,11 @@ def as_json(command: Command) -> Command:
     return click.option("--json", "as_json", is_flag=True, help="Report as JSON.")(command)
 
 
+def overwrite(command: Command) -> Command:
+    text = "Replace a file that is not edgert's own earlier output. An input never is."
+    return click.option("--overwrite", is_flag=True, help=text)(command)
+
+
 def recipe(command: Command) -> Command:
     """The flags with which a session becomes a Model."""
     return together(

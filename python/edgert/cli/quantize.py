@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import edgert
-from edgert._files import refuse_overwriting
 from edgert.cli import checks, options
 from edgert.toolkit.quantizing.choices import METHODS, MODES, PRECISIONS
 
@@ -33,11 +32,11 @@ from edgert.toolkit.quantizing.choices import METHODS, MODES, PRECISIONS
 @checks.min_sqnr
 @checks.preprocess("A recipe to use and store, in place of the model's own.")
 @checks.shapes("The shape of the random input that stands in when there is no data.")
+@options.overwrite
 @options.as_json
 def quantize(
     source: Path, path: Path, shapes: tuple[str, ...], as_json: bool, **settings: Any
 ) -> None:
     """Quantize an ONNX model, and measure it against the float one."""
-    refuse_overwriting([path], [settings["calibration"], settings["validation"]])
     report = edgert.quantize(source, path, shapes=checks.shapes_of(source, shapes), **settings)
     checks.show(report, as_json=as_json)

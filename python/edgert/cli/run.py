@@ -1,13 +1,16 @@
 """`edgert run`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 import edgert
-from edgert._files import STDOUT, refuse_overwriting
-from edgert._outputs.answers import Answers
+from edgert._files import STDOUT
+from edgert._files.outputs import is_stream
+from edgert._outputs.answers import ANSWERS_LOG, Answers
+from edgert._outputs.frame_files import FrameFiles
 from edgert._outputs.json_lines import JsonObject, json_lines
 from edgert._outputs.labels import read_labels
 from edgert._streams.frame_loop import FrameLoop
@@ -63,7 +66,6 @@ def run(
     """Run an image model over a video, an image, a folder of images, a camera or a URL."""
     if as_json and jsonl == STDOUT:
         raise click.UsageError("--json and --jsonl - both need stdout; give --jsonl a file")
-    refuse_overwriting([jsonl, folder, feed.trace], [model_path, Path(source), labels])
     model = edgert.Model(
         model_path, preprocess=preprocess, input=input_name, on_device=on_device, **session
     )
@@ -81,22 +83,35 @@ def run(
     head = answers.head
     if folder and head not in ("raw", "mask"):
         raise click.UsageError(f"--head {head} writes no files; use --jsonl for its results")
-    if folder and head == "mask" and folder.resolve().is_relative_to(Path(source).resolve()):
+    saved = FrameFiles(folder, head) if folder else None
+    has_masks = head == "mask" or (saved and any(path.suffix == ".png" for path in saved.earlier))
+    if folder and has_masks and folder.resolve().is_relative_to(Path(source).resolve()):
         raise click.UsageError(
             "masks inside SOURCE would be read as frames next time; put -o elsewhere"
         )
     if labels and head == "raw":
         raise click.UsageError("--labels needs --head topk, mask or boxes")
-    results = feed.start(model, source)
+    lines = output.line_target(jsonl)
+    outputs = [
+        (None if jsonl == STDOUT else jsonl, ANSWERS_LOG),
+        *(saved.at_stake if saved else ()),
+    ]
+    inputs = [labels, session_options.files(model_path, session)]
+    results = feed.start(model, source, outputs=outputs, inputs=inputs)
+    live = results.source.live
+    is_followed = live or jsonl == STDOUT or bool(jsonl and is_stream(jsonl))
 
     def fields_of(result: edgert.Result) -> JsonObject:
-        fields, text = answers.describe(result)
+        fields, text = answers.describe(result, save)
         if not jsonl and not as_json:
             files = results.source.files
             where = files[result.index] if files else f"{result.index:6d} {result.timestamp:8.3f} s"
             output.print_line(f"{click.format_filename(where)}  {text}")
         return fields
 
-    with json_lines(output.line_target(jsonl)) as write_line:
-        summary = FrameLoop(results, fields_of, write_line).run(output.progress)
+    with (
+        json_lines(lines, ANSWERS_LOG, grows=live) as log,
+        saved.saving(at_once=is_followed) if saved else nullcontext() as save,
+    ):
+        summary = FrameLoop(results, fields_of, log.write).run(output.progress)
     frames.print_summary(summary.led_by({"head": head}), as_json=as_json, to_stderr=jsonl == STDOUT)

@@ -1,8 +1,12 @@
 """The flags for Session's keywords."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
 import click
 
-from edgert._core import backends
+from edgert._core import backends, sidecar_path
 from edgert.cli.options import PATH, Command, Flag, pairs, together
 
 _TYPES = {"library": PATH, "folder": PATH, "number": click.IntRange(0)}
@@ -41,6 +45,13 @@ _RUNNING: tuple[Flag, ...] = (
     *_declared_by_backends("folder", "number"),
     click.option("--timeout", type=float, default=10.0, help="Seconds to wait for an NPU."),
 )
+
+
+def files(model: Path | None, keywords: Mapping[str, Any]) -> list[object]:
+    """All that a session with these flags may read."""
+    beside = [model, sidecar_path(model), f"{model}.data", f"{model}_data"] if model else []
+    named = [value for value in keywords.values() if isinstance(value, Path)]
+    return [*beside, *named, *keywords["plugins"].values()]
 
 
 def libraries(command: Command) -> Command:

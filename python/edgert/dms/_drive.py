@@ -1,15 +1,14 @@
 """Takes one drive to its outputs, from a stream or from a log."""
 
 from collections.abc import Mapping
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 from edgert._errors import InvalidInput
-from edgert._outputs.json_lines import json_lines
 from edgert._streams.frame_loop import FrameLoop, RunSummary
 from edgert._streams.progress import Progress, no_progress
 from edgert._streams.results import Results
-from edgert.dms._log import replay
+from edgert.dms._log import replay, starts_a_run
 from edgert.dms._recorder import DriveOutputs, Recorder
 
 
@@ -26,10 +25,10 @@ def record_drive(
     title = source.name if source.live else _short_name(path)
     with (
         results,
-        Recorder(outputs, title, thresholds, fps=source.fps) as recorder,
-        json_lines(outputs.frames) as write_line,
+        Recorder(outputs, title, thresholds, fps=source.fps, live=source.live) as recorder,
     ):
-        return recorder.finish(FrameLoop(results, recorder.add_result, write_line).run(progress))
+        loop = FrameLoop(results, recorder.add_result, recorder.frames.write)
+        return recorder.finish(loop.run(progress))
 
 
 def replay_drive(
@@ -39,13 +38,14 @@ def replay_drive(
     replayed = replay(log, thresholds)
     first = next(replayed)  # The wrong file must fail before any output is replaced.
     counts, fault = {"processed": 0, "dropped": 0}, None
-    with (
-        Recorder(outputs, _short_name(log), thresholds) as recorder,
-        json_lines(outputs.frames) as write_line,
-    ):
+    with Recorder(outputs, _short_name(log), thresholds) as recorder:
+        write_line = recorder.frames.write
         expected = first.frame
         try:
-            for index, signals, judged in chain([first], replayed):
+            for before, (index, signals, judged) in pairwise(chain([first, first], replayed)):
+                if starts_a_run(before, index, signals["timestamp"]):
+                    recorder.end_run()
+                    expected = index
                 dropped = 0
                 if not judged.silent:
                     dropped, expected = min(max(index - expected, 0), 1 << 30), index + 1

@@ -17,12 +17,15 @@ from edgert._core import (
 )
 from edgert._errors import InvalidInput
 from edgert._files import PathLike, existing_file, read_lines
+from edgert._outputs.json_lines import log_kind
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from edgert._stubs.options import ThresholdKeywords
 
+FRAMES_LOG = log_kind("a log of a drive's frames", "index", "perclos", "error")
+EVENTS_LOG = log_kind("a log of events", "kind", "raised")
 _LONGEST_LINE = 1 << 20  # Characters. A line with landmarks has about 12,000.
 
 
@@ -52,12 +55,18 @@ def replay(
     """Judges the signals in a log from `edgert dms --jsonl` again, with no video and no model.
 
     Thresholds are given as for `EventDetector`. A damaged line raises InvalidInput in its turn.
+    In a log that has grown over several runs, each is judged afresh.
     """
     return _judge(existing_file(path, "log"), EventDetector(thresholds, **keywords))
 
 
+def starts_a_run(before: Replayed, frame: int, timestamp: float) -> bool:
+    """Where only the times start again, a clock has jumped within one run."""
+    return (frame < before.frame or frame == 0) and timestamp < before.signals["timestamp"]
+
+
 def _judge(path: Path, detector: EventDetector) -> Iterator[Replayed]:
-    frames = 0
+    frames, last = 0, None
     for number, line in enumerate(read_lines(path, "log", longest=_LONGEST_LINE), 1):
         try:
             record = _parse(line)
@@ -67,11 +76,13 @@ def _judge(path: Path, detector: EventDetector) -> Iterator[Replayed]:
             signals["face"] = record.get("face", True)
             index = record.get("index")
             frame = int(index) if isinstance(index, (int, float)) else frames
+            if last and starts_a_run(last, frame, signals["timestamp"]):
+                detector = EventDetector(detector.thresholds)
             if record.get("silent") is True:
                 judged = detector.update_silence(signals["timestamp"])
             else:
                 judged = detector.update(**signals)
-            yield Replayed(frame, signals, judged)
+            yield (last := Replayed(frame, signals, judged))
             frames += 1
         except InvalidInput as error:
             raise InvalidInput(f"cannot replay line {number} of {path}: {error}") from None

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from edgert._core import Assessment, Event, Result, State
 from edgert._extras import require
-from edgert._files import refuse_binary, written_whole
+from edgert._files.outputs import Output
+from edgert._files.whole import write_draft, written_whole
 from edgert._outputs.json_lines import JsonObject, LineTarget, json_lines
 from edgert._streams.frame_loop import RunSummary
 from edgert.dms._display import EVENT_COLORS
-from edgert.dms._log import to_fields
-from edgert.dms._report import Report
+from edgert.dms._log import EVENTS_LOG, FRAMES_LOG, to_fields
+from edgert.dms._report import REPORT, Report
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -32,6 +33,17 @@ class DriveOutputs:
     # Gets each frame's signals and assessment, before anything of that frame is written.
     on_frame: Callable[[JsonObject, Assessment], None] | None = None
 
+    def files(self) -> list[Output]:
+        """For `check_outputs`, which must come before a Recorder."""
+        logs = ((self.frames, FRAMES_LOG), (self.events, EVENTS_LOG))
+        files: list[Output] = [(path, kind) for path, kind in logs if isinstance(path, Path)]
+        if self.video:
+            require("av", "video")
+            from edgert._outputs.video import video_output
+
+            files.append(video_output(self.video))
+        return [*files, (self.report, REPORT)]
+
 
 class Recorder:
     """Takes the frames of one drive, within a `with` block that ends in `finish`."""
@@ -43,6 +55,7 @@ class Recorder:
         thresholds: Mapping[str, float | None],
         *,
         fps: float | None = None,
+        live: bool = False,
     ) -> None:
         self._outputs = outputs
         self._report = Report(title, thresholds) if outputs.report else None
@@ -51,18 +64,17 @@ class Recorder:
         self._kinds: Counter[str] = Counter()
         self._active: list[Event] = []
         self._video = None
-        # Everything is opened now, so that a bad name fails before the drive and not after it.
+        # These are opened now, so that a bad folder fails before the drive and not after it.
         with ExitStack() as stack:
+            # The last to close, so that a failure of any other leaves the earlier logs in place.
+            self.frames = stack.enter_context(json_lines(outputs.frames, FRAMES_LOG, grows=live))
+            self._events = stack.enter_context(json_lines(outputs.events, EVENTS_LOG, grows=live))
             if outputs.report:
-                refuse_binary(outputs.report)
                 self._page = stack.enter_context(written_whole(outputs.report))
-                self._page.touch()
             if outputs.video:
-                require("av", "video")
                 from edgert._outputs.video import annotated_video
 
                 self._video = stack.enter_context(annotated_video(outputs.video, fps))
-            self._write_event = stack.enter_context(json_lines(outputs.events, eager=True))
             stack.callback(self._write_unended)
             self._stack = stack.pop_all()
 
@@ -86,6 +98,7 @@ class Recorder:
         self, signals: JsonObject, judged: Assessment, *, dropped: int, latency: float | None = None
     ) -> dict[str, Any]:
         """Returns the fields of the frame's line."""
+        self._events.begin()  # A drive without events has its file too.
         if not judged.silent:
             self._faces += signals["face"]
             self._eyes[judged.eyes] += 1
@@ -95,19 +108,26 @@ class Recorder:
         if self._outputs.on_frame:
             self._outputs.on_frame(signals, judged)
         for event in judged.ended:
-            self._write_event(event.to_dict())
+            self._events.write(event.to_dict())
         if self._report:
             self._report.add(signals["timestamp"], judged, latency, dropped)
         return to_fields(signals, judged, landmarks=self._outputs.landmarks)
+
+    def end_run(self) -> None:
+        """For a log that holds several runs: the next frame belongs to another."""
+        self._write_unended()
+        self._active = []
+        if self._report:
+            self._report.end_run()
 
     def finish(self, summary: RunSummary) -> RunSummary:
         """Writes the report, and returns `summary` with the counts of faces, eyes and events."""
         events = {kind: self._kinds[kind] for kind in EVENT_COLORS if self._kinds[kind]}
         summary = summary.led_by({"faces": self._faces, "eyes": dict(self._eyes), "events": events})
         if self._report:
-            self._page.write_text(self._report.html(summary.to_dict()), "utf-8", "backslashreplace")
+            write_draft(self._page, self._report.html(summary.to_dict()))
         return summary
 
     def _write_unended(self) -> None:
         for event in self._active:
-            self._write_event(event.to_dict())
+            self._events.write(event.to_dict())

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
 from edgert._core import Assessment, Event, EventDetector, __version__
+from edgert._files.outputs import FileKind, starts_with
 from edgert._outputs.charts import Bar, Charts, Plot, clock
 from edgert._outputs.tables import stage_rows
 from edgert._outputs.timeline import Timeline
 from edgert.dms._display import EVENT_COLORS, event_name
 
+REPORT = FileKind(
+    "a report", starts_with(rb"<!doctype html>[^\n]*<title>[^<]*: driver monitor</title><style>")
+)
 _MOST_ROWS = 500
 _BLUE, _ORANGE, _TEAL, _RED = "#2f6fed", "#e07b00", "#14a3a3", "#dc2626"
 _STYLE = """
@@ -85,6 +89,11 @@ class Report:
         if not jumped:
             self._events += map(self._place, judged.ended)
         self._timestamp, self._active = timestamp, judged.active
+
+    def end_run(self) -> None:
+        """What is going on ends with the last frame, since another run follows."""
+        self._events += (replace(self._place(e), end=self._timeline.seconds) for e in self._active)
+        self._active = []
 
     def html(self, summary: Mapping[str, Any]) -> str:
         """`summary` is what `edgert dms --json` prints."""

@@ -22,6 +22,7 @@ from edgert._batch.fleet.settings import Settings
 from edgert._core import __version__
 from edgert._errors import InvalidInput
 from edgert._files import read_text
+from edgert._files.whole import put_in_place, sync, write_draft
 
 FORMAT = 1
 SUMMARY = "summary.json"
@@ -117,13 +118,12 @@ class Store:
         _write_summary(partial / SUMMARY, summary)
         # Without this, a power cut could leave the new name on empty files.
         for path in (*partial.iterdir(), partial):
-            _sync(path)
+            sync(path)
         target = self._folder / recording.name
         if (target / SUMMARY).is_file():
             self._replace(target, partial, summary)
         else:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            partial.rename(target)
+            put_in_place({partial: target})
 
     def _replace(self, target: Path, partial: Path, summary: Mapping[str, Any]) -> None:
         new = summary["files"]
@@ -135,15 +135,12 @@ class Store:
                 raise FileExistsError(f"{target / name} is in the way; move or delete it")
         unfinished = self._scratch_name()
         _write_summary(unfinished, {**summary, "files": old | new, "results": {"retry": True}})
-        _sync(unfinished)
-        unfinished.replace(target / SUMMARY)
-        _sync(target)
-        for name in new:
-            (partial / name).replace(target / name)
-        for name in old.keys() - new.keys():
-            (target / name).unlink()
-        _sync(target)
-        (partial / SUMMARY).replace(target / SUMMARY)
+        put_in_place({unfinished: target / SUMMARY})
+        sync(target)
+        stale = [target / name for name in old.keys() - new.keys()]
+        put_in_place({partial / name: target / name for name in new}, removing=stale)
+        sync(target)
+        put_in_place({partial / SUMMARY: target / SUMMARY})
 
     def abandon(self, partial: Path) -> None:
         shutil.rmtree(partial, ignore_errors=True)
@@ -153,7 +150,7 @@ class Store:
 
 
 def _write_summary(path: Path, summary: Mapping[str, Any]) -> None:
-    path.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
+    write_draft(path, json.dumps(summary, indent=2, allow_nan=False) + "\n")
 
 
 def _read_summary(path: Path) -> dict[str, Any] | None:
@@ -176,11 +173,3 @@ def _read_summary(path: Path) -> dict[str, Any] | None:
 
 def _sizes(folder: Path) -> dict[str, int]:
     return {path.name: path.stat().st_size for path in sorted(folder.iterdir()) if path.is_file()}
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -13,58 +13,63 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edgert._errors import InvalidInput
-from edgert._files import staging_folder
+from edgert._files.whole import put_in_place, staging_folder
 
 TIMES_FILE = "infer_time.txt"
 _RESULT_NAME = re.compile(r".+\.[0-9]+\.(bin|npy)", re.DOTALL)
 
 
 @contextmanager
-def replacing_results(folder: Path, names: Sequence[str], inputs: Iterable[Path]) -> Iterator[Path]:
+def replacing_results(
+    folder: Path, names: Sequence[str], inputs: Iterable[Path], *, overwrite: bool
+) -> Iterator[Path]:
     """Yields a private folder to write `names` into. They move to `folder` if the block succeeds.
 
     `inputs` are the files that the run reads, which are never replaced or removed.
     """
     target = folder.resolve()
     read = {path.name for path in map(Path.resolve, inputs) if path.parent == target}
-    _refuse_clashes(folder, [*names, TIMES_FILE], read)
+    _refuse_clashes(folder, [*names, TIMES_FILE], read, overwrite=overwrite)
     with staging_folder(target, f"results to {folder}") as draft:
         yield draft
-        target.mkdir(parents=True, exist_ok=True)
-        _remove_earlier(target, kept={*names, *read})
+        earlier = _earlier_results(target, kept={*names, *read})
         stamp = time.time_ns()
         # The times go first: should this be cut short, the next run still knows what is its own.
-        for name in (TIMES_FILE, *names):
-            os.utime(draft / name, ns=(stamp, stamp))
-            (draft / name).replace(target / name)
+        targets = {draft / name: target / name for name in (TIMES_FILE, *names)}
+        for file in targets:
+            os.utime(file, ns=(stamp, stamp))
+        put_in_place(targets, removing=earlier)
 
 
-def _refuse_clashes(folder: Path, names: Sequence[str], read: set[str]) -> None:
+def _refuse_clashes(folder: Path, names: Sequence[str], read: set[str], *, overwrite: bool) -> None:
     # The files of pyacl_infer.py, and copied ones, have no common time to tell them by.
     holds_results = (folder / TIMES_FILE).is_file()
     present = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
     for name in names:
         if name not in present:
             continue
+        path, remedy = folder / name, "choose another folder"
         if name in read:
             why = "is one of this run's inputs"
-        elif not holds_results or (folder / name).is_symlink() or not (folder / name).is_file():
+        elif path.is_symlink() or not path.is_file():
             why = "is not the result of an earlier run"
+        elif not holds_results and not overwrite:
+            why, remedy = "is not the result of an earlier run", f"{remedy}, or give --overwrite"
         else:
             continue
-        raise InvalidInput(f"{folder / name} {why}, and would be replaced; choose another folder")
+        raise InvalidInput(f"{path} {why}, and would be replaced; {remedy}")
 
 
-def _remove_earlier(folder: Path, kept: set[str]) -> None:
+def _earlier_results(folder: Path, kept: set[str]) -> list[Path]:
     if not (folder / TIMES_FILE).is_file():
-        return
+        return []
     stamp = (folder / TIMES_FILE).stat().st_mtime_ns
-    others = []
-    for path in list(folder.iterdir()):
+    earlier, others = [], []
+    for path in folder.iterdir():
         if path.name in kept or not _RESULT_NAME.fullmatch(path.name):
             continue
         if path.is_file() and path.lstat().st_mtime_ns == stamp:
-            path.unlink()
+            earlier.append(path)
         else:
             others.append(path.name)
     if others:
@@ -73,3 +78,4 @@ def _remove_earlier(folder: Path, kept: set[str]) -> None:
             f"{min(others)}, that the last run did not write",
             stacklevel=1,
         )
+    return earlier

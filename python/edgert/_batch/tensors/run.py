@@ -13,6 +13,7 @@ from edgert._batch.tensors.result_folder import TIMES_FILE, replacing_results
 from edgert._batch.tensors.samples import gather
 from edgert._core import Session
 from edgert._errors import Error, InvalidInput
+from edgert._files.whole import npy_bytes, write_draft
 from edgert._streams.progress import Progress, no_progress
 
 _LONGEST_NAME = 255  # Bytes, on Linux's file systems.
@@ -53,6 +54,7 @@ def infer(
     file_type: str,
     workspace: int,
     encoding: str,
+    overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Times:
     """`folder` changes only once every sample has run. `file_type` is "bin" or "npy"."""
@@ -68,7 +70,8 @@ def infer(
     request = session.request()
     input_names = [info.name for info in session.inputs]
     nanoseconds = []
-    with replacing_results(folder, names, (info_file, session.path, *read)) as draft:
+    inputs = (info_file, session.path, *read)
+    with replacing_results(folder, names, inputs, overwrite=overwrite) as draft:
         for sample in progress(samples, len(samples), "sample"):
             try:
                 for name, file in zip(input_names, sample.files, strict=True):
@@ -80,12 +83,10 @@ def infer(
             except Error as error:
                 raise type(error)(f"{info_file}, line {sample.line}: {error}") from error
             for suffix, values in zip(suffixes, outputs.values(), strict=True):
+                raw = values.reshape(-1).view(np.uint8).data
+                content = npy_bytes(values) if file_type == "npy" else raw
                 # Exclusively, as two keys are one name on a file system that ignores case.
-                with (draft / (sample.key + suffix)).open("xb") as result:
-                    if file_type == "npy":
-                        np.save(result, values, allow_pickle=False)
-                    else:
-                        result.write(values.reshape(-1).view(np.uint8).data)
+                write_draft(draft / (sample.key + suffix), content, exclusive=True)
         times = Times.of(nanoseconds, workspace)
-        (draft / TIMES_FILE).write_text(str(times))
+        write_draft(draft / TIMES_FILE, str(times))
     return times

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +17,7 @@ from edgert._core import (
 )
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import existing_file
-from edgert.toolkit.graph import onnx_files
+from edgert._files.whole import copy_draft, written_whole
 from edgert.toolkit.graph.sidecars import write_sidecar
 from edgert.toolkit.measuring.probing import open_inputs
 
@@ -63,8 +62,8 @@ def attach_beside(
         if path.is_symlink() and sidecar_path(path).exists():
             write_sidecar(path, entries)  # It would hide the other.
     else:
-        with onnx_files.staged_files(path) as draft:
-            shutil.copyfile(source, draft)
+        with written_whole(path) as draft:
+            copy_draft(source, draft)
             write_sidecar(draft, entries)
     return entry["manifest"], notes
 

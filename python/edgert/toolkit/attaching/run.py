@@ -6,11 +6,13 @@ from pathlib import Path
 from edgert._core import Session, backend_for, recipes_from_metadata, sidecar_path
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
+from edgert._files.outputs import check_outputs
 from edgert.toolkit.attaching.compiled import attach_beside
 from edgert.toolkit.attaching.fitting import Recipes, store_recipes
 from edgert.toolkit.attaching.report import AttachReport
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import FREE_SIDE, GivenShapes, check_shapes, random_inputs
+from edgert.toolkit.graph.sidecars import compiled_outputs
 from edgert.toolkit.measuring.fidelity import measure, require_same
 from edgert.toolkit.measuring.reports import recipe_texts
 
@@ -22,15 +24,21 @@ def attach(
     preprocess: Recipes,
     shapes: GivenShapes | None = None,
     model_id: int | None = None,
+    overwrite: bool = False,
 ) -> AttachReport:
     """Writes `source` to `path` with a recipe, once that is known to fit the model's input.
 
     `shapes` gives the free dimensions of any other inputs, for the run that checks the result.
 
     A compiled model gets a sidecar, and needs no `path`. `model_id` picks among a file's models.
+    `path` may be `source`. `overwrite` lets it replace a file that edgert did not write.
     """
+    target = Path(source if path is None else path)
+    in_place = target.resolve() == Path(source).resolve()
     if backend_for(source).compiled:
-        target = Path(source if path is None else path)
+        if not in_place:
+            read = [Path(source), sidecar_path(source)]
+            check_outputs(compiled_outputs(target, is_copy=True), read, overwrite=overwrite)
         by_input = preprocess if isinstance(preprocess, Mapping) else {"": preprocess}
         manifest, notes = attach_beside(Path(source), target, by_input, model_id)
         sidecar = sidecar_path(target.resolve() if target.is_symlink() else target)
@@ -38,6 +46,9 @@ def attach(
         return AttachReport(path=str(sidecar), bytes=size, recipes=recipes, outputs=[], notes=notes)
     if path is None or model_id is not None:
         raise InvalidInput("an ONNX model needs a path to be written to, and takes no model_id")
+    if not in_place:
+        read = onnx_files.with_side_files([source])
+        check_outputs(onnx_files.outputs_at(path), read, overwrite=overwrite)
     model = onnx_files.load(source)
     original = Session(source)
     before = recipe_texts(onnx_files.manifest_of(model))

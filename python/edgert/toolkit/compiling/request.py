@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from edgert._errors import InvalidInput
 from edgert.toolkit.graph.shapes import GivenShapes
 
 if TYPE_CHECKING:
@@ -32,11 +31,6 @@ class CompileRequest(Generic[Settings]):
             key: str(value).lower() if isinstance(value, bool) else str(value)
             for key, value in self.options.items()
         }
-
-    def refuse_overwriting(self, *outputs: Path) -> None:
-        for output in outputs:
-            if output.exists() and any(s.exists() and output.samefile(s) for s in self.sources):
-                raise InvalidInput(f"{output} is the source; choose another name for the result")
 
     def files_beside(self, draft: Path) -> list[str]:
         """Where `draft` and the files in its folder will be, once they have moved into place."""

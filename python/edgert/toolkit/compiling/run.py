@@ -8,6 +8,7 @@ from typing import Any
 from edgert._core import backend_for
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
+from edgert._files.outputs import check_outputs
 from edgert.toolkit.attaching.fitting import Recipes
 from edgert.toolkit.compiling.ascend.family import ASCEND, AscendSettings, PrecisionMode
 from edgert.toolkit.compiling.ascend.run import compile_ascend
@@ -20,7 +21,9 @@ from edgert.toolkit.compiling.kneron.run import compile_kneron
 from edgert.toolkit.compiling.report import CompileReport
 from edgert.toolkit.compiling.request import CompileRequest
 from edgert.toolkit.data.datasets import Data
+from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import GivenShapes
+from edgert.toolkit.graph.sidecars import compiled_outputs
 from edgert.toolkit.quantizing.choices import MethodName
 
 _COMPILERS: dict[Family, Callable[[CompileRequest[Any]], CompileReport]] = {
@@ -60,12 +63,14 @@ def compile(
     min_agreement: float | None = None,
     min_sqnr: float | None = None,
     hub: bool = False,
+    overwrite: bool = False,
 ) -> CompileReport:
     """Compiles a float ONNX model for an NPU, with its recipe. A failure writes nothing.
 
     What needs no SDK is checked first, and `dry_run` stops there. `toolchain` is the vendor's
     compiler: atc, or the Python of Kneron's toolchain. It gets `options`, and is left to judge
-    `allow_operators`. A setting that the target does not take is an error.
+    `allow_operators`. A setting that the target does not take is an error. `overwrite` lets
+    `path` replace a file that edgert did not write.
 
     Ascend (.om): `gears` lists the shapes to compile for, or `shape_range` the least and the
     greatest. `precision` is one of atc's modes. `aipp` moves normalisation to the chip.
@@ -132,6 +137,10 @@ def compile(
         settings=settings[family],
     )
     _check_files(request, family)
+    has_sidecar = backend_for(path).compiled
+    outputs = compiled_outputs(request.path) if has_sidecar else onnx_files.outputs_at(path)
+    read = [onnx_files.with_side_files(sources), calibration, validation, toolchain]
+    check_outputs(outputs, read, overwrite=overwrite)
     return _COMPILERS[family](request)
 
 
@@ -176,6 +185,3 @@ def _check_files(request: CompileRequest[object], family: Family) -> None:
             "shapes and preprocess are for one model; store them in each with `edgert optimize "
             "--target generic` first"
         )
-    if request.path.exists() and not request.path.is_file():
-        raise InvalidInput(f"cannot write {request.path}: it is not a regular file")
-    request.refuse_overwriting(request.path)

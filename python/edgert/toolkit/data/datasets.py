@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import tempfile
 import warnings
 import zipfile
@@ -20,6 +21,7 @@ from tqdm import tqdm
 from edgert._core import Frame, Model, Preprocess, Region, Session, TensorInfo
 from edgert._errors import FileNotFound, InvalidInput
 from edgert._files import existing_file
+from edgert._files.whole import npy_bytes, write_draft
 from edgert._native.pillow import frame_from_pillow
 from edgert._sources.folders import FILE_FAULTS, list_images
 from edgert._sources.images import read_frames
@@ -184,7 +186,8 @@ class Spool:
 
     def append(self, tensors: Tensors) -> None:
         self._names = list(tensors)
-        np.savez(self._folder / f"{self._count}.npz", *tensors.values())
+        for position, array in enumerate(tensors.values()):
+            write_draft(self._folder / f"{self._count}.{position}.npy", npy_bytes(array))
         self._count += 1
 
     def __len__(self) -> int:
@@ -192,13 +195,14 @@ class Spool:
 
     def __iter__(self) -> Iterator[Tensors]:
         for index in range(self._count):
-            with np.load(self._folder / f"{index}.npz") as stored:
-                tensors = {name: stored[f"arr_{i}"] for i, name in enumerate(self._names)}
-            yield tensors
+            yield {
+                name: np.load(self._folder / f"{index}.{position}.npy")
+                for position, name in enumerate(self._names)
+            }
 
 
 def progress(batches: Iterable[Tensors], doing: str) -> Iterable[Tensors]:
-    return tqdm(batches, doing, unit="batch", leave=False, disable=None)
+    return tqdm(batches, doing, unit="batch", leave=False, disable=None if sys.stderr else True)
 
 
 def fixed_batch(session: Session) -> int | None:

@@ -10,7 +10,8 @@ import numpy as np
 from edgert._core import Preprocess
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
-from edgert.toolkit.exporting.pytorch import export
+from edgert._files.outputs import check_outputs
+from edgert.toolkit.exporting.pytorch import export, export_outputs
 from edgert.toolkit.exporting.report import ExportReport
 from edgert.toolkit.exporting.zoo import load_model
 from edgert.toolkit.graph import onnx_files
@@ -26,10 +27,15 @@ def export_named(
     random_weights: bool = False,
     shapes: Sequence[str] = (),
     preprocess: str | None = None,
+    usage_page: bool = False,
+    overwrite: bool = False,
     **settings: Any,
 ) -> ExportReport:
     """`load_model`, then `export` with `settings`. Each of `shapes` is "[name=]1,3,224,224"."""
     onnx_files.refuse_compiled(name)
+    where = name.removeprefix("hf:").partition(":")[0]  # A file, a folder or a module.
+    read = [checkpoint, where, f"{where.replace('.', '/')}.py"]
+    check_outputs(export_outputs(path, usage_page=usage_page), read, overwrite=overwrite)
     recipe = None if preprocess is None else Preprocess.parse(preprocess)
     named = [text.rpartition("=") for text in shapes]
     sizes = [parse_shape(sides) for _, _, sides in named]
@@ -50,6 +56,8 @@ def export_named(
         path,
         preprocess=recipe,
         input_names=[each for each, _, _ in named if each] or None,
+        usage_page=usage_page,
+        overwrite=overwrite,
         **settings,
     )
     if recipe is None and any(len(size) == 4 for size in sizes):

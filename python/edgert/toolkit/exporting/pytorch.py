@@ -13,12 +13,15 @@ from edgert._core import Preprocess, Session
 from edgert._errors import InvalidInput, ModelError
 from edgert._extras import require
 from edgert._files import PathLike
+from edgert._files.outputs import Output, check_outputs
+from edgert._files.whole import write_draft
 from edgert.toolkit.attaching.fitting import Recipes, store_recipes
 from edgert.toolkit.data.datasets import as_array
 from edgert.toolkit.exporting import signatures, tracing
 from edgert.toolkit.exporting.fake_quantized import is_fake_quantized, with_stored_forms
 from edgert.toolkit.exporting.language import is_language_model, language_signature
 from edgert.toolkit.exporting.report import ExportReport
+from edgert.toolkit.exporting.usage_page import USAGE_PAGE
 from edgert.toolkit.exporting.usage_page import usage_page as write_page
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import Tensors
@@ -45,20 +48,21 @@ def export(
     dynamic_batch: bool = False,
     usage_page: bool = False,
     tolerance: float | None = None,
+    overwrite: bool = False,
 ) -> ExportReport:
     """Writes `module` as ONNX, once the file has run and matched PyTorch. `module` is not changed.
 
     `example` is a tensor, a tuple of arguments or a dictionary of keywords. It may be None if
     `preprocess` sets the size; for a language model it is the tokenizer, or None. `tolerance` is
-    the largest error allowed, as a share of an output's peak.
+    the largest error allowed, as a share of an output's peak. `overwrite` lets the model and its
+    page replace files that edgert did not write.
     """
     require("onnxscript", "torch")
     if not isinstance(module, nn.Module):
         raise InvalidInput(f"the model is {type(module).__name__}, but a torch.nn.Module is needed")
     ir_version = tracing.choose_ir_version(opset, ir_version)
-    page = Path(path).resolve().with_suffix(".md") if usage_page else None
-    if page and (page.is_dir() or page == Path(path).resolve()):
-        raise InvalidInput(f"cannot write the usage page {page}: the name is taken")
+    check_outputs(export_outputs(path, usage_page=usage_page), (), overwrite=overwrite)
+    page = _page_beside(path) if usage_page else None
     is_quantized = is_fake_quantized(module)
 
     with onnx_files.staged(path) as draft, _evaluating(module):
@@ -101,7 +105,7 @@ def export(
             tolerance = _INTEGER_TOLERANCE if is_quantized else tolerance
         require_same(checked, tolerance, "PyTorch's")
         if page:
-            draft.with_name(page.name).write_text(write_page(session, module, feeds[0]), "utf-8")
+            write_draft(draft.with_name(page.name), write_page(session, module, feeds[0]))
         notes = [
             f"input {name!r} is not used, so it is left out" for name in inputs if name not in taken
         ]
@@ -124,6 +128,14 @@ def export(
             usage_page=str(page) if page else None,
             notes=notes,
         )
+
+
+def export_outputs(path: PathLike, *, usage_page: bool) -> list[Output]:
+    return [*onnx_files.outputs_at(path), (_page_beside(path) if usage_page else None, USAGE_PAGE)]
+
+
+def _page_beside(path: PathLike) -> Path:
+    return Path(path).resolve().with_suffix(".md")
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from edgert._core import Preprocess, Session
 from edgert._errors import InvalidInput
 from edgert._extras import require
 from edgert._files import PathLike
+from edgert._files.outputs import check_outputs
 from edgert.toolkit.attaching.fitting import Recipes
 from edgert.toolkit.data.datasets import Data, Dataset, Picture, as_array
 from edgert.toolkit.graph import onnx_files
@@ -48,6 +49,7 @@ def quantize(
     preprocess: Recipes | None = None,
     shapes: GivenShapes | None = None,
     example: Any = None,
+    overwrite: bool = False,
 ) -> QuantizeReport:
     """Writes an INT8, FP16 or mixed model, and measures it against the float one.
 
@@ -55,10 +57,14 @@ def quantize(
     that collapses or misses a limit is an error, and nothing is written. With precision="mixed",
     the fewest layers that meet the limits run in FP16. `metric` takes a Session on a candidate and
     returns a score, higher for better. `example` is for a module, as in `export`; `shapes` is for
-    the random input that stands in when there is no data.
+    the random input that stands in when there is no data. `overwrite` lets `path` replace a file
+    that edgert did not write.
     """
     goal = Goal(Limits(min_agreement, min_sqnr), metric, min_metric)
     goal.check(precision, has_data=calibration is not None or validation is not None)
+    models = onnx_files.with_side_files([source]) if isinstance(source, (str, os.PathLike)) else []
+    read = [models, calibration, validation]
+    check_outputs(onnx_files.outputs_at(path), read, overwrite=overwrite)
     request = QuantizeRequest(
         path=Path(path),
         precision=precision,
@@ -74,8 +80,6 @@ def quantize(
     with onnx_files.staged(path) as draft, tempfile.TemporaryDirectory() as scratch:
         if isinstance(source, (str, os.PathLike)):
             float_file = Path(source)
-            if float_file.resolve() == request.path.resolve():
-                raise InvalidInput(f"{path} is the float model; choose another name for the result")
         else:
             float_file = Path(scratch, "float.onnx")
             _export_float(source, example, request.calibration, preprocess, float_file)

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from torch import nn
 
 from edgert._core import Session, TensorInfo, recipes_from_metadata
+from edgert._files.outputs import FileKind, starts_with
 from edgert.toolkit.graph.shapes import Tensors
 
+USAGE_PAGE = FileKind("a usage page", starts_with(rb"# [^\n]*\n\nExported from the PyTorch class "))
 _LONGEST_SETTING = 200
 
 

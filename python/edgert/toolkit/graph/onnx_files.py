@@ -1,8 +1,8 @@
 """Reading and writing ONNX files, with the manifests that they carry."""
 
 import math
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import onnx
@@ -10,11 +10,14 @@ from google.protobuf.message import DecodeError
 
 from edgert._core import Manifest, backend_for
 from edgert._errors import InvalidInput, ModelError
-from edgert._files import PathLike, existing_file, staging_folder
+from edgert._files import PathLike, existing_file
+from edgert._files.outputs import FileKind, Output, starts_with
+from edgert._files.whole import errors_naming, write_draft, written_whole
 from edgert.toolkit.graph.graphs import real_inputs
 
 # Protobuf stops at 2 GiB, and the graph needs room beside the weights.
 ONE_FILE_BYTES = 2_000_000_000
+_PRODUCER = "edgert"
 _CHECK_ERRORS = (onnx.checker.ValidationError, onnx.shape_inference.InferenceError)
 
 
@@ -87,19 +90,27 @@ def file_bytes(path: Path) -> int:
 def write(model: onnx.ModelProto, path: Path) -> None:
     """Writes one file, or from 2 GB a second one for the weights, named with .data added."""
     if weight_bytes(model) < ONE_FILE_BYTES:
-        path.write_bytes(model.SerializeToString())
+        write_draft(path, model.SerializeToString())
         return
-    side = path.with_name(f"{path.name}.data")
+    side = _side_name(path)
     side.unlink(missing_ok=True)  # onnx appends to one that exists.
     for tensor in model.graph.initializer:
         if len(tensor.raw_data) >= 1024:  # Shape inference needs to see the small ones.
             onnx.external_data_helper.set_external_data(tensor, side.name)
-    onnx.save(model, path, format="protobuf")
+    with errors_naming(path):
+        onnx.save(model, path, format="protobuf")
     # Saving moves the weights out of the caller's model.
     onnx.load_external_data_for_model(model, str(path.parent))
 
 
+def sign(model: onnx.ModelProto) -> None:
+    """Marks a graph as edgert's own work, which a later run may replace."""
+    model.producer_name = _PRODUCER
+    model.ClearField("producer_version")
+
+
 def write_checked(model: onnx.ModelProto, path: Path) -> None:
+    sign(model)
     write(model, path)
     try:
         onnx.checker.check_model(path, full_check=True)
@@ -112,36 +123,56 @@ def save(model: onnx.ModelProto, path: Path) -> None:
         write_checked(model, draft)
 
 
-def staged(path: PathLike) -> AbstractContextManager[Path]:
-    """`staged_files`, for an ONNX model."""
+def outputs_at(path: PathLike) -> list[Output]:
+    """For `check_outputs`: all that a model written to `path` would replace."""
+    _refuse_compiled_name(path)
+    weights = FileKind("a model's weights", lambda _: True)
+    side = _own_side_file(Path(path).resolve())
+    return [(Path(path), FileKind("a model", _is_ours)), (side, weights)]
+
+
+def with_side_files(paths: Iterable[PathLike]) -> list[Path]:
+    """For `check_outputs`: all that is read with these models."""
+    return [file for path in map(Path, paths) for file in (path, *_side_files(path))]
+
+
+@contextmanager
+def staged(path: PathLike) -> Iterator[Path]:
+    """`written_whole`, for an ONNX model. The side file of the one that it replaces goes too."""
+    _refuse_compiled_name(path)
+    target = Path(path).resolve()
+    stale = _own_side_file(target)
+    with written_whole(Path(path)) as draft:
+        yield draft
+        if _side_name(draft).exists():
+            if not stale and _side_name(target).exists():
+                raise InvalidInput(f"{_side_name(target)} is in the way; move or delete it")
+            stale = None
+    if stale:
+        stale.unlink()
+
+
+def _refuse_compiled_name(path: PathLike) -> None:
     if backend_for(path).compiled:
         raise InvalidInput(
             f"cannot write {path}: this step gives ONNX, which `edgert compile` then turns into "
             f"{Path(path).suffix}"
         )
-    return staged_files(path)
 
 
-@contextmanager
-def staged_files(path: PathLike) -> Iterator[Path]:
-    """Yields `path`'s name in a private folder, where a model can be written, run and checked.
+def _is_ours(path: Path) -> bool:
+    model = _outline(path)
+    return model.producer_name == _PRODUCER or any(map(Manifest.owns_key, metadata(model)))
 
-    If the block succeeds, all that the folder holds moves into place. If not, nothing changes.
-    """
-    given = Path(path)
-    if given.exists() and not given.is_file():
-        raise InvalidInput(f"cannot write {given}: it is not a regular file")
-    target = given.resolve()  # Writes through a link rather than replacing it.
-    with staging_folder(target.parent, str(given)) as folder:
-        draft = folder / target.name
-        yield draft
-        target.parent.mkdir(parents=True, exist_ok=True)
-        stale = _own_side_file(target)
-        companions = [file for file in folder.iterdir() if file != draft]
-        for file in (*companions, draft):
-            file.replace(target.with_name(file.name))
-        if stale and stale.name not in {file.name for file in companions}:
-            stale.unlink()
+
+def _outline(path: Path) -> onnx.ModelProto:
+    """Empty for a file that is no model. Its first byte spares reading a long recording."""
+    try:
+        if path.is_file() and starts_with(rb"\x08")(path):
+            return load(path, weights=False)
+    except (InvalidInput, ModelError):
+        pass
+    return onnx.ModelProto()
 
 
 def _already_compiled(path: PathLike) -> ModelError:
@@ -154,15 +185,16 @@ def _already_compiled(path: PathLike) -> ModelError:
 def _side_files(path: Path) -> set[Path]:
     return {
         path.parent / entry.value
-        for tensor in load(path, weights=False).graph.initializer
+        for tensor in _outline(path).graph.initializer
         for entry in tensor.external_data
         if entry.key == "location"
     }
 
 
+def _side_name(path: Path) -> Path:
+    return path.parent / f"{path.name}.data"
+
+
 def _own_side_file(path: Path) -> Path | None:
-    side = path.with_name(f"{path.name}.data")
-    try:
-        return side if side.is_file() and path.is_file() and side in _side_files(path) else None
-    except (InvalidInput, ModelError):
-        return None  # What is being replaced is not a model.
+    side = _side_name(path)
+    return side if side.is_file() and side in _side_files(path) else None

@@ -9,6 +9,7 @@ import onnx
 from edgert._core import Session
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
+from edgert._files.outputs import check_outputs
 from edgert.toolkit.attaching.fitting import Recipes, require_fit, store_recipes
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import FREE_SIDE, GivenShapes, check_shapes, random_inputs
@@ -40,15 +41,19 @@ def optimize(
     outputs: Sequence[str] = (),
     preprocess: Recipes | None = None,
     tolerance: float = 1e-3,
+    overwrite: bool = False,
 ) -> OptimizeReport:
     """Folds constants, cleans up and applies `target`'s rewrites, and checks the outputs.
 
     `shapes` fixes the free dimensions of the source's inputs. `inputs` and `outputs` name tensors
     to cut the graph at. `tolerance` is the largest error allowed, as a share of an output's peak.
+    `overwrite` lets `path` replace a file that edgert did not write.
     """
     if target not in TARGETS:
         raise InvalidInput(f"the target is {target!r}, but it must be one of: {', '.join(TARGETS)}")
     inputs, outputs = ([names] if isinstance(names, str) else names for names in (inputs, outputs))
+    read = onnx_files.with_side_files([source])
+    check_outputs(onnx_files.outputs_at(path), read, overwrite=overwrite)
     model = onnx_files.load_source(source)
     original = Session(source)
     bytes_before, nodes_before = onnx_files.file_bytes(Path(source)), len(model.graph.node)

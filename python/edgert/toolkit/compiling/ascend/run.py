@@ -13,6 +13,7 @@ import onnx
 from edgert._core import Manifest, Model, model_damage
 from edgert._errors import DeviceUnavailable, InvalidInput, ModelError
 from edgert._files import PathLike
+from edgert._files.whole import copy_draft, write_draft, written_whole
 from edgert.toolkit.compiling import programs
 from edgert.toolkit.compiling.ascend import aipp
 from edgert.toolkit.compiling.ascend.family import PRECISION_FLAGS, SOC_VERSIONS, AscendRequest
@@ -70,11 +71,11 @@ def compile_ascend(request: AscendRequest) -> CompileReport:
         return report
 
     atc = _find_atc(settings.toolchain)
-    with onnx_files.staged_files(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
+    with written_whole(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
         # atc litters its working folder and refuses many characters in paths, so names are ours.
         folder = Path(scratch)
         onnx_files.write(source.model, folder / "source.onnx")
-        (folder / "aipp.cfg").write_text(config)
+        write_draft(folder / "aipp.cfg", config)
         status, said = programs.run("atc", [atc, *arguments], folder)
         made = [*folder.glob("compiled.om"), *folder.glob("compiled_*.om")]
         if status != 0 or not made:
@@ -87,7 +88,7 @@ def compile_ascend(request: AscendRequest) -> CompileReport:
                 f"the model holds host code for {host}; for another board, give "
                 "--option host_env_os=linux --option host_env_cpu=aarch64 (or x86_64)"
             )
-        shutil.copyfile(made[0], draft)
+        copy_draft(made[0], draft)
         write_sidecar(draft, [model.sidecar_entry(manifest)])
         return replace(report, files=request.files_beside(draft), bytes=draft.stat().st_size)
 

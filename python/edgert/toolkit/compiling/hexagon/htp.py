@@ -95,6 +95,7 @@ class Htp:
             compiled = onnx_files.load(made)
         # The newest ONNX Runtime stamps a version that the releases on boards refuse.
         compiled.ir_version = quantized.ir_version
+        onnx_files.sign(compiled)
         onnx_files.write(compiled, path)
 
     def measure(self, path: Path, samples: Samples) -> Measurement:

@@ -108,6 +108,7 @@ class Jobs:
         onnx.helper.set_model_props(
             compiled, onnx_files.metadata(model) | onnx_files.metadata(compiled)
         )
+        onnx_files.sign(compiled)
         onnx_files.write(compiled, path)
 
     def measure(self, samples: Samples) -> Measurement:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,6 +12,8 @@ import numpy as np
 
 from edgert._core import model_damage
 from edgert._errors import InvalidInput, ModelError
+from edgert._files.outputs import check_outputs
+from edgert._files.whole import copy_draft, npy_bytes, write_draft, written_whole
 from edgert.toolkit.compiling.kneron.family import KneronRequest
 from edgert.toolkit.compiling.kneron.operators import OperatorCheck
 from edgert.toolkit.compiling.kneron.toolchain import Toolchain
@@ -21,7 +22,7 @@ from edgert.toolkit.compiling.sources import SourceModel, check_option_names
 from edgert.toolkit.data.datasets import Dataset, Feeder, progress
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import random_inputs
-from edgert.toolkit.graph.sidecars import write_sidecar
+from edgert.toolkit.graph.sidecars import COMPANION, write_sidecar
 from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.measuring.reports import recipe_texts
 
@@ -78,18 +79,19 @@ def compile_kneron(request: KneronRequest) -> CompileReport:
         notes=[note for part in parts for note in part.source.notes],
     )
     target = request.path.resolve()
-    request.refuse_overwriting(*(_kept(target, p, ending) for p in parts for ending in _KEPT))
+    kept = [(_kept(target, part, ending), COMPANION) for part in parts for ending in _KEPT]
+    check_outputs(kept, request.sources, overwrite=False)
     if request.dry_run:
         return report
 
     toolchain = Toolchain.find(settings.toolchain, settings.image)
-    with onnx_files.staged_files(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
+    with written_whole(request.path) as draft, tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         entries = [_hand_over(part, folder) for part in parts]
         renamed = toolchain.run(folder, {"platform": platform, "models": entries, **steps})
         if why := model_damage(folder / "models.nef"):
             raise ModelError(f"Kneron's toolchain wrote a damaged model: {why}")
-        shutil.copyfile(folder / "models.nef", draft)
+        copy_draft(folder / "models.nef", draft)
         for part, names in zip(parts, renamed, strict=True):
             _keep_products(part, names, folder, draft)
         manifests = (part.source.manifest for part in parts)
@@ -207,7 +209,8 @@ def _hand_over(part: _Part, folder: Path) -> dict[str, Any]:
                 f"give --max-batches {count} or less"
             )
         for index, name in enumerate(inputs):
-            np.save(folder / f"{part.id}-{index}-{count}.npy", np.ascontiguousarray(tensors[name]))
+            content = npy_bytes(np.ascontiguousarray(tensors[name]))
+            write_draft(folder / f"{part.id}-{index}-{count}.npy", content)
         count += 1
     return {"id": part.id, "version": part.version, "inputs": inputs, "batches": count}
 
@@ -215,7 +218,7 @@ def _hand_over(part: _Part, folder: Path) -> dict[str, Any]:
 def _keep_products(part: _Part, inputs: list[str], folder: Path, draft: Path) -> None:
     for ending in _KEPT:
         if (made := folder / f"{part.id}.{ending}").exists():
-            shutil.copyfile(made, _kept(draft, part, ending))
+            copy_draft(made, _kept(draft, part, ending))
     # With its manifest, the optimised model can be run and compared like any other.
     optimized = onnx_files.load(_kept(draft, part, _KEPT[0]))
     names = dict(zip(part.source.inputs, inputs, strict=True))

@@ -11,6 +11,7 @@ from typing import Any
 
 from edgert._errors import DeviceUnavailable, ModelError
 from edgert._files import PathLike
+from edgert._files.whole import copy_draft, write_draft
 from edgert.toolkit.compiling import programs
 
 _IMAGE_PYTHON = "/workspace/miniconda/envs/onnx1.13/bin/python"
@@ -40,8 +41,8 @@ class Toolchain:
 
     def run(self, folder: Path, job: dict[str, Any]) -> list[list[str]]:
         """Leaves the products in `folder`, and returns each optimised model's input names."""
-        (folder / "job.json").write_text(json.dumps(job), encoding="utf-8")
-        shutil.copyfile(Path(__file__).with_name(_SCRIPT), folder / _SCRIPT)
+        write_draft(folder / "job.json", json.dumps(job))
+        copy_draft(Path(__file__).with_name(_SCRIPT), folder / _SCRIPT)
         if self.image is None:
             status, said = programs.run(_NAME, [self.program, _SCRIPT, str(folder)], folder)
         else:
