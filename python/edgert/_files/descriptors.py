@@ -22,5 +22,5 @@ def descriptor_named(path: Path) -> int | None:
 def fill_closed_descriptors() -> None:
     """Else the next file to open would take stdout's or stderr's place, and get what is printed."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= STDERR:
-        os.set_inheritable(descriptor, True)
+        os.set_inheritable(descriptor, True)  # noqa: FBT003 - It takes no keyword.
     os.close(descriptor)

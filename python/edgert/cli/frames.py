@@ -1,6 +1,7 @@
 """What `run` and `dms` share: a source's flags, the signals that end it, and the summary."""
 
 import math
+import os
 import re
 import signal
 from collections.abc import Callable, Iterator, Sequence
@@ -50,7 +51,9 @@ class FeedFlags(Feed):
             raise click.UsageError("--duration is for a live source; a recording ends by itself")
         if self.trace and (self.trace == STDOUT or self.trace.is_dir()):
             raise click.UsageError("--trace needs the name of a file")
-        check_outputs([*outputs, (self.trace, TRACE)], [source, *inputs], overwrite=self.overwrite)
+        address_file = os.path.expanduser(source.removeprefix("@"))  # noqa: PTH111
+        read = [source, address_file, *inputs]
+        check_outputs([*outputs, (self.trace, TRACE)], read, overwrite=self.overwrite)
         trace = edgert.Trace() if self.trace else None
         results = self.stream(task, opened, keep_frames=keep_frames, trace=trace)
         if trace and self.trace:
