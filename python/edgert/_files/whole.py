@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -105,7 +104,7 @@ def put_in_place(targets: Mapping[Path, Path], *, removing: Iterable[Path] = ())
         if removed or target.is_file():
             sync(draft)  # Else a power cut could leave neither the old file nor the new.
         if target.is_file():
-            _inherit(draft, target.stat())
+            inherit_access(draft, target.stat())
     for folder in {target.parent for target in targets.values()}:
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -144,10 +143,11 @@ def errors_naming(path: Path) -> Iterator[None]:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def _inherit(draft: Path, earlier: os.stat_result) -> None:
+def inherit_access(draft: Path, earlier: os.stat_result) -> None:
+    """Gives `draft` the mode, owner and group of the file that it replaces."""
     # Only root can give a file away, and some file systems have no owners or modes.
     for owner, group in ((-1, earlier.st_gid), (earlier.st_uid, -1)):
         with suppress(OSError):
             os.chown(draft, owner, group)
     with suppress(PermissionError):
-        draft.chmod(stat.S_IMODE(earlier.st_mode) & 0o777)
+        draft.chmod(earlier.st_mode & 0o777)

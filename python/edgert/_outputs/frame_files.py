@@ -6,7 +6,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from edgert._files.outputs import FileKind, Output, starts_with
-from edgert._files.whole import nearest_folder, put_in_place, staging_folder, write_draft
+from edgert._files.whole import (
+    inherit_access,
+    nearest_folder,
+    put_in_place,
+    staging_folder,
+    write_draft,
+)
 from edgert._outputs.masks import MASK
 
 # Takes the files of one frame, by their names.
@@ -52,6 +58,7 @@ class FrameFiles:
         """
         waiting: dict[Path, Path] = {}
         earlier, drafts = set(self.earlier), None
+        access = {path.name: path.stat() for path in earlier}
 
         def publish() -> None:
             put_in_place(waiting, removing=earlier.difference(waiting.values()))
@@ -65,6 +72,8 @@ class FrameFiles:
             )
             for name, content in files.items():
                 write_draft(drafts / name, content)
+                if name in access:
+                    inherit_access(drafts / name, access[name])
                 waiting[drafts / name] = self._folder / name
             if at_once or not self.at_stake:
                 publish()

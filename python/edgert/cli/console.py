@@ -50,16 +50,16 @@ class _Outlet(io.FileIO):
     def __init__(self, descriptor: int) -> None:
         super().__init__(descriptor, "w", closefd=False)
         self._is_terminal = self.isatty()
-        self._is_lost = False
+        self._has_failed = False
 
     def write(self, data: Any) -> int:
         try:
-            if not self._is_lost:
+            if not self._has_failed:
                 return super().write(data)
         except OSError as error:
-            self._is_lost = True  # Or Python would complain again at exit.
             hung_up = self._is_terminal and error.errno == errno.EIO
             if not hung_up and self.fileno() != STDERR:
+                self._has_failed = True  # Once is enough: Python would complain again at exit.
                 raise
         return len(data)
 

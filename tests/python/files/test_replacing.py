@@ -121,7 +121,9 @@ def names_in(folder):
 def test_a_folder_never_holds_two_runs(lines):
     invoke("run m.onnx photos -o out")
     Path("out/notes.txt").write_text("mine")
+    Path("out/000002.0.logits.npy").chmod(0o600)
     invoke(f"run m.onnx clip.mp4 -o out {lines}")
+    assert Path("out/000002.0.logits.npy").stat().st_mode & 0o777 == 0o600
     assert names_in("out") == [*(f"00000{i}.0.logits.npy" for i in range(4)), "notes.txt"]
     invoke(f"run seg.onnx photos/0.png --head mask -o out {lines}")
     assert names_in("out") == ["000000.png", "notes.txt"]
