@@ -168,7 +168,7 @@ def test_an_input_is_never_overwritten(work):
 def test_a_photo_is_never_overwritten_by_a_log(work):
     before = (work / "photos/2.png").read_bytes()
     assert (
-        "not text"
+        "already an input"
         in run_edgert("run", "m.onnx", "photos", "--jsonl", "photos/2.png", status=1).stderr
     )
     assert (work / "photos/2.png").read_bytes() == before

@@ -115,7 +115,9 @@ def test_a_log_that_is_cut_off_gives_what_it_holds(drive, tmp_path):
 
 def test_a_drive_without_events_empties_the_events_file(tmp_path):
     (log := tmp_path / "log.jsonl").write_text('{"timestamp": 0, "face": true}\n')
-    (events := tmp_path / "events.jsonl").write_text("from an earlier drive\n")
+    (events := tmp_path / "events.jsonl").write_text(
+        '{"kind": "blink", "start": 1, "raised": 2, "end": 2}\n'
+    )
     run_edgert("dms", "--replay", log, "--events", events)
     assert events.read_text() == ""
 
@@ -137,7 +139,7 @@ def test_a_terminal_gets_a_status_line(drive):
         ("", 2, "either a SOURCE or --replay"),
         ("--replay frames.jsonl --video out.mp4", 2, "drop --video"),
         ("--replay frames.jsonl --events frames.jsonl", 1, "already an input"),
-        ("--replay events.jsonl --jsonl stdout", 1, "not from --events"),
+        ("--replay events.jsonl --jsonl frames.jsonl", 1, "not from --events"),
         ("--replay frames.jsonl --set sleep=2", 1, "unknown threshold 'sleep'"),
         ("--replay frames.jsonl --set sleep_seconds", 2, "the form NAME=NUMBER"),
         ("--replay frames.jsonl --set sleep_seconds=2 --set sleep_seconds=3", 2, "given twice"),

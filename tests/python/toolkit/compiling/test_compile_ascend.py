@@ -195,7 +195,7 @@ def test_a_failure_keeps_the_earlier_result(toolchains, float_model, tmp_path, f
     (tmp_path / "m.om").write_text("earlier")
     toolchains.fault(fault)
     with pytest.raises(edgert.ModelError, match=message):
-        edgert.compile(float_model, tmp_path / "m.om", target=TARGET)
+        edgert.compile(float_model, tmp_path / "m.om", target=TARGET, overwrite=True)
     assert listing(tmp_path) == ["float.onnx", "m.om"]
     assert (tmp_path / "m.om").read_text() == "earlier"
 

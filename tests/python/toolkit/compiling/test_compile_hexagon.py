@@ -131,7 +131,7 @@ def test_an_operator_that_the_htp_refuses_is_named(to_qnn, tmp_path):
 def test_a_missed_limit_keeps_the_earlier_result(to_qnn, float_model, tmp_path):
     (tmp_path / "m.qnn.onnx").write_text("earlier")
     with pytest.raises(edgert.ModelError, match=r"on the emulator, .* below 90 dB"):
-        to_qnn(float_model, min_sqnr=90)
+        to_qnn(float_model, min_sqnr=90, overwrite=True)
     assert (tmp_path / "m.qnn.onnx").read_text() == "earlier"
 
 
@@ -208,7 +208,7 @@ def test_without_the_qnn_extra_only_a_dry_run_works(to_qnn, float_model, tmp_pat
 
 
 def test_the_source_is_never_replaced(float_model, pictures):
-    with pytest.raises(edgert.InvalidInput, match="is the source"):
+    with pytest.raises(edgert.InvalidInput, match="already an input"):
         edgert.compile(float_model, float_model, target="qcs8255", calibration=pictures)
 
 

@@ -113,7 +113,7 @@ def test_a_failure_changes_nothing(tmp_path, module, options, message):
     path = tmp_path / "m.onnx"
     path.write_text("earlier")
     with pytest.raises(edgert.Error, match=message):
-        edgert.export(module, torch.zeros(1, 4), path, usage_page=True, **options)
+        edgert.export(module, torch.zeros(1, 4), path, usage_page=True, overwrite=True, **options)
     assert (listing(tmp_path), path.read_text()) == (["m.onnx"], "earlier")
 
 

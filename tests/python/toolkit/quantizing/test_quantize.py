@@ -226,7 +226,7 @@ def test_a_layer_kept_in_float_really_runs_in_float(tmp_path):
 
 
 def test_the_float_model_is_never_overwritten(float_model, pictures):
-    with pytest.raises(edgert.InvalidInput, match="is the float model"):
+    with pytest.raises(edgert.InvalidInput, match="already an input"):
         edgert.quantize(float_model, float_model, calibration=pictures)
 
 

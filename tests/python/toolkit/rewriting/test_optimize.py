@@ -114,6 +114,6 @@ def test_a_damaged_model_leaves_the_output_alone(tmp_path, float_model, command,
     whole, path = float_model.read_bytes(), tmp_path / "out.onnx"
     float_model.write_bytes(whole[: int(kept * len(whole))])
     path.write_text("earlier")
-    result = command(name, float_model, "-o", path, "--preprocess", RECIPE, status=1)
+    result = command(name, float_model, "-o", path, "--overwrite", "--preprocess", RECIPE, status=1)
     assert ("cut off or damaged" if kept else "empty") in result.stderr
     assert (listing(tmp_path), path.read_text()) == (["float.onnx", "out.onnx"], "earlier")
