@@ -151,7 +151,7 @@ def test_devices_shows_the_instruction_set_in_use(monkeypatch):
 )
 def test_a_failure_is_a_short_message_and_spares_earlier_output(work, arguments, status, message):
     (work / "kept.jsonl").write_text("earlier\n")
-    done = run_edgert(*arguments.split(), "--jsonl", "kept.jsonl", status=status)
+    done = run_edgert(*arguments.split(), "--jsonl", "kept.jsonl", "--overwrite", status=status)
     assert message in done.stderr and done.stdout == ""
     assert (work / "kept.jsonl").read_text() == "earlier\n"
 

@@ -265,7 +265,7 @@ class Trial:
         command = edgert_command(*(words or self.words))
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(command, **pipes, **keywords)
-        process.stdin.write(LIVE_FRAMES)
+        process.stdin.write(LIVE_FRAMES if self._is_live else b"")
         process.stdin.close()
         process.stdin = None
         return process
