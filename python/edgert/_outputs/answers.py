@@ -43,9 +43,7 @@ class Answers:
         )
         self.head = self._reader.kind
 
-    def describe(
-        self, result: Result, save: SaveFiles | None = None
-    ) -> tuple[dict[str, object], str]:
+    def describe(self, result: Result, save: SaveFiles | None) -> tuple[dict[str, object], str]:
         """The fields of the result's JSON line, and the same for a person."""
         line, complete = self._reader.read(result)
         if save and self._folder:

@@ -8,6 +8,7 @@ import pytest
 import edgert
 import tiny_models
 from edgert._outputs.answers import Answers
+from edgert._outputs.frame_files import FrameFiles
 
 FRAME = edgert.Frame(np.zeros((48, 64), np.uint8), "gray")
 USUAL = {"head": None, "output_name": None, "labels": None, "folder": None}
@@ -22,7 +23,8 @@ def describe(tmp_path):
         model = edgert.Model(tiny_models.constant(tmp_path / "m.onnx", output))
         answers = Answers(model, **USUAL | options)
         [result] = edgert.stream(model, [FRAME])
-        fields, text = answers.describe(result)
+        with FrameFiles(tmp_path, "raw").saving(at_once=True) as save:
+            fields, text = answers.describe(result, save)
         return json.dumps(fields), text
 
     return run

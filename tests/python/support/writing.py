@@ -37,7 +37,7 @@ class Writer:
 
 WRITERS = {
     "run": Writer(
-        "run m.onnx photos --labels labels.txt --jsonl f.jsonl --trace t.json",
+        "run m.onnx photos --fps 10 --labels labels.txt --jsonl f.jsonl --trace t.json",
         "f.jsonl t.json",
         "m.onnx labels.txt photos/1.png",
     ),
