@@ -63,17 +63,16 @@ def written_whole(path: Path) -> Iterator[Path]:
 @contextmanager
 def staging_folder(destination: Path, what: str) -> Iterator[Path]:
     """A private folder whose files can be renamed into `destination`, which need not exist yet."""
-    # Here, because they would add a fifth to the time that `import edgert` takes.
-    import shutil
-    import tempfile
+    import shutil  # Here, because it would add to the time that `import edgert` takes.
 
     fill_closed_descriptors()
     nearest = nearest_folder(destination, what)
+    folder = nearest / f".partial-{os.urandom(6).hex()}"
     try:
-        folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=nearest))
-    except OSError as error:
-        raise InvalidInput(f"cannot write {what}: {nearest}: {error.strerror}") from error
-    try:
+        try:
+            folder.mkdir(0o700)
+        except OSError as error:
+            raise InvalidInput(f"cannot write {what}: {nearest}: {error.strerror}") from error
         yield folder
     except OSError as error:
         if isinstance(error.filename, str) and Path(error.filename).parent == folder:

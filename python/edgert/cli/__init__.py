@@ -74,5 +74,5 @@ def main() -> None:
     console.open_closed_streams()
     arguments = console.reserve_stdout(sys.argv[1:])
     console.show_log_and_warnings()
-    console.unwind_on_signals()
-    commands(arguments, prog_name="edgert")
+    with console.unwinding_on_signals():
+        commands(arguments, prog_name="edgert")

@@ -8,6 +8,8 @@ import signal
 import sys
 import warnings
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fcntl import F_DUPFD_CLOEXEC, fcntl
 from pathlib import Path
 from typing import Any, TextIO
@@ -24,7 +26,8 @@ def ending_signals() -> list[signal.Signals]:
     return [signal.SIGTERM, *[signal.SIGHUP] * hangs_up]
 
 
-def unwind_on_signals() -> None:
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
     """Unwinding is what removes a half-written output file."""
 
     def unwind(number: int, _: object) -> None:
@@ -33,6 +36,12 @@ def unwind_on_signals() -> None:
 
     for number in ending_signals():
         signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        # Nothing is left to unwind, and an exception while Python exits would be a traceback.
+        for number in (signal.SIGINT, *ending_signals()):
+            signal.signal(number, signal.SIG_DFL)
 
 
 def open_closed_streams() -> None:
