@@ -22,7 +22,7 @@ from processes import TIMEOUT, edgert_command
 from references import noise
 
 FACTORY = "import torch\ndef net():\n    return torch.nn.Linear(4, 3)\n"
-LIVE = "- --size 64x48 --pixel-format gray"
+LIVE = "- --live --size 64x48 --pixel-format gray"
 LIVE_FRAMES = bytes(range(256)) * 12 * 3
 _DRIVE = "--jsonl f.jsonl --events e.jsonl --report r.html"
 _FILMED = f"{_DRIVE} --video v.mp4 --trace t.json"
