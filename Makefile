@@ -25,13 +25,14 @@ CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '
 WITH_ORT := EDGERT_ORT_LIBRARY="$$(cat build/ort-library)"
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BUILD_TESTS=ON
 NATIVE := -DGTest_ROOT="$(CURDIR)/build/gtest/usr" -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"
+PYTEST := $(BIN)/pytest -q --numprocesses $$(($$(nproc) < 7 ? $$(nproc) + 1 : 8)) --dist worksteal
 build = nice -n 19 cmake --build $(1) -- --quiet
 # A missing system package skips the tests that need it, except in CI.
 skip = { echo "SKIPPED: $(1)"; test -z "$$CI"; }
 NO_GTEST := the C++ tests need GoogleTest (Debian: libgtest-dev); build/gtest/log says why none was fetched
 
 .PHONY: demo test test-python test-cpp test-tsan test-package test-arm test-wheel test-installs
-.PHONY: gtest lint lint-python lint-cpp format bench clean
+.PHONY: sweep gtest lint lint-python lint-cpp format bench clean
 
 demo: .venv/edgert
 	$(BIN)/edgert demo --video build/demo.mp4
@@ -40,7 +41,7 @@ test: test-python test-cpp test-tsan test-arm
 
 # Nothing is installed while the tests run.
 test-python: .venv/test test-package $(if $(filter lint%,$(MAKECMDGOALS)),.venv/lint)
-	$(BIN)/pytest -q --numprocesses $$(($$(nproc) < 7 ? $$(nproc) + 1 : 8)) --dist worksteal
+	$(PYTEST)
 
 # Without sanitizers, these share the library that the Python package was built from.
 ifeq ($(SANITIZE),)
@@ -84,6 +85,9 @@ test-arm: .venv/tools
 # Building the wheel from the sdist checks both. The other targets test the optimised code.
 test-wheel:
 	SKBUILD_CMAKE_BUILD_TYPE=None nice -n 19 tests/installs/check wheel
+
+sweep: .venv/test
+	$(PYTEST) tests/sweeps
 
 test-installs:
 	tests/installs/check sdist wheel git

@@ -12,7 +12,7 @@ from PIL import Image
 import edgert
 
 if TYPE_CHECKING:
-    from edgert._stubs.options import PixelFormat
+    from edgert.options import PixelFormat
 
 Array = NDArray[Any]
 Job = Callable[[Array], Array]

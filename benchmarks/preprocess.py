@@ -22,7 +22,7 @@ from peers import IMAGENET, Array, Case, Job
 from timing import Contender, conditions, median_microseconds
 
 if TYPE_CHECKING:
-    from edgert._stubs.options import PixelFormat
+    from edgert.options import PixelFormat
 
 Peers = dict[str, Callable[[Case], Job | None]]
 

@@ -12,10 +12,10 @@ from edgert._stubs.frames import *
 from edgert._stubs.geometry import *
 from edgert._stubs.heads import *
 from edgert._stubs.manifest import *
-from edgert._stubs.options import Isa
 from edgert._stubs.preprocess import *
 from edgert._stubs.sessions import *
 from edgert._stubs.streams import *
+from edgert.options import Isa
 
 __version__: str
 MAX_SIDE: int

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from edgert._stubs.options import PixelFormat
+    from edgert.options import PixelFormat
 
 # FFmpeg's pixel formats that have a kernel: edgert's name, and the bits of deep grey.
 FFMPEG_FORMATS: dict[str, tuple[PixelFormat, int | None]] = {

@@ -18,7 +18,7 @@ from edgert._streams.feeder import Feeder
 if TYPE_CHECKING:
     from typing_extensions import Self, TypeVar
 
-    from edgert._stubs.options import Policy
+    from edgert.options import Policy
 
     _Outputs_co = TypeVar("_Outputs_co", covariant=True, default=Any)
 else:

@@ -3,7 +3,7 @@ from typing import Literal, final
 from typing_extensions import Unpack
 
 from edgert._stubs.frames import _Path
-from edgert._stubs.options import SessionKeywords
+from edgert.options import SessionKeywords
 
 @final
 class BackendOption:

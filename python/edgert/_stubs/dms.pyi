@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 from typing_extensions import Unpack
 
 from edgert._stubs.frames import _Path, _Picture
-from edgert._stubs.options import (
+from edgert._stubs.sessions import Model
+from edgert._stubs.streams import Task
+from edgert.options import (
     Cause,
     EventKind,
     Eyes,
@@ -15,8 +17,6 @@ from edgert._stubs.options import (
     SignalKeywords,
     ThresholdKeywords,
 )
-from edgert._stubs.sessions import Model
-from edgert._stubs.streams import Task
 
 _Thresholds: TypeAlias = Mapping[str, float | None] | _Path
 

@@ -3,9 +3,9 @@
 from typing import Any, final
 
 from edgert._stubs.dms import Assessment, State
-from edgert._stubs.options import ColorMatrix, PixelFormat
 from edgert._stubs.sessions import Model
 from edgert._stubs.streams import Result
+from edgert.options import ColorMatrix, PixelFormat
 
 _PIXEL_FORMATS: tuple[PixelFormat, ...]
 

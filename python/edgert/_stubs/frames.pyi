@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL.Image import Image
 from typing_extensions import Buffer
 
-from edgert._stubs.options import Color, ColorMatrix, ColorRange, PixelFormat
+from edgert.options import Color, ColorMatrix, ColorRange, PixelFormat
 
 _Path: TypeAlias = str | PathLike[str]  # noqa: PYI047
 _Picture: TypeAlias = Frame | Image  # noqa: PYI047

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edgert._stubs.geometry import Transform
-from edgert._stubs.options import BoxFormat, Layout
+from edgert.options import BoxFormat, Layout
 
 @final
 class Detection:

@@ -7,7 +7,7 @@ from PIL.Image import Image
 
 from edgert._stubs.frames import _Picture
 from edgert._stubs.geometry import Region, Transform
-from edgert._stubs.options import Border, Color, CropOffset, Fit, Isa, Layout, RecipeDType, Resize
+from edgert.options import Border, Color, CropOffset, Fit, Isa, Layout, RecipeDType, Resize
 
 _PerChannel: TypeAlias = float | Sequence[float] | NDArray[Any]
 

@@ -9,9 +9,9 @@ from typing_extensions import Unpack
 from edgert._stubs.backends import BackendInfo
 from edgert._stubs.frames import _Path, _Picture
 from edgert._stubs.geometry import Region
-from edgert._stubs.options import Optimization, SessionKeywords
 from edgert._stubs.preprocess import Preprocess
 from edgert._stubs.streams import Task
+from edgert.options import Optimization, SessionKeywords
 
 _Inputs: TypeAlias = Mapping[str, ArrayLike] | Sequence[ArrayLike] | ArrayLike
 _Outputs: TypeAlias = dict[str, NDArray[Any]]

@@ -5,7 +5,7 @@ from typing_extensions import Self, TypeVar
 
 from edgert._stubs.frames import Frame, _Picture
 from edgert._stubs.geometry import Transform
-from edgert._stubs.options import Policy
+from edgert.options import Policy
 
 _Outputs_co = TypeVar("_Outputs_co", covariant=True, default=Any)
 

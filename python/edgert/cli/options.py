@@ -9,10 +9,13 @@ from typing import Any, TypeVar
 
 import click
 
+from edgert._core import backends
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 Flag = Callable[[Any], Any]
 
 # Whether a path exists is the library's to say: that is a failure (1), not a usage error (2).
+_TAKE_FRAMES = " or ".join(backend.title for backend in backends() if backend.takes_frames)
 PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -82,7 +85,7 @@ def recipe(command: Command) -> Command:
         click.option("--preprocess", metavar="TEXT", help="A recipe, in place of the model's own."),
         click.option("--input", "input_name", metavar="NAME", help="The input that takes frames."),
         click.option(
-            "--on-device", is_flag=True, help="Leave normalisation to a device that takes frames."
+            "--on-device", is_flag=True, help=f"Leave normalisation to the device ({_TAKE_FRAMES})."
         ),
     )(command)
 

@@ -22,7 +22,7 @@ from edgert._outputs.json_lines import log_kind
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from edgert._stubs.options import ThresholdKeywords
+    from edgert.options import ThresholdKeywords
 
 FRAMES_LOG = log_kind("a log of a drive's frames", "index", "perclos", "error")
 EVENTS_LOG = log_kind("a log of events", "kind", "raised")

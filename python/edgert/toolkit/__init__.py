@@ -12,6 +12,7 @@ _MODULES = {
     "CompareReport": "measuring.comparing",
     "CompileReport": "compiling.report",
     "CompiledModel": "compiling.report",
+    "Diagnosis": "recipes.diagnosis",
     "EstimateReport": "measuring.estimate_report",
     "ExportReport": "exporting.report",
     "Fidelity": "measuring.fidelity",
@@ -37,6 +38,7 @@ if _typing.TYPE_CHECKING:
     from edgert.toolkit.measuring.reports import Report as Report
     from edgert.toolkit.measuring.timing import Timing as Timing
     from edgert.toolkit.quantizing.report import QuantizeReport as QuantizeReport
+    from edgert.toolkit.recipes.diagnosis import Diagnosis as Diagnosis
     from edgert.toolkit.rewriting.report import OptimizeReport as OptimizeReport
 else:
     __all__ = list(_MODULES)

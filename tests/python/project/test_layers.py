@@ -28,7 +28,8 @@ VENDORS = [folder.name for folder in (CPP / "src" / "backends").iterdir() if fol
 
 TOOLKIT = "graph data measuring recipes attaching rewriting quantizing exporting compiling"
 PYTHON = [
-    *("_core", "_errors", "_extras", "_files", "_native", "_sources", "_streams", "_outputs"),
+    *("options", "_core", "_errors", "_extras", "_files"),
+    *("_native", "_sources", "_streams", "_outputs"),
     *(f"toolkit.{folder}" for folder in TOOLKIT.split()),
     *("toolkit", "qat", "dms", "_batch", "", "cli", "__main__"),  # "" is the package's own top.
 ]

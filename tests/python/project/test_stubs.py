@@ -3,7 +3,6 @@
 import ast
 import dataclasses
 import re
-import runpy
 from pathlib import Path
 from typing import Literal, get_args, get_origin, is_typeddict
 
@@ -11,13 +10,13 @@ import numpy as np
 import pytest
 
 import edgert
-from edgert import Frame, InvalidInput, Preprocess, _core
+from edgert import Frame, InvalidInput, Preprocess, _core, options
 from edgert.dms import EventDetector, Monitor
 
 PACKAGE = Path(edgert.__file__).parent
-FILES = {PACKAGE / "_core.pyi", *PACKAGE.glob("_stubs/*.pyi")} - {PACKAGE / "_stubs/options.pyi"}
+FILES = {PACKAGE / "_core.pyi", *PACKAGE.glob("_stubs/*.pyi")}
 STUBS = [node for file in sorted(FILES) for node in ast.parse(file.read_text()).body]
-OPTIONS = runpy.run_path(str(PACKAGE / "_stubs/options.pyi"))
+OPTIONS = vars(options)
 CPP = Path(__file__).resolve().parents[3] / "cpp"
 
 GRAY = np.zeros((2, 2), np.uint8)

@@ -16,7 +16,7 @@ from edgert._sources.live.videodev import Argument, ask
 from edgert._sources.pixels import resolve_format
 
 if TYPE_CHECKING:
-    from edgert._stubs.options import ColorMatrix, ColorRange
+    from edgert.options import ColorMatrix, ColorRange
 
 CODECS = ("mjpeg", "h264", "hevc")
 SEPARATE_FIELDS = (

@@ -18,7 +18,7 @@ from edgert.toolkit.exporting.checkpoints import load_checkpoint
 from edgert.toolkit.exporting.tracing import root_cause
 
 if TYPE_CHECKING:
-    from edgert._stubs.options import Resize
+    from edgert.options import Resize
 
 _FORMS = "module:factory, file.py:factory, torchvision:NAME, timm:NAME or hf:OWNER/NAME"
 _PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}

@@ -1,4 +1,4 @@
-"""The names and keywords that the extension accepts. These exist for type checkers only."""
+"""The names and keywords that edgert accepts, as types to annotate your own variables with."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -33,6 +33,7 @@ EventKind: TypeAlias = Literal[
 ]  # fmt: skip
 Cause: TypeAlias = Literal["closed", "away", "dark", "blocked", "frozen", "silent"]
 
+
 class SessionKeywords(TypedDict, total=False):
     """As `Session` describes them."""
 
@@ -52,6 +53,7 @@ class SessionKeywords(TypedDict, total=False):
     model_id: int | None
     firmware: str | PathLike[str] | None
     kplus_library: str | PathLike[str] | None
+
 
 class ThresholdKeywords(TypedDict, total=False):
     """The driver monitor's thresholds. docs/dms-formats.md has their meanings and defaults."""
@@ -88,8 +90,10 @@ class ThresholdKeywords(TypedDict, total=False):
     no_driver_seconds: float
     max_gap_seconds: float
 
+
 class MonitorKeywords(ThresholdKeywords, SessionKeywords, total=False):
     """Thresholds, and the keywords for the sessions of the face models."""
+
 
 class SignalKeywords(TypedDict, total=False):
     """What was measured in one frame. docs/dms-formats.md has the meanings and units."""
