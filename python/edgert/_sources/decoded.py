@@ -12,7 +12,7 @@ from edgert._core import Frame, _untagged_matrix
 from edgert._sources.pixels import FFMPEG_FORMATS
 
 if TYPE_CHECKING:
-    from edgert._stubs.options import ColorMatrix, ColorRange
+    from edgert.options import ColorMatrix, ColorRange
 
 # H.273's codes, and FFmpeg's for the range.
 _UNTAGGED = 2

@@ -23,7 +23,7 @@ from edgert._sources.source import Source
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from edgert._stubs.options import ColorMatrix, ColorRange
+    from edgert.options import ColorMatrix, ColorRange
 
 SourceLike: TypeAlias = (
     "str | os.PathLike[str] | Address | Source | Frame | Image | Iterable[Frame | Image]"

@@ -12,7 +12,7 @@ from edgert._core import MAX_SIDE
 from edgert._errors import InvalidInput
 
 if TYPE_CHECKING:
-    from edgert._stubs.options import ColorMatrix, ColorRange
+    from edgert.options import ColorMatrix, ColorRange
 
 Transport: TypeAlias = Literal["tcp", "udp"]
 

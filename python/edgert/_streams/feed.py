@@ -14,7 +14,7 @@ from edgert._sources.source import Source
 from edgert._streams.results import Results, stream
 
 if TYPE_CHECKING:
-    from edgert._stubs.options import ColorMatrix, ColorRange, Policy
+    from edgert.options import ColorMatrix, ColorRange, Policy
 
 
 @dataclass(frozen=True)

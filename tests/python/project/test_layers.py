@@ -161,7 +161,7 @@ def test_no_source_file_is_loose():
 
     assert loose(CPP / "src") == set()
     assert loose(PACKAGE / "toolkit") == {"__init__"}
-    assert loose(PACKAGE) == {"__init__", "__main__", "_errors", "_extras"}
+    assert loose(PACKAGE) == {"__init__", "__main__", "options", "_errors", "_extras"}
 
 
 def test_vendors_are_named_only_in_their_own_folders():
