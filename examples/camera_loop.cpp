@@ -52,7 +52,6 @@ void print(const edgert::Result& result) {
 
 int main(int count, char** arguments) try {
   if (count != 4) throw edgert::InvalidInput("usage: camera_loop MODEL WIDTH HEIGHT < FRAMES.nv12");
-  setenv("ORT_DISABLE_TELEMETRY", "1", 0);
   const int width = std::stoi(arguments[2]);
   const int height = std::stoi(arguments[3]);
   constexpr auto kFormat = edgert::PixelFormat::kNv12;

@@ -13,7 +13,7 @@ _PLUGINS = {"qnn": "onnxruntime_qnn", "openvino": "onnxruntime_ep_openvino"}
 
 
 def disable_telemetry() -> None:
-    """ONNX Runtime reports its start-up before any API can stop it; only this variable can."""
+    """For the `onnxruntime` module, which the toolkit imports and the core never sees start."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 

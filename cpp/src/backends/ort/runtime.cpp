@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/ort/log_capture.h"
+#include "backends/ort/telemetry.h"
 #include "base/text.h"
 #include "edgert/error.h"
 
@@ -134,6 +135,7 @@ const Runtime& Runtime::load(const std::filesystem::path& option) {
   // Never destroyed: a thread may still be running a model while the process exits.
   static auto& runtimes = *new std::map<void*, const Runtime*>();
   const std::lock_guard lock(mutex);
+  disable_telemetry();
   SharedLibrary found = find_library(option);
   const Runtime*& runtime = runtimes[found.handle()];
   if (runtime == nullptr) runtime = new Runtime(std::move(found));
