@@ -187,7 +187,6 @@ void run(const char* model, int rounds) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  setenv("ORT_DISABLE_TELEMETRY", "1", 0);
   const long rounds = count > 2 ? std::strtol(arguments[2], nullptr, 10) : 60;
   if (count > 3 || rounds < 1 || rounds > 100000 || (count > 1 && arguments[1][0] == '-')) {
     std::fputs("usage: edgert_benchmark [MODEL [ROUNDS]], with 1 to 100000 rounds\n", stderr);

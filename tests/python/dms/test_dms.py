@@ -110,7 +110,7 @@ def test_fetching_from_a_folder_checks_the_hashes(face_models, mediapipe_wheel, 
     shutil.rmtree(target)
     (unpacked / _assets._MODELS[2].member).write_bytes(b"another model")
     assert "sha256" in run_edgert("models", "fetch", target, "--from", unpacked, status=1).stderr
-    assert not list(target.iterdir())
+    assert not target.exists()
     (tmp_path / "cut.whl").write_bytes(mediapipe_wheel.read_bytes()[:100000])
     assert (
         "cut off"
