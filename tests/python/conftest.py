@@ -8,8 +8,11 @@ from stand_ins import acl, plus, stand_in_folder  # noqa: F401
 from system import FOOTAGE, fixture_needs
 from waiting import in_turn
 
-# A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+# A shell's background job ignores Ctrl-C, nohup ignores a hang-up, and so would the processes that
+# the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)  # Unlike SIG_IGN, a handler is not inherited.
 
 
 def pytest_configure(config):
