@@ -16,8 +16,12 @@ function(edgert_test name)
   target_link_libraries(${name} PRIVATE edgert GTest::gtest_main)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src ${PROJECT_SOURCE_DIR}/tests/cpp)
   target_compile_options(${name} PRIVATE -O0)  # Quicker to build; the library does the work.
-  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  # In two halves, so that the longest does not leave a core idle.
+  foreach(half 0 1)
+    add_test(NAME ${name}_${half} COMMAND ${name} --gtest_brief=1)
+    set_tests_properties(${name}_${half} PROPERTIES TIMEOUT 600
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
+  endforeach()
 endfunction()
 
 # Needs nothing but the processor, so it also runs under an emulator.
