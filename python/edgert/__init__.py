@@ -48,10 +48,7 @@ from edgert._extras import has_extra as _has_extra
 from edgert._extras import require as _require
 from edgert._native import toolkit_methods as _methods
 from edgert._native.libraries import disable_telemetry
-from edgert._sources.images import read_image
-from edgert._sources.open import open_source
 from edgert._sources.source import Gap, Health, Source
-from edgert._streams.results import Results, stream
 
 disable_telemetry()
 del disable_telemetry
@@ -64,7 +61,15 @@ def _on_use(module: str, name: str) -> _typing.Callable[..., object]:
 _methods.from_transform = _on_use("edgert.toolkit.recipes.search", "from_transform")
 _methods.diagnose = _on_use("edgert.toolkit.recipes.diagnosis", "diagnose")
 
-# The toolkit loads on first use. It stays out of __all__, so that `import *` needs no extra.
+# These load on first use: they would add half to the time of `import edgert`.
+_READERS = {
+    "Results": "edgert._streams.results",
+    "open_source": "edgert._sources.open",
+    "read_image": "edgert._sources.images",
+    "stream": "edgert._streams.results",
+}
+
+# So does the toolkit. It stays out of __all__, so that `import *` needs no extra.
 _TOOLKIT = {
     "attach": ("attaching.run", "toolkit"),
     "compare": ("measuring.comparing", "toolkit"),
@@ -79,6 +84,9 @@ _TOOLKIT = {
 if _typing.TYPE_CHECKING:
     from edgert import dms as dms
     from edgert import qat as qat
+    from edgert._sources.images import read_image
+    from edgert._sources.open import open_source
+    from edgert._streams.results import Results, stream
     from edgert.toolkit.attaching.run import attach as attach
     from edgert.toolkit.compiling.run import compile as compile
     from edgert.toolkit.exporting.pytorch import export as export
@@ -89,6 +97,9 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name in _READERS:
+            globals()[name] = getattr(_import_module(_READERS[name]), name)
+            return globals()[name]
         if name == "dms":
             return _import_module("edgert.dms")
         if name == "qat":
@@ -101,7 +112,7 @@ else:
     def __dir__() -> list[str]:
         # help() and inspect fetch all that is listed, so what lacks its extra is left out.
         extras = {name: extra for name, (_, extra) in _TOOLKIT.items()} | {"qat": "torch"}
-        return [*{*globals(), "dms", *(name for name in extras if _has_extra(extras[name]))}]
+        return [*{*globals(), *__all__, *(name for name in extras if _has_extra(extras[name]))}]
 
 
 __all__ = [
