@@ -82,6 +82,7 @@ void bind_model(py::module_& module);
 void bind_manifest(py::module_& module);
 void bind_heads(py::module_& module);
 void bind_dms(py::module_& module);
+void bind_pickles();  // Of the classes that the others have bound.
 
 }  // namespace edgert::python
 

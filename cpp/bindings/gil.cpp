@@ -1,5 +1,7 @@
 #include "gil.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <mutex>
 #include <vector>
@@ -16,10 +18,11 @@ struct Pending {
 };
 
 // Never destroyed, since there is no interpreter left by then.
-Pending& pending() {
-  static auto& instance = *new Pending();
-  return instance;
-}
+Pending* pending = new Pending();
+
+// A child may have inherited its mutex locked, so it starts afresh.
+[[maybe_unused]] const int kRenewsPending =
+    pthread_atfork(nullptr, nullptr, [] { pending = new Pending(); });
 
 }  // namespace
 
@@ -32,18 +35,18 @@ ReleaseGil::~ReleaseGil() {
 
 void release_with_gil(std::shared_ptr<void> held) {
   if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) return;
-  const std::lock_guard lock(pending().mutex);
-  pending().objects.push_back(std::move(held));
-  pending().any = true;
+  const std::lock_guard lock(pending->mutex);
+  pending->objects.push_back(std::move(held));
+  pending->any = true;
 }
 
 void release_pending() {
   deliver_log();
-  if (!pending().any) return;
+  if (!pending->any) return;
   std::vector<std::shared_ptr<void>> objects;  // Destroyed after the lock is released.
-  const std::lock_guard lock(pending().mutex);
-  objects.swap(pending().objects);
-  pending().any = false;
+  const std::lock_guard lock(pending->mutex);
+  objects.swap(pending->objects);
+  pending->any = false;
 }
 
 }  // namespace edgert::python

@@ -60,10 +60,14 @@ class TakeGil {
 
 // Shares a value that holds Python references with threads that never take the GIL.
 template <typename Value>
-std::shared_ptr<Value> share(Value value) {
-  auto held = std::make_shared<Value>(std::move(value));
+std::shared_ptr<Value> share_held(std::shared_ptr<Value> held) {
   Value* address = held.get();
   return {address, [held = std::move(held)](Value*) mutable { release_with_gil(std::move(held)); }};
+}
+
+template <typename Value>
+std::shared_ptr<Value> share(Value value) {
+  return share_held(std::make_shared<Value>(std::move(value)));
 }
 
 }  // namespace edgert::python

@@ -37,13 +37,10 @@ struct Mailbox {
 };
 
 // Never destroyed, since a worker may still log while the process exits.
-Mailbox*& mailbox() {
-  static auto* instance = new Mailbox();
-  return instance;
-}
+Mailbox* mailbox = new Mailbox();
 
 void run_courier() {
-  Mailbox& box = *mailbox();
+  Mailbox& box = *mailbox;
   std::unique_lock lock(box.mutex);
   while (!box.changed.wait_for(lock, kCourierDelay, [&] { return box.closed; }) && box.any) {
     lock.unlock();
@@ -58,7 +55,7 @@ void run_courier() {
 }
 
 void post(LogLevel level, std::string_view text) {
-  Mailbox& box = *mailbox();
+  Mailbox& box = *mailbox;
   const std::lock_guard lock(box.mutex);
   if (box.closed) return;
   if (box.messages.size() < kMostWaiting) {
@@ -75,7 +72,7 @@ void post(LogLevel level, std::string_view text) {
 void close_mailbox() {
   // Taking the GIL back delivers what is left.
   without_gil([] {
-    Mailbox& box = *mailbox();
+    Mailbox& box = *mailbox;
     std::unique_lock lock(box.mutex);
     box.closed = true;
     box.changed.notify_all();
@@ -100,7 +97,7 @@ py::object logger() { return py::module_::import("logging").attr("getLogger")("e
 
 void deliver_log() {
   constexpr std::array kPythonLevels{10, 20, 30, 40};
-  Mailbox& box = *mailbox();
+  Mailbox& box = *mailbox;
   if (!box.any) return;
   std::vector<Message> messages;
   {
@@ -130,7 +127,7 @@ void bind_log() {
   logger().attr("addHandler")(py::module_::import("logging").attr("NullHandler")());
   py::module_::import("atexit").attr("register")(py::cpp_function(close_mailbox));
   // A child has no courier, and perhaps a mutex that one had locked.
-  pthread_atfork(nullptr, nullptr, [] { mailbox() = new Mailbox(); });
+  pthread_atfork(nullptr, nullptr, [] { mailbox = new Mailbox(); });
   set_log_callback(post);
 }
 

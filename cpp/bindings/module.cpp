@@ -65,6 +65,9 @@ PYBIND11_MODULE(_core, module) {
                                    "Remembers the process that made it.")
       .def(py::init())
       .def_property_readonly("forked", &edgert::ForkDetector::forked);
+  module.def(
+      "_abandon", [](const py::handle& object) { object.inc_ref(); }, "held"_a,
+      "Keeps an object from ever being freed, even as the interpreter ends.");
   bind_log();  // First, so that it is the last to end at exit.
   // Before the streams' handler is registered, so that it runs once they have stopped.
   py::module_::import("atexit").attr("register")(
@@ -80,6 +83,7 @@ PYBIND11_MODULE(_core, module) {
   bind_manifest(module);
   bind_heads(module);
   bind_dms(module);
+  bind_pickles();
   pickle_as_protocol_2(module);
   allow_type_arguments(module);
 }

@@ -23,26 +23,14 @@ py::object error_of(const Result& result) {
   }
 }
 
-PyObject* python_object_in(const Result& result) {
-  try {
-    if (result.error) std::rethrow_exception(result.error);
-  } catch (const PythonError& error) {
-    return error.exception->ptr();
-  } catch (...) {
-    return nullptr;
-  }
-  const auto* value = std::any_cast<FunctionTask::Value>(&result.value);
-  return value != nullptr && value->use_count() == 1 ? (*value)->ptr() : nullptr;
-}
-
 // Raising a result's error adds the reader's frame to its traceback, and that holds the result.
 void make_collectable(PyHeapTypeObject* heap_type) {
   heap_type->ht_type.tp_flags |= Py_TPFLAGS_HAVE_GC;
   heap_type->ht_type.tp_traverse = [](PyObject* self, visitproc visit, void* arg) {
     Py_VISIT(Py_TYPE(self));
     const Result* result = value_of<Result>(self);
-    PyObject* held = result == nullptr ? nullptr : python_object_in(*result);
-    Py_VISIT(held);
+    const FunctionTask::Value* held = result == nullptr ? nullptr : python_value_in(*result);
+    if (held != nullptr && held->use_count() == 1) Py_VISIT((*held)->ptr());
     return 0;
   };
 }

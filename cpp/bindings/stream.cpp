@@ -26,11 +26,21 @@ class OpenStream {
     forget_abandoned();
     working().emplace(stream_, function_ != nullptr);
   }
-  OpenStream(const OpenStream&) = delete;
   OpenStream& operator=(const OpenStream&) = delete;
-  ~OpenStream() { close(kPatience); }
+  ~OpenStream() { close(owns_task_ ? kPatience : 0); }
 
   Stream* operator->() const { return stream_.get(); }
+
+  std::unique_ptr<OpenStream> feeding_handle() const {
+    std::unique_ptr<OpenStream> handle(new OpenStream(*this));
+    handle->owns_task_ = false;
+    if (function_) function_->collect_while_unread();
+    return handle;
+  }
+
+  void note_read(const Result& result) const {
+    if (function_) function_->note_read(result);
+  }
 
   bool close(double timeout) {
     working().emplace(stream_, function_ != nullptr);
@@ -63,8 +73,8 @@ class OpenStream {
     type.tp_flags |= Py_TPFLAGS_HAVE_GC;
     type.tp_traverse = [](PyObject* self, visitproc visit, void* arg) {
       Py_VISIT(Py_TYPE(self));
-      if (const FunctionTask* task = function_of(self)) Py_VISIT(task->function().ptr());
-      return 0;
+      const FunctionTask* task = function_of(self);
+      return task == nullptr ? 0 : task->traverse(visit, arg);
     };
     // Finalizers run before anything is cleared, so no worker can call a half-cleared function.
     type.tp_finalize = [](PyObject* self) {
@@ -75,9 +85,11 @@ class OpenStream {
  private:
   using Streams = std::map<std::shared_ptr<Stream>, bool>;  // True if the task is a function.
 
+  OpenStream(const OpenStream&) = default;
+
   static FunctionTask* function_of(PyObject* self) {
     const OpenStream* stream = value_of<OpenStream>(self);
-    return stream == nullptr ? nullptr : stream->function_.get();
+    return stream == nullptr || !stream->owns_task_ ? nullptr : stream->function_.get();
   }
 
   // Frees the streams that were deleted in the middle of a slow frame, once that has ended.
@@ -98,6 +110,7 @@ class OpenStream {
 
   std::shared_ptr<Stream> stream_;
   std::shared_ptr<FunctionTask> function_;
+  bool owns_task_ = true;  // As the garbage collector sees it.
 };
 
 // The state of a thread that is blocked in a stream, so that it can look at signals meanwhile.
@@ -128,7 +141,9 @@ std::int64_t submit(OpenStream& stream, const py::object& given, bool borrow,
 }
 
 std::optional<Result> poll(OpenStream& stream, std::optional<double> timeout) {
-  return interruptibly([&] { return timeout ? stream->poll(*timeout) : stream->next(); });
+  auto result = interruptibly([&] { return timeout ? stream->poll(*timeout) : stream->next(); });
+  if (result) stream.note_read(*result);
+  return result;
 }
 
 bool close(OpenStream& stream, std::optional<double> timeout) {
@@ -209,6 +224,8 @@ void bind_stream(py::module_& module) {
           },
           "stage"_a, "seconds"_a,
           "Adds a time from outside the task, such as decoding, to the statistics.")
+      .def("_feeding_handle", &OpenStream::feeding_handle,
+           "The same stream, for a thread that submits and must not keep the task alive.")
       .def_property_readonly("done", [](OpenStream& stream) { return stream->done(); })
       .def_property_readonly("stats", [](OpenStream& stream) { return stream->stats(); })
       .def("__iter__", [](const py::object& self) { return self; })

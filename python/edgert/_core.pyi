@@ -1,4 +1,5 @@
 from edgert._stubs.backends import *
+from edgert._stubs.backends import _abandon as _abandon
 from edgert._stubs.dms import *
 from edgert._stubs.dms import _SIGNALS as _SIGNALS
 from edgert._stubs.fields import _PIXEL_FORMATS as _PIXEL_FORMATS

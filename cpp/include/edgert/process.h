@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,17 @@ class EDGERT_API ForkDetector {
 
  private:
   int process_;
+};
+
+// A mutex that no child inherits locked: fork() waits for its holder, as it does for a model's run.
+class EDGERT_API GuardedMutex {
+ public:
+  // Throws DeviceError in the child of a fork() that gave up waiting, which it does after 2 s.
+  void lock();
+  void unlock() noexcept;
+
+ private:
+  std::mutex mutex_;
 };
 
 // Empty if the variable is not set.

@@ -1,6 +1,7 @@
 // The one list of backends.
 #include "backends/registry.h"
 
+#include "base/fork.h"
 #include "base/text.h"
 
 // A row is the function, in the backend's own folder, that makes it. The first also gets the files
@@ -21,6 +22,8 @@ EDGERT_BACKENDS(EDGERT_DECLARE_BACKEND)
 #undef EDGERT_DECLARE_BACKEND
 
 const std::vector<std::unique_ptr<Backend>>& registered() {
+  static BriefMutex first_call;  // A child would wait for ever for a static that was being made.
+  const std::lock_guard lock(first_call);
   static const auto& all = *[] {
     auto* made = new std::vector<std::unique_ptr<Backend>>();
 #define EDGERT_MAKE_BACKEND(make) made->push_back(make());
@@ -61,6 +64,7 @@ const BackendInfo& backend_for(const std::filesystem::path& model) {
 }
 
 std::vector<DeviceInfo> devices(const SessionOptions& options) {
+  const ForkGuard guard;
   std::vector<DeviceInfo> found;
   for (const auto& backend : backends::registered()) {
     for (DeviceInfo& each : backend->probe(options)) found.push_back(std::move(each));
@@ -69,6 +73,8 @@ std::vector<DeviceInfo> devices(const SessionOptions& options) {
 }
 
 void shutdown_devices() noexcept {
+  const ForkGuard guard(std::nothrow);
+  if (fork_cut_work_short()) return;
   for (const auto& backend : backends::registered()) backend->shutdown();
 }
 

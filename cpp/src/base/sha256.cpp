@@ -31,8 +31,7 @@ std::array<Word, kCount> fractions(const Root& root) {
 
 Word turn(Word word, int bits) { return word >> bits | word << (32 - bits); }
 
-void absorb(State& state, const Block& block) {
-  static const auto kRounds = fractions<64>([](double prime) { return std::cbrt(prime); });
+void absorb(State& state, const Block& block, const std::array<Word, 64>& rounds) {
   std::array<Word, 64> words{};
   for (std::size_t i = 0; i < block.size(); ++i)
     words[i / 4] = words[i / 4] << 8 | static_cast<unsigned char>(block[i]);
@@ -46,7 +45,7 @@ void absorb(State& state, const Block& block) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     const auto [a, b, c, d, e, f, g, h] = next;
     const Word carried =
-        h + (turn(e, 6) ^ turn(e, 11) ^ turn(e, 25)) + ((e & f) ^ (~e & g)) + kRounds[i] + words[i];
+        h + (turn(e, 6) ^ turn(e, 11) ^ turn(e, 25)) + ((e & f) ^ (~e & g)) + rounds[i] + words[i];
     const Word mixed = (turn(a, 2) ^ turn(a, 13) ^ turn(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
     next = {carried + mixed, a, b, c, d + carried, e, f, g};
   }
@@ -57,19 +56,20 @@ void absorb(State& state, const Block& block) {
 
 std::string sha256(std::istream& in) {
   State state = fractions<8>([](double prime) { return std::sqrt(prime); });
+  const auto rounds = fractions<64>([](double prime) { return std::cbrt(prime); });
   Block block{};
   std::uint64_t bytes = 0;
-  for (; in.read(block.data(), block.size()); bytes += block.size()) absorb(state, block);
+  for (; in.read(block.data(), block.size()); bytes += block.size()) absorb(state, block, rounds);
   const auto last = static_cast<std::size_t>(in.gcount());
   const std::uint64_t bits = (bytes + last) * 8;
   std::fill(block.begin() + last, block.end(), 0);
   block[last] = '\x80';
   if (last >= block.size() - sizeof bits) {
-    absorb(state, block);
+    absorb(state, block, rounds);
     block.fill(0);
   }
   for (std::size_t i = 0; i < sizeof bits; ++i) block[63 - i] = static_cast<char>(bits >> 8 * i);
-  absorb(state, block);
+  absorb(state, block, rounds);
   return join(state, "",
               [](Word word) { return concat(std::hex, std::setw(8), std::setfill('0'), word); });
 }

@@ -88,7 +88,7 @@ class Monitor::Impl {
   const FaceModels models;
 
  private:
-  std::mutex mutex_;
+  GuardedMutex mutex_;
   std::optional<Cascade> cascade_;
   EventDetector events_;
   std::atomic<double> silence_limit_;  // A copy, so that asking never waits for a frame's work.

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <list>
-#include <mutex>
 #include <optional>
 
+#include "base/fork.h"
 #include "edgert/preprocess.h"
 #include "preprocess/plan.h"
 
@@ -27,7 +27,7 @@ class Runner {
   const Kernels& kernels_;
   WorkerPool pool_;
   std::optional<Writer> writer_;
-  std::mutex mutex_;
+  BriefMutex mutex_;
   std::list<Plan> idle_;  // Most recently used first.
 };
 

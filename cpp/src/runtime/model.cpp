@@ -6,6 +6,7 @@
 
 #include "backends/frame_writer.h"
 #include "backends/registry.h"
+#include "base/fork.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "runtime/session_impl.h"
@@ -142,6 +143,7 @@ class Model::Impl {
           concat("input ", in_quotes(input.name), " takes the frame, so it cannot be given too"));
     }
     const std::vector<Tensor> tensors = session.impl_->arrange(others, slot.buffers);
+    const ForkGuard guard;
     slot.request->start(tensors);
     return session.impl_->with_names(slot.request->wait());
   }

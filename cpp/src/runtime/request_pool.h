@@ -1,9 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <vector>
+
+#include "base/fork.h"
 
 namespace edgert {
 
@@ -27,10 +28,11 @@ class RequestPool {
   // make() returns a std::unique_ptr<Item>, and is called if none is idle.
   template <typename Make>
   Loan borrow(const Make& make) {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (idle_.empty()) {
       idle_.reserve(++made_);  // So that giving back cannot fail.
-      idle_.push_back(make());
+      lock.unlock();
+      return Loan(make().release(), GiveBack{this});
     }
     Loan loan(idle_.back().release(), GiveBack{this});
     idle_.pop_back();
@@ -38,7 +40,7 @@ class RequestPool {
   }
 
  private:
-  std::mutex mutex_;
+  BriefMutex mutex_;
   std::vector<std::unique_ptr<Item>> idle_;
   std::size_t made_ = 0;
 };

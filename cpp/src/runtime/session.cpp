@@ -8,6 +8,7 @@
 
 #include "backends/model_file.h"
 #include "backends/opening.h"
+#include "base/fork.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
@@ -51,6 +52,7 @@ Session::Impl::Impl(std::filesystem::path file, SessionOptions wanted)
       backend(backends::backend_of_file(path)),
       device(backends::open_session(backend, path, options)),
       info(device->info()) {
+  if (info.device != "cpu") open_device.emplace();
   for (const std::string& warning : info.warnings) write_log(LogLevel::kWarning, warning);
 }
 
@@ -103,7 +105,7 @@ class Request::Impl {
 
   const std::shared_ptr<Session::Impl> session;
   const std::unique_ptr<backends::DeviceRequest> device;
-  std::mutex mutex;
+  GuardedMutex mutex;
   Session::Impl::Buffers buffers;
   std::optional<std::vector<Tensor>> running;  // The inputs, from start() until wait().
   NamedTensors outputs;
@@ -156,8 +158,10 @@ Tensor Request::output(std::string_view name) const {
   return find_tensor(impl_->outputs, name);
 }
 
-Session::Session(const std::filesystem::path& path, const SessionOptions& options)
-    : impl_(std::make_shared<Impl>(path, options)) {}
+Session::Session(const std::filesystem::path& path, const SessionOptions& options) {
+  const ForkGuard guard;
+  impl_ = std::make_shared<Impl>(path, options);
+}
 
 const std::filesystem::path& Session::path() const { return impl_->location; }
 const SessionOptions& Session::options() const { return impl_->options; }
@@ -173,6 +177,7 @@ int Session::overlap() const { return impl_->info.overlap; }
 
 NamedTensors Session::run(const NamedTensors& inputs) const {
   const std::vector<Tensor> tensors = impl_->arrange(inputs, {});
+  const ForkGuard guard;
   const auto request = impl_->requests.borrow([&] { return impl_->device->request(); });
   request->start(tensors);
   return impl_->with_names(request->wait());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "base/fork.h"
 #include "edgert/session.h"
 #include "runtime/request_pool.h"
 
@@ -25,6 +26,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   const std::filesystem::path path;
   const SessionOptions options;
   const backends::Backend& backend;
+  std::optional<OpenDeviceMark> open_device;  // Outlives `device`.
   const std::unique_ptr<backends::DeviceSession> device;
   const backends::ModelInfo& info;
   // Still right after the process changes its folder.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/fork.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/process.h"
@@ -40,6 +41,8 @@ std::vector<Isa> supported_isas() {
 }
 
 Isa active_isa() {
+  static BriefMutex first_call;  // A child would wait for ever for a static that was being made.
+  const std::lock_guard lock(first_call);
   static const Isa active = isa_from_environment();
   return active;
 }

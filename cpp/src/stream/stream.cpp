@@ -135,6 +135,8 @@ class Stream::Impl {
     scheduler_->wake_all();
   }
 
+  bool forked() const { return scheduler_->forked(); }
+
   // Returns use(lane), under the lock.
   template <typename Use>
   auto with_lane(const Use& use) {
@@ -185,7 +187,12 @@ Stream::Stream(std::shared_ptr<Task> task, const StreamOptions& options)
     : impl_(std::make_unique<Impl>(std::move(task), options)) {}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): close() throws only for a bad timeout.
-Stream::~Stream() { close(); }
+Stream::~Stream() {
+  close();
+  // A forked child would wait for the parent's threads to leave the condition variables.
+  if (impl_->forked()) [[maybe_unused]]
+    const Impl* abandoned = impl_.release();
+}
 
 std::int64_t Stream::submit(const Frame& frame, const SubmitOptions& options) {
   return impl_->submit(frame, options);

@@ -3,9 +3,10 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
+
+#include "base/fork.h"
 
 namespace edgert::streaming {
 
@@ -44,7 +45,7 @@ class Timeline {
   };
 
   const std::size_t limit_;
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   std::deque<Entry> entries_;
 };
 

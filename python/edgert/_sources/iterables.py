@@ -33,6 +33,7 @@ def open_iterable(source: object, options: SourceOptions) -> Source:
         fps=options.fps,
         reuses_buffers=True,
         lacks_times=are_images and not options.fps,
+        from_caller=True,
     )
 
 

@@ -11,7 +11,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from edgert._core import ForkDetector, Frame
+from edgert._core import ForkDetector, Frame, _abandon
+from edgert._errors import SourceError
 from edgert._sources.options import SourceOptions
 
 if TYPE_CHECKING:
@@ -89,6 +90,7 @@ class Source:
         files: list[Path] | None = None,
         reuses_buffers: bool = False,
         lacks_times: bool = False,
+        from_caller: bool = False,
         record: HealthRecord | None = None,
         interrupt: Callable[[], None] = lambda: None,
         release: Callable[[], None] = lambda: None,
@@ -100,8 +102,10 @@ class Source:
         self.lacks_times = lacks_times  # A recording whose frames get the time of their reading.
         self._fps = fps
         self._record = record
-        self._cursor = _Cursor(frames, interrupt, release)
-        weakref.finalize(self, self._cursor.close)
+        self._cursor = _Cursor(frames, interrupt, release, live=self.live)
+        # A finalizer would keep alive all that the caller's iterable refers to, which may be this.
+        if not from_caller:
+            weakref.finalize(self, self._cursor.close)
 
     @property
     def live(self) -> bool:
@@ -154,7 +158,12 @@ class _Cursor:
     """Keeps closing from pulling a decoder or a descriptor from under the thread that reads."""
 
     def __init__(
-        self, frames: Iterator[Frame], interrupt: Callable[[], None], release: Callable[[], None]
+        self,
+        frames: Iterator[Frame],
+        interrupt: Callable[[], None],
+        release: Callable[[], None],
+        *,
+        live: bool,
     ) -> None:
         self._frames = frames
         self._interrupt = interrupt
@@ -162,8 +171,12 @@ class _Cursor:
         self._lock = threading.RLock()
         self._process = ForkDetector()
         self._busy = self._closed = self._released = False
+        self._reader = self._process if live else None  # The process that has its threads.
 
     def next(self) -> Frame | None:
+        self._reader = self._reader or ForkDetector()
+        if self._reader.forked:
+            raise SourceError("this source was left behind by fork(); open it in the child process")
         with self._lock:
             self._busy = True
             try:
@@ -173,6 +186,7 @@ class _Cursor:
 
     def close(self) -> None:
         if self._process.forked:  # The end of a forked child must not end the camera.
+            _abandon(self)  # Nor free a decoder, which would wait for its threads.
             return
         self._closed = True
         self._interrupt()

@@ -84,7 +84,8 @@ class Results(Iterator["Result[_Outputs_co]"], Generic[_Outputs_co]):
     def __init__(self, live: Stream[_Outputs_co], source: Source, realtime: bool) -> None:
         self.source = source
         self._stream = live
-        self._feeder = Feeder(live, source, realtime=realtime)
+        self._frames = iter(source)
+        self._feeder = Feeder(live, source, self._frames, realtime=realtime)
         self._stop_hastily = weakref.finalize(self, self._feeder.stop, _HASTY_SECONDS)
         self._before = self._latest = -math.inf  # The timestamps of the last two results.
 

@@ -78,6 +78,9 @@ def devices(**kwargs: Unpack[SessionKeywords]) -> list[DeviceInfo]:
     that has been tried cannot be used after `fork()`.
     """
 
+def _abandon(held: object) -> None:
+    """Keeps an object from ever being freed, even as the interpreter ends."""
+
 @final
 class ForkDetector:
     """Remembers the process that made it."""

@@ -203,6 +203,8 @@ class Stream(Generic[_Outputs_co]):
         """
     def add_time(self, stage: str, seconds: float) -> None:
         """Adds a time from outside the task, such as decoding, to `stats.stages`."""
+    def _feeding_handle(self) -> Self:
+        """The same stream, for a thread that submits and must not keep the task alive."""
     @property
     def done(self) -> bool:
         """Whether the input has ended, and every result has been read or dropped."""

@@ -196,6 +196,23 @@ def test_a_device_session_does_not_survive_fork(compiled):
     assert run_python(script, compiled, status=7).stderr.endswith("True\nTrue\n")
 
 
+def test_a_forked_child_that_inherits_a_device_session_exits_cleanly(compiled):
+    script = """
+        import atexit, ctypes, os, sys
+        inherited = edgert.Session(sys.argv[1])
+        inherited.run(np.ones((1, 3, 32, 32), np.float32))
+        if os.fork() == 0:
+            atexit.register(print, "at exit")
+            print("from Python")
+            ctypes.CDLL(None).printf(b"from C")
+            sys.exit(7)
+        sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    printed = run_python(script, compiled, status=7, env=buffered).stdout
+    assert "from Python\nat exit\n" in printed and "from C" in printed
+
+
 def test_emulated_sessions_do_not_disturb_each_other(model, compiled):
     sessions = [Session(compiled), Session(model, device="qnn")]
     edgert.devices()

@@ -10,6 +10,7 @@
 #include "backends/ort/model_info.h"
 #include "backends/ort/probe_model.h"
 #include "backends/ort/provider_setup.h"
+#include "base/fork.h"
 #include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
@@ -46,9 +47,10 @@ class OrtDeviceSession final : public DeviceSession {
         has_threads_(options.threads > 1 || options.inter_threads > 1 || !on_cpu()) {}
 
   ~OrtDeviceSession() override {
+    const ForkGuard guard(std::nothrow);
+    OrtSession* session = session_.release();
     // Releasing would wait for threads that exist only in the parent.
-    if (lost_threads()) [[maybe_unused]]
-      const OrtSession* abandoned = session_.release();
+    if (!lost_threads() && !fork_cut_work_short()) ort_.ReleaseSession(session);
   }
 
   const ModelInfo& info() const override { return info_; }
@@ -109,7 +111,13 @@ class OrtDeviceSession final : public DeviceSession {
     const Owned<OrtTensorTypeAndShapeInfo> owned(info, ort_.ReleaseTensorTypeAndShapeInfo);
     void* data = nullptr;
     ort_.check(ort_.GetTensorMutableData(value.get(), &data));
-    return {dtype, read_shape(ort_, info), data, std::move(value)};
+    Shape shape = read_shape(ort_, info);
+    // Any thread may drop an output, and that takes the lock of the session's arena.
+    const auto release = [&ort = ort_](OrtValue* dropped) {
+      const ForkGuard guard(std::nothrow);
+      if (!fork_cut_work_short()) ort.ReleaseValue(dropped);
+    };
+    return {dtype, std::move(shape), data, std::shared_ptr<OrtValue>(value.release(), release)};
   }
 
   const Runtime& ort_;
