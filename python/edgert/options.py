@@ -113,3 +113,9 @@ class SignalKeywords(TypedDict, total=False):
     brightness: float | None
     contrast: float | None
     change: float | None
+    unlit: float | None
+    lost_yaw: float | None
+    lost_pitch: float | None
+    seat_empty: float | None
+    speed_kmh: float | None
+    speed_age: float | None

@@ -9,7 +9,7 @@
 namespace edgert::dms {
 namespace {
 
-enum class Subject { kFace, kPicture };
+enum class Subject { kFace, kSeat, kPicture, kVehicle };
 
 struct SignalRow {
   std::string_view name;
@@ -29,7 +29,10 @@ constexpr std::array kSignals{
     EDGERT_SIGNAL(head_pitch, 1e2, kFace),        EDGERT_SIGNAL(head_roll, 1e2, kFace),
     EDGERT_SIGNAL(iris_yaw, 1e2, kFace),          EDGERT_SIGNAL(iris_pitch, 1e2, kFace),
     EDGERT_SIGNAL(brightness, 1e2, kPicture),     EDGERT_SIGNAL(contrast, 1e2, kPicture),
-    EDGERT_SIGNAL(change, 1e4, kPicture),
+    EDGERT_SIGNAL(change, 1e4, kPicture),         EDGERT_SIGNAL(unlit, 1, kPicture),
+    EDGERT_SIGNAL(lost_yaw, 1e2, kSeat),          EDGERT_SIGNAL(lost_pitch, 1e2, kSeat),
+    EDGERT_SIGNAL(seat_empty, 1, kSeat),          EDGERT_SIGNAL(speed_kmh, 1e2, kVehicle),
+    EDGERT_SIGNAL(speed_age, 1e3, kVehicle),
 };
 #undef EDGERT_SIGNAL
 
@@ -55,7 +58,7 @@ void round_off(Signals& signals) {
 Signals cleaned(Signals signals) {
   for (const SignalRow& row : kSignals) {
     std::optional<double>& value = signals.*row.member;
-    const bool absent = row.subject == Subject::kFace && !signals.face;
+    const bool absent = row.subject == (signals.face ? Subject::kSeat : Subject::kFace);
     if (absent || !std::isfinite(value.value_or(0))) value.reset();
   }
   return signals;

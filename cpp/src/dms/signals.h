@@ -8,7 +8,7 @@ namespace edgert::dms {
 // Signals are rounded before they are judged, so that a short decimal in a log replays exactly.
 void round_off(Signals& signals);
 
-// Leaves unset what is not finite, and whatever describes a face that is not there.
+// Leaves unset what is not finite, and what is not read with a face, or without one.
 Signals cleaned(Signals signals);
 
 // Every signal but `timestamp` and `face`.

@@ -18,7 +18,7 @@ namespace edgert::dms {
 // image's right, up and clockwise.
 struct Signals {
   double timestamp = 0;  // Seconds, at capture.
-  bool face = false;     // Without a face, only the picture's three signals are read.
+  bool face = false;     // Without a face, the signals of its eyes, mouth and pose are not read.
 
   std::optional<double> left_eye_ratio;  // Lid gap over eye width.
   std::optional<double> right_eye_ratio;
@@ -33,10 +33,19 @@ struct Signals {
   std::optional<double> iris_yaw;  // From the direction of the head.
   std::optional<double> iris_pitch;
 
+  // Read only without a face. With none of them, the head's last movement tells if it is there.
+  std::optional<double> lost_yaw;  // Someone is still there, and their head points about this way.
+  std::optional<double> lost_pitch;
+  std::optional<double> seat_empty;  // 1 if the driver was looked for, and nobody is there.
+
   // The picture, in grey levels from 0 to 255.
   std::optional<double> brightness;  // The mean.
   std::optional<double> contrast;    // The standard deviation.
   std::optional<double> change;      // The mean absolute difference from the frame before.
+  std::optional<double> unlit;       // 1 for a dark frame between lit ones, as with a strobe.
+
+  std::optional<double> speed_kmh;  // The vehicle's.
+  std::optional<double> speed_age;  // Seconds since that speed was read. Unset is 0.
 };
 
 // Any member but `timestamp` and `face`, by its name. Throws InvalidInput, listing the names.
