@@ -81,6 +81,7 @@ void bind_stream(py::module_& module);
 void bind_model(py::module_& module);
 void bind_manifest(py::module_& module);
 void bind_heads(py::module_& module);
+void bind_tracker(py::module_& module);
 void bind_dms(py::module_& module);
 void bind_pickles();  // Of the classes that the others have bound.
 

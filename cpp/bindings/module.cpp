@@ -73,6 +73,7 @@ PYBIND11_MODULE(_core, module) {
   py::module_::import("atexit").attr("register")(
       py::cpp_function(edgert::shutdown_devices, py::call_guard<py::gil_scoped_release>()));
   bind_geometry(module);
+  bind_tracker(module);
   bind_frame(module);
   bind_preprocess(module);
   bind_backends(module);

@@ -7,6 +7,7 @@ set(folders
   simd
   preprocess
   heads
+  tracking
   manifest
   backends
   backends/ort

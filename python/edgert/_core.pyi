@@ -16,6 +16,7 @@ from edgert._stubs.manifest import *
 from edgert._stubs.preprocess import *
 from edgert._stubs.sessions import *
 from edgert._stubs.streams import *
+from edgert._stubs.tracking import *
 from edgert.options import Isa
 
 __version__: str

@@ -21,5 +21,6 @@
 #include "edgert/task.h"
 #include "edgert/tensor.h"
 #include "edgert/trace.h"
+#include "edgert/tracker.h"
 #include "edgert/version.h"
 #include "edgert/workers.h"

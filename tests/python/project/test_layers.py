@@ -16,6 +16,7 @@ CORE = {
     "simd": "isa",
     "preprocess": "preprocess",
     "heads": "heads",
+    "tracking": "tracker",
     "manifest": "manifest sidecar",
     "backends": "backends session_options",
     "runtime": "model session task",
