@@ -76,6 +76,16 @@ void bind_model(py::module_& module) {
       .def("__call__", call_model, "frame"_a, py::kw_only(), "region"_a = py::none(),
            "regions"_a = py::none(), "inputs"_a = py::none(),
            "Runs a frame, a list of frames, or regions of a frame.");
+
+  module.def(
+      "last_operators",
+      [](const std::filesystem::path& path) {
+        py::dict operators;
+        for (const auto& [name, output] : without_gil([&] { return read_graph_outputs(path); }))
+          operators[to_str(name)] = to_str(output.last_operator);
+        return operators;
+      },
+      "model"_a, "For each output of an ONNX file, the last operator that computes its values.");
 }
 
 }  // namespace edgert::python

@@ -6,6 +6,7 @@
 #include "edgert/fields.h"
 #include "edgert/frame.h"
 #include "edgert/geometry.h"
+#include "edgert/graph_outputs.h"
 #include "edgert/heads.h"
 #include "edgert/isa.h"
 #include "edgert/log.h"

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "edgert/api.h"
+#include "edgert/graph_outputs.h"
 #include "edgert/manifest.h"
 #include "edgert/preprocess.h"
 #include "edgert/session.h"
@@ -36,16 +37,21 @@ class EDGERT_API Model : public Task {
   const Preprocess& preprocess() const;  // With nothing left unset.
   const TensorInfo& input() const;
   bool on_device() const;
+  const GraphOutputs& graph_outputs() const;  // Empty for a compiled model.
 
   // `inputs` holds the model's other inputs, if it has any.
   NamedTensors operator()(const Frame& frame, const std::optional<Region>& region = {},
                           const NamedTensors& inputs = {}) const;
 
-  // Outputs have one item for each region or frame along their first axis. A model with a fixed
-  // batch runs as often as that takes.
+  // Outputs have one item for each region or frame along their first axis. The model runs as often
+  // as that takes. Items share a run only once a trial, on first need, has shown that two frames
+  // together give what each gives alone, and only if no output's size can vary with the picture.
   NamedTensors run_regions(const Frame& frame, const std::vector<Region>& regions,
                            const NamedTensors& inputs = {}) const;
   NamedTensors run_frames(const std::vector<Frame>& frames, const NamedTensors& inputs = {}) const;
+  // The same, but with the outputs of each item apart, so that their sizes may differ.
+  std::vector<NamedTensors> run_each(const Frame& frame, const std::vector<Region>& regions) const;
+  std::vector<NamedTensors> run_each(const std::vector<Frame>& frames) const;
 
   std::any process(const Frame& frame, TaskContext& context) override;
   Remainder prepare(const Frame& frame, TaskContext& context) override;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <any>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -41,11 +42,19 @@ struct EDGERT_API TaskContext {
   }
 };
 
+// Where a frame stands in its stream.
+struct FramePlace {
+  std::int64_t index = 0;           // Counts submissions, and so the frames that were dropped too.
+  std::optional<double> timestamp;  // The frame's own, or else SubmitOptions::captured.
+};
+
 // The work that a Stream does for each frame.
 class EDGERT_API Task {
  public:
   // The part of a frame's work that no longer needs its pixels.
   using Remainder = std::function<std::any(TaskContext&)>;
+  // The part that must see one camera's frames in order. It may change the value.
+  using OrderedStep = std::function<void(std::any& value, const FramePlace&, TaskContext&)>;
 
   virtual ~Task() = default;
 
@@ -63,17 +72,22 @@ class EDGERT_API Task {
   // in order. Above 1, one frame travels to a device while another's outputs come back.
   virtual int overlap() const { return 1; }
 
+  // Called once by each stream, which keeps the step to itself. It then takes the value of every
+  // frame that has not failed, one at a time and in order, whatever the overlap or the batch.
+  virtual OrderedStep ordered_step() const { return nullptr; }
+
   // Called when an unread value is dropped, with the next value that will be delivered, so that
   // what must not be lost can move to it. It may run beside process(). It holds the stream's lock,
   // so it must be quick and must not call any stream.
   virtual void carry_over(const std::any& /*dropped*/, std::any& /*next*/) const {}
 
-  // The most frames that process_batch() can gain from taking at once.
+  // The most frames that process_batch() can gain from taking at once. A stream asks as it opens,
+  // if its Workers have a batch.
   virtual int max_batch() const { return 1; }
 
   // Called instead of process() when Workers with a `batch` find several frames waiting for this
-  // task, from one stream or many. Returns a value for each. After InvalidInput each frame is
-  // tried alone; any other exception fails them all.
+  // task, from one stream or many. Returns a value for each, or a std::exception_ptr for one that
+  // has failed. After InvalidInput each frame is tried alone; any other exception fails them all.
   virtual std::vector<std::any> process_batch(const std::vector<Frame>& frames,
                                               const std::vector<TaskContext*>& contexts);
 

@@ -15,7 +15,7 @@ std::string as_varint(std::uint64_t value) {
 
 }  // namespace
 
-std::optional<Reader::Field> Reader::next_delimited(std::uint64_t end) {
+std::optional<Reader::Field> Reader::next_field(std::uint64_t end) {
   while (offset_ < end) {
     const auto tag = varint();
     if (!tag || *tag < 8) break;
@@ -25,9 +25,9 @@ std::optional<Reader::Field> Reader::next_delimited(std::uint64_t end) {
       continue;
     }
     const auto value = varint();
-    if (value && type == kVarint) continue;
+    if (value && type == kVarint) return Field{*tag / 8, offset_, value};
     if (!value || type != kDelimited || offset_ > end || *value > end - offset_) break;
-    return Field{*tag / 8, offset_ + *value};
+    return Field{*tag / 8, offset_ + *value, std::nullopt};
   }
   return std::nullopt;
 }
@@ -37,6 +37,11 @@ std::string Reader::text(std::uint64_t end) {
   file_.read(bytes.data(), static_cast<std::streamsize>(bytes.size()));
   offset_ += bytes.size();
   return bytes;
+}
+
+std::optional<std::uint64_t> Reader::lone_varint(std::uint64_t end) {
+  const auto value = offset_ < end ? varint() : std::nullopt;
+  return offset_ == end ? value : std::nullopt;
 }
 
 std::optional<std::uint64_t> Reader::varint() {

@@ -19,22 +19,31 @@ class Reader {
   // Calls visit(field number, end) for each string or message. It may read any part of that field.
   template <typename Visit>
   void fields(std::uint64_t end, const Visit& visit) {
-    while (const auto field = next_delimited(end)) {
-      visit(field->number, field->end);
+    fields(end, visit, [](std::uint64_t /*field*/, std::uint64_t /*number*/) {});
+  }
+
+  // Also calls visit_number(field number, value) for each whole number.
+  template <typename Visit, typename VisitNumber>
+  void fields(std::uint64_t end, const Visit& visit, const VisitNumber& visit_number) {
+    while (const auto field = next_field(end)) {
+      field->value ? visit_number(field->number, *field->value) : visit(field->number, field->end);
       skip_to(field->end);
     }
   }
 
   // Empty if it is long.
   std::string text(std::uint64_t end);
+  // From a packed list of whole numbers. Unset unless it holds just one.
+  std::optional<std::uint64_t> lone_varint(std::uint64_t end);
 
  private:
   struct Field {
     std::uint64_t number;
     std::uint64_t end;
+    std::optional<std::uint64_t> value;  // Of a whole number.
   };
 
-  std::optional<Field> next_delimited(std::uint64_t end);
+  std::optional<Field> next_field(std::uint64_t end);
   std::optional<std::uint64_t> varint();
   void skip_to(std::uint64_t offset);
 

@@ -63,19 +63,21 @@ void check_integer_range(const Recipe& recipe, const Misfit& misfit) {
 Recipe fit_recipe(Recipe recipe, const TensorInfo& input) {
   recipe.validate();
   const Misfit misfit(input);
-  if (input.shape.size() != 4) misfit("an image input has four dimensions");
-  if (input.shape[0] == 0) misfit("its batch is empty");
-  const Layout layout = recipe.layout.value_or(likely_layout(input.shape, recipe.channels()));
+  Shape shape = input.shape;
+  if (shape.size() == 3) shape.insert(shape.begin(), 1);
+  if (shape.size() != 4) misfit("an image input has four dimensions, or three without a batch");
+  if (shape[0] == 0) misfit("its batch is empty");
+  const Layout layout = recipe.layout.value_or(likely_layout(shape, recipe.channels()));
   recipe.layout = layout;
   const bool planar = layout == Layout::kNchw;
-  const std::int64_t channels = input.shape[planar ? 1 : 3];
+  const std::int64_t channels = shape[planar ? 1 : 3];
   if (channels >= 0 && channels != recipe.channels()) {
     misfit("color=", name_of(recipe.color), " gives ", recipe.channels(), " channel(s), but as ",
            name_of(layout), " the input has ", channels, channels == 1 ? "; use color=gray" : "",
            channels == 3 ? "; use color=rgb or color=bgr, which also take grey frames" : "");
   }
-  fit_side("height", recipe.height, input.shape[planar ? 2 : 1], misfit);
-  fit_side("width", recipe.width, input.shape[planar ? 3 : 2], misfit);
+  fit_side("height", recipe.height, shape[planar ? 2 : 1], misfit);
+  fit_side("width", recipe.width, shape[planar ? 3 : 2], misfit);
   if (recipe.dtype && recipe.dtype != input.dtype)
     misfit("the recipe has dtype=", name_of(*recipe.dtype));
   const bool chose_type = recipe.dtype || recipe.quant_scale;

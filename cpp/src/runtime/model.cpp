@@ -4,25 +4,22 @@
 #include <cstring>
 #include <utility>
 
-#include "backends/frame_writer.h"
 #include "backends/registry.h"
 #include "base/fork.h"
 #include "base/text.h"
 #include "edgert/error.h"
-#include "runtime/session_impl.h"
+#include "runtime/model_impl.h"
 
 namespace edgert {
 namespace {
 
-// What a caller has passed. A list has a first axis in the outputs, even if it holds one item.
-enum class Given { kOne, kList };
-
 const TensorInfo& choose_input(const Session& session, const std::string& name,
                                const Recipes& stored) {
   const std::vector<TensorInfo>& inputs = session.inputs();
+  const std::size_t image_rank = std::any_of(inputs.begin(), inputs.end(), takes_batch) ? 4 : 3;
   std::vector<const TensorInfo*> candidates;
   for (const TensorInfo& input : inputs) {
-    const bool likely = stored.empty() ? inputs.size() == 1 || input.shape.size() == 4
+    const bool likely = stored.empty() ? inputs.size() == 1 || input.shape.size() == image_rank
                                        : stored.count(input.name) != 0;
     if (name.empty() ? likely : input.name == name) candidates.push_back(&input);
   }
@@ -45,147 +42,65 @@ Recipe choose_recipe(const Session& session, const TensorInfo& input, const Reci
                           "'color=rgb scale=1/255 mean=0.485,0.456,0.406 std=0.229,0.224,0.225'"));
 }
 
-// The first `items` of the runs' outputs, joined along the first axis. Each run had `batch` items.
-Tensor join_runs(const std::vector<NamedTensors>& runs, std::size_t output, std::int64_t batch,
-                 std::int64_t items) {
-  const auto& [name, first] = runs[0][output];
-  Shape shape = first.shape();
-  const bool batched = !shape.empty() && shape[0] == batch;
-  const bool same_shapes = std::all_of(runs.begin(), runs.end(), [&](const NamedTensors& run) {
-    return run[output].tensor.shape() == shape;
-  });
-  if (!same_shapes || (!batched && batch != 1)) {
-    throw ModelError(concat("output ", in_quotes(name), ", ", to_string(shape),
-                            ", does not hold one equal item for each input, so the model cannot "
-                            "run as a batch of ",
-                            items));
-  }
-  if (!batched) shape.insert(shape.begin(), 1);
-  shape[0] = items;
-  Tensor joined(first.dtype(), shape);
-  auto* to = static_cast<char*>(joined.data());
-  for (std::size_t run = 0, done = 0; done < joined.bytes(); ++run, done += first.bytes()) {
-    std::memcpy(to + done, runs[run][output].tensor.data(),
-                std::min(first.bytes(), joined.bytes() - done));
-  }
-  return joined;
-}
-
-NamedTensors no_items(const std::vector<TensorInfo>& outputs, std::int64_t batch) {
-  NamedTensors empty;
-  for (const TensorInfo& output : outputs) {
-    Shape shape = output.shape;
-    if (shape.empty() || (shape[0] >= 0 && shape[0] != batch)) shape.insert(shape.begin(), 0);
-    std::replace(shape.begin(), shape.end(), -1, 0);
-    shape[0] = 0;
-    empty.push_back({output.name, Tensor(output.dtype, shape)});
-  }
-  return empty;
-}
-
 }  // namespace
 
-class Model::Impl {
- public:
-  // A request, with its buffer for frames.
-  struct Slot {
-    std::unique_ptr<backends::DeviceRequest> request;
-    Session::Impl::Buffers buffers;
-    std::int64_t batch = 0;
-  };
-  using Loan = RequestPool<Slot>::Loan;
-
-  Impl(Session opened, const ModelOptions& options, const Recipes& stored)
-      : session(std::move(opened)),
-        input(choose_input(session, options.input, stored)),
-        preprocess(fit_recipe(choose_recipe(session, input, stored, options), input),
-                   options.preprocess),
-        on_device(options.on_device),
-        index_(&input - session.inputs().data()),
-        writer_(session.impl_->device->frame_writer(index_, preprocess, on_device)) {
-    if (on_device && !session.backend().takes_frames) {
-      throw InvalidInput(
-          concat("on_device is for ",
-                 backends::those_that(&BackendInfo::takes_frames, &BackendInfo::hardware),
-                 ", but this is ", session.device()));
-    }
-    if (!writer_) writer_ = std::make_shared<backends::FrameWriter>(index_, preprocess);
+Model::Impl::Impl(Session opened, const ModelOptions& options, const Recipes& stored)
+    : session(std::move(opened)),
+      input(choose_input(session, options.input, stored)),
+      preprocess(fit_recipe(choose_recipe(session, input, stored, options), input),
+                 options.preprocess),
+      on_device(options.on_device),
+      graph_outputs(session.backend().compiled ? GraphOutputs()
+                                               : read_graph_outputs(session.path())),
+      index_(&input - session.inputs().data()),
+      writer_(session.impl_->device->frame_writer(index_, preprocess, on_device)) {
+  if (on_device && !session.backend().takes_frames) {
+    throw InvalidInput(
+        concat("on_device is for ",
+               backends::those_that(&BackendInfo::takes_frames, &BackendInfo::hardware),
+               ", but this is ", session.device()));
   }
+  if (!writer_) writer_ = std::make_shared<backends::FrameWriter>(index_, preprocess);
+}
 
-  // The batch of one run, when there are `items` to do.
-  std::int64_t batch_for(std::int64_t items) const {
-    return input.shape[0] > 0 ? input.shape[0] : writer_->batch_for(items);
+std::unique_ptr<Model::Impl::Slot> Model::Impl::new_slot() const {
+  return std::make_unique<Slot>(
+      Slot{session.impl_->device->request(), Session::Impl::Buffers(session.inputs().size())});
+}
+
+void Model::Impl::resize(Slot& slot, std::int64_t batch) const {
+  if (slot.batch == batch) return;
+  slot.batch = 0;
+  const Tensor& made = slot.pictures = writer_->allocate(*slot.request, batch);
+  std::memset(made.data(), 0, made.bytes());
+  Shape shape = made.shape();
+  if (shape.size() > input.shape.size()) shape.erase(shape.begin());
+  slot.buffers[index_] = Tensor(made.dtype(), shape, made.data(), made.owner());
+  slot.batch = batch;
+}
+
+Model::Impl::Loan Model::Impl::borrow(std::int64_t batch) {
+  Loan slot = slots_.borrow([&] { return new_slot(); });
+  resize(*slot, batch);
+  return slot;
+}
+
+void Model::Impl::write(const Item& item, const Slot& slot, std::int64_t place) const {
+  writer_->write(*item.frame, item.region, slot.pictures, place);
+}
+
+BatchRun Model::Impl::infer(const Slot& slot, std::int64_t items,
+                            const NamedTensors& others) const {
+  for (const NamedTensor& other : others) {
+    if (other.name != input.name) continue;
+    throw InvalidInput(
+        concat("input ", in_quotes(input.name), " takes the frame, so it cannot be given too"));
   }
-
-  Loan borrow(std::int64_t batch) {
-    Loan slot = slots_.borrow([&] {
-      return std::make_unique<Slot>(
-          Slot{session.impl_->device->request(), Session::Impl::Buffers(session.inputs().size())});
-    });
-    if (slot->batch != batch) {
-      slot->batch = 0;
-      const Tensor& made = slot->buffers[index_].emplace(writer_->allocate(*slot->request, batch));
-      std::memset(made.data(), 0, made.bytes());
-      slot->batch = batch;
-    }
-    return slot;
-  }
-
-  void write(const Frame& frame, const std::optional<Region>& region, const Slot& slot,
-             std::int64_t place = 0) const {
-    writer_->write(frame, region, slot.buffers[index_].value(), place);
-  }
-
-  NamedTensors infer(const Slot& slot, const NamedTensors& others) const {
-    for (const NamedTensor& other : others) {
-      if (other.name != input.name) continue;
-      throw InvalidInput(
-          concat("input ", in_quotes(input.name), " takes the frame, so it cannot be given too"));
-    }
-    const std::vector<Tensor> tensors = session.impl_->arrange(others, slot.buffers);
-    const ForkGuard guard;
-    slot.request->start(tensors);
-    return session.impl_->with_names(slot.request->wait());
-  }
-
-  NamedTensors join(std::vector<NamedTensors> runs, std::int64_t items, Given given) const {
-    // A model with a batch of one need not show it in its outputs, and a list of one still must.
-    const bool adds_axis = given == Given::kList && input.shape[0] == 1;
-    if (batch_for(items) == items && !adds_axis) return std::move(runs[0]);
-    NamedTensors joined;
-    for (std::size_t i = 0; i < runs[0].size(); ++i) {
-      joined.push_back({runs[0][i].name, join_runs(runs, i, batch_for(items), items)});
-    }
-    return joined;
-  }
-
-  // write_item(item, slot, place) preprocesses one item into its place in a batch.
-  template <typename Write>
-  NamedTensors run(std::size_t count, const Write& write_item, const NamedTensors& others,
-                   Given given) {
-    if (count == 0) return no_items(session.outputs(), input.shape[0]);
-    const auto items = static_cast<std::int64_t>(count);
-    const std::int64_t batch = batch_for(items);
-    std::vector<NamedTensors> runs;
-    for (std::int64_t first = 0; first < items; first += batch) {
-      const Loan slot = borrow(batch);
-      for (std::int64_t i = first; i < std::min(first + batch, items); ++i)
-        write_item(i, *slot, i - first);
-      runs.push_back(infer(*slot, others));
-    }
-    return join(std::move(runs), items, given);
-  }
-
-  const Session session;
-  const TensorInfo& input;
-  const Preprocess preprocess;
-  const bool on_device;
-
- private:
-  const std::size_t index_;
-  std::shared_ptr<const backends::FrameWriter> writer_;
-  RequestPool<Slot> slots_;
-};
+  const std::vector<Tensor> tensors = session.impl_->arrange(others, slot.buffers);
+  const ForkGuard guard;
+  slot.request->start(tensors);
+  return {session.impl_->with_names(slot.request->wait()), slot.batch, items};
+}
 
 Model::Model(const std::filesystem::path& path, const ModelOptions& options,
              const SessionOptions& session_options)
@@ -197,28 +112,11 @@ Model::Model(const Session& session, const ModelOptions& options)
 const Session& Model::session() const { return impl_->session; }
 const Preprocess& Model::preprocess() const { return impl_->preprocess; }
 const TensorInfo& Model::input() const { return impl_->input; }
+const GraphOutputs& Model::graph_outputs() const { return impl_->graph_outputs; }
 
 NamedTensors Model::operator()(const Frame& frame, const std::optional<Region>& region,
                                const NamedTensors& inputs) const {
-  const auto write = [&](std::int64_t /*item*/, const Impl::Slot& slot, std::int64_t place) {
-    impl_->write(frame, region, slot, place);
-  };
-  return impl_->run(1, write, inputs, Given::kOne);
-}
-
-NamedTensors Model::run_regions(const Frame& frame, const std::vector<Region>& regions,
-                                const NamedTensors& inputs) const {
-  const auto write = [&](std::int64_t item, const Impl::Slot& slot, std::int64_t place) {
-    impl_->write(frame, regions[item], slot, place);
-  };
-  return impl_->run(regions.size(), write, inputs, Given::kList);
-}
-
-NamedTensors Model::run_frames(const std::vector<Frame>& frames, const NamedTensors& inputs) const {
-  const auto write = [&](std::int64_t item, const Impl::Slot& slot, std::int64_t place) {
-    impl_->write(frames[item], std::nullopt, slot, place);
-  };
-  return impl_->run(frames.size(), write, inputs, Given::kList);
+  return impl_->run({{&frame, region}}, 1, inputs)[0].item(0);
 }
 
 bool Model::on_device() const { return impl_->on_device; }
@@ -237,12 +135,14 @@ Task::Remainder Model::prepare(const Frame& frame, TaskContext& context) {
   context.transform = preprocess().transform(frame);
   auto loaded = context.timed("preprocess", [&] {
     Impl::Loan slot = impl_->borrow(impl_->batch_for(1));
-    impl_->write(frame, std::nullopt, *slot);
+    impl_->write({&frame}, *slot, 0);
     return std::make_shared<Loaded>(Loaded{impl_, std::move(slot)});
   });
   return [loaded = std::move(loaded)](TaskContext& later) -> std::any {
     return later.timed("inference", [&] {
-      return loaded->model->join({loaded->model->infer(*loaded->slot, {})}, 1, Given::kOne);
+      const BatchRun run = loaded->model->infer(*loaded->slot, 1);
+      loaded->model->check_padding(run);
+      return run.item(0);
     });
   };
 }

@@ -20,6 +20,12 @@ void run_alone(Task& task, Job& job) {
   });
 }
 
+std::any checked(std::any value) {
+  const auto* error = std::any_cast<std::exception_ptr>(&value);
+  if (error != nullptr && *error) std::rethrow_exception(*error);
+  return value;
+}
+
 void run_together(Task& task, const std::vector<Job*>& jobs) {
   try {
     std::vector<Frame> frames;
@@ -36,7 +42,8 @@ void run_together(Task& task, const std::vector<Job*>& jobs) {
     }
     auto value = values.begin();
     for (Job* job : jobs) {
-      if (!job->result.error) job->result.value = std::move(*value++);
+      if (!job->result.error)
+        job->attempt([&] { job->result.value = checked(std::move(*value++)); });
     }
   } catch (const InvalidInput&) {  // One camera's bad frame must not fail another's.
     for (Job* job : jobs) run_alone(task, *job);

@@ -20,9 +20,11 @@ struct Job {
   double started = 0;
   double finished = 0;
   std::optional<double> gap;  // For Pacing.
+  bool has_own_time = false;  // Its timestamp is not merely the time of its submission.
   bool keep_frame = false;
   bool lost_device = false;
   bool complete = false;  // It may still wait for an earlier frame.
+  enum class Step { kNone, kDue, kRunning } step = Step::kNone;  // The task's ordered one.
 
   // What work() throws becomes the frame's error.
   template <typename Work>

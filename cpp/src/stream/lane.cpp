@@ -52,7 +52,8 @@ Lane::Lane(std::shared_ptr<Task> given, const StreamOptions& options, int batch,
                                  options.max_results.value_or(lossless_ ? 64 : 8), kLongestQueue)),
       max_failures_(checked_failures(options.max_failures)),
       overlap_(checked_overlap(task.get())),
-      batch_(std::clamp(task->max_batch(), 1, batch)),
+      batch_(batch == 1 ? 1 : std::clamp(task->max_batch(), 1, batch)),
+      step_(task->ordered_step()),
       label_(make_label(options.name)),
       timeline_(std::move(timeline)) {}
 
@@ -141,13 +142,43 @@ Job& Lane::start(double now) {
 
 void Lane::complete(Job& job, Jobs& dropped) {
   job.complete = true;
-  if (!job.result.silent) record_times(job);
-  while (!running_.empty() && running_.front().complete) deliver_first(dropped);
+  if (is_frame(job)) {
+    pacing_.finish(job.gap, job.finished - job.started);
+    if (step_ && has_value(job)) job.step = Job::Step::kDue;
+    if (job.step == Job::Step::kNone) record_times(job);
+  }
+  deliver_complete(dropped);
+}
+
+Job* Lane::claim_step() {
+  if (running_.empty() || running_.front().step != Job::Step::kDue) return nullptr;
+  running_.front().step = Job::Step::kRunning;
+  return &running_.front();
+}
+
+void Lane::run_step(Job& job) {
+  Result& result = job.result;
+  FramePlace place{result.index, std::nullopt};
+  if (job.has_own_time) place.timestamp = result.timestamp;
+  job.attempt([&] { step_(result.value, place, job.context); });
+  result.latency = monotonic_seconds() - job.captured;
+  if (result.error) log_failure(job);
+}
+
+void Lane::complete_step(Job& job, Jobs& dropped) {
+  job.step = Job::Step::kNone;
+  record_times(job);
+  deliver_complete(dropped);
+}
+
+void Lane::deliver_complete(Jobs& dropped) {
+  while (!running_.empty() && running_.front().complete &&
+         running_.front().step == Job::Step::kNone)
+    deliver_first(dropped);
   announce();
 }
 
 void Lane::record_times(const Job& job) {
-  pacing_.finish(job.gap, job.finished - job.started);
   for (const auto& [stage, seconds] : job.context.stages) times_.add(stage, seconds);
   times_.add("queue", job.started - job.queued);
   times_.add("latency", job.result.latency);

@@ -42,6 +42,7 @@ class Lane {
   bool traced() const { return timeline_ != nullptr; }
   void trace_work(Span span, std::int64_t frame) const;  // Only if traced().
   void log_failure(const Job& job);
+  void run_step(Job& job);  // For a job from claim_step().
 
   // Submitting. Room is reserved first, because the pixels are read without the lock.
   bool has_room() const;
@@ -56,13 +57,15 @@ class Lane {
   // first.
   std::optional<double> check_silence(double now);
 
-  // Working. A worker enters, starts one job or a batch, completes them, and leaves once it has
-  // destroyed what they dropped.
+  // Working. A worker enters, starts one job or a batch, completes them, takes the ordered steps
+  // that are then due, and leaves once it has destroyed what they dropped.
   bool can_enter(double now) const;
   bool can_start() const;
   void enter() { visitors_.push_back(std::this_thread::get_id()); }
   Job& start(double now);
   void complete(Job& job, Jobs& dropped);
+  Job* claim_step();  // Null unless the oldest running job waits for just that.
+  void complete_step(Job& job, Jobs& dropped);
   void leave();
   bool has_visitors() const { return !visitors_.empty(); }
   bool is_visitor() const;  // The calling thread.
@@ -87,6 +90,7 @@ class Lane {
   bool drained() const;
   void announce();
   void record_times(const Job& job);
+  void deliver_complete(Jobs& dropped);
   void stop(Jobs& dropped);
   void drop_first(Jobs& from, Jobs& to);
   void deliver_first(Jobs& dropped);
@@ -99,6 +103,7 @@ class Lane {
   const std::optional<int> max_failures_;
   const std::size_t overlap_;
   const std::size_t batch_;
+  const Task::OrderedStep step_;
   const std::shared_ptr<const StreamLabel> label_;
   const std::shared_ptr<Timeline> timeline_;
   std::atomic<std::int64_t> failures_ = 0;

@@ -111,6 +111,14 @@ void Scheduler::run(Turn& turn, std::unique_lock<std::mutex>& lock) {
   lock.lock();
   for (std::size_t i = 0; i < turn.jobs.size(); ++i)
     turn.lanes[i]->complete(*turn.jobs[i], dropped);
+  for (const std::shared_ptr<Lane>& lane : turn.entered) {
+    while (Job* job = lane->claim_step()) {
+      lock.unlock();
+      lane->run_step(*job);
+      lock.lock();
+      lane->complete_step(*job, dropped);
+    }
+  }
   lock.unlock();
   dropped.clear();
   turn.task.reset();

@@ -75,6 +75,7 @@ class Stream::Impl {
       throw InvalidInput(concat("stream: captured is ", job.captured, ", but it must be finite"));
     }
     job.keep_frame = keep_frames_;
+    job.has_own_time = frame.timestamp() || options.captured;
     job.result.timestamp = frame.timestamp().value_or(job.captured);
     // The frame has no index until its pixels have been read, so these stages are traced later.
     std::vector<Span> early;

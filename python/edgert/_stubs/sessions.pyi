@@ -186,3 +186,10 @@ class Model(Task[_Outputs]):
         With a list or `regions`, each output has one item for each along its first axis. `inputs`
         holds the model's other inputs, if it has any. Raises what `Session.run` raises.
         """
+
+def last_operators(model: _Path) -> dict[str, str]:
+    """For each output of an ONNX file, the last operator that computes its values.
+
+    That looks behind casts, reshapes, transposes and requantization, and is "" for a constant. The
+    weights are not read. A file that is not ONNX has no entries.
+    """

@@ -58,6 +58,26 @@ def test_an_output_without_a_batch_gains_one_for_any_number_of_regions(tmp_path,
         assert model(FRAME, regions=REGIONS[:count])["output"].shape == (count, *shape)
 
 
+@pytest.mark.parametrize(
+    ("shape", "recipe", "layout"),
+    [
+        ((3, 8, 12), "color=rgb", "nchw"),
+        ((8, 12, 3), "color=rgb", "nhwc"),
+        ((1, 8, 12), "color=gray", "nchw"),
+        (("h", "w", 3), "width=12 height=8", "nhwc"),
+    ],
+)
+def test_an_input_without_a_batch_axis_runs(tmp_path, shape, recipe, layout):
+    model = Model(tiny_models.identity(tmp_path / "m.onnx", shape, recipe=recipe))
+    pre = Preprocess(12, 8, color=model.preprocess.color, layout=layout)
+    np.testing.assert_array_equal(model(FRAME)["output"], pre(FRAME)[0], strict=True)
+    [result] = edgert.stream(model, [FRAME], workers=edgert.Workers(1, batch=2))
+    np.testing.assert_array_equal(result.outputs["output"], pre(FRAME)[0], strict=True)
+    for regions in (REGIONS, REGIONS[:1]):
+        got = model(FRAME, regions=regions)["output"]
+        np.testing.assert_array_equal(got, pre(FRAME, regions=regions), strict=True)
+
+
 def test_other_inputs(tmp_path):
     path = tiny_models.sum_and_product(tmp_path / "m.onnx", (1, 3, 8, 12))
     with pytest.raises(InvalidInput, match="which input takes the frame"):

@@ -19,7 +19,7 @@ CORE = {
     "tracking": "tracker",
     "manifest": "manifest sidecar",
     "backends": "backends session_options",
-    "runtime": "model session task",
+    "runtime": "graph_outputs model pipeline session task",
     "stream": "stream trace workers",
     "dms": "dms/events dms/monitor dms/thresholds",
     "front ends": "edgert",

@@ -5,7 +5,6 @@ import json
 import logging
 import threading
 import weakref
-from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
@@ -14,20 +13,8 @@ import edgert
 import tiny_models
 from edgert import Frame, Stream, Workers
 from processes import run_python
-from stream_tasks import Gate, counts, number_of, numbered, worked_on
+from stream_tasks import Gate, counts, held_up, number_of, numbered, run_together, worked_on
 from waiting import wait_until
-
-
-@contextmanager
-def held_up(workers):
-    """Keeps the only worker busy, so that frames can be lined up."""
-    with Stream(gate := Gate(), workers=workers) as blocker:
-        blocker.submit(numbered(0))
-        gate.entered.wait()
-        try:
-            yield
-        finally:
-            gate.opened.set()
 
 
 def test_a_flood_from_one_camera_takes_no_turn_from_another():
@@ -46,17 +33,6 @@ def test_a_flood_from_one_camera_takes_no_turn_from_another():
     assert (counts(flood), counts(calm)) == ((100, 5, 95, 0, 0), (3, 3, 0, 0, 0))
 
 
-def run_together(model, frames, batch):
-    """One frame from each of several cameras, all waiting at once."""
-    workers = Workers(1, batch=batch)
-    with ExitStack() as stack:
-        cameras = [stack.enter_context(Stream(model, workers=workers)) for _ in frames]
-        with held_up(workers):
-            for camera, frame in zip(cameras, frames, strict=True):
-                camera.submit(frame)
-        return [next(camera) for camera in cameras], [camera.stats for camera in cameras]
-
-
 @pytest.mark.parametrize(("model_batch", "batched"), [("n", 4), (3, 5), (1, 0)])
 def test_a_batch_gives_each_camera_what_it_gets_alone(tmp_path, model_batch, batched):
     model = edgert.Model(tiny_models.classifier(tmp_path / "m.onnx", model_batch))
@@ -68,15 +44,6 @@ def test_a_batch_gives_each_camera_what_it_gets_alone(tmp_path, model_batch, bat
         assert result.outputs["logits"].shape == (1, 10)
         assert result.transform.frame_size == (frame.width, frame.height)
     assert sum("batch" in each.stages for each in stats) == batched
-
-
-def test_outputs_that_cannot_be_shared_out_fail_the_batch_with_the_fix(tmp_path):
-    ends = [tiny_models.tensor("x", ("n", 3, 8, 8))], [tiny_models.tensor("mean", (1, 1, 1, 1))]
-    path = tiny_models.build(
-        tmp_path / "m.onnx", [("ReduceMean", ["x"], ["mean"])], *ends, recipe="color=rgb"
-    )
-    results, _ = run_together(edgert.Model(path), [numbered(1), numbered(2)], batch=2)
-    assert all("workers without a batch" in str(result.error) for result in results)
 
 
 def test_an_absent_reader_holds_only_the_newest_results():

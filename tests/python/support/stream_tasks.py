@@ -1,10 +1,11 @@
 """Frames and tasks for the stream tests."""
 
 import threading
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from edgert import Frame
+from edgert import Frame, Stream, Workers
 from processes import TIMEOUT
 
 
@@ -37,3 +38,26 @@ class Gate:
         self.entered.set()
         assert self.opened.wait(TIMEOUT)
         return number_of(frame)
+
+
+@contextmanager
+def held_up(workers):
+    """Keeps the only worker busy, so that frames can be lined up."""
+    with Stream(gate := Gate(), workers=workers) as blocker:
+        blocker.submit(numbered(0))
+        gate.entered.wait()
+        try:
+            yield
+        finally:
+            gate.opened.set()
+
+
+def run_together(model, frames, batch):
+    """One frame from each of several cameras, all waiting at once."""
+    workers = Workers(1, batch=batch)
+    with ExitStack() as stack:
+        cameras = [stack.enter_context(Stream(model, workers=workers)) for _ in frames]
+        with held_up(workers):
+            for camera, frame in zip(cameras, frames, strict=True):
+                camera.submit(frame)
+        return [next(camera) for camera in cameras], [camera.stats for camera in cameras]

@@ -167,6 +167,14 @@ class AscendSession final : public backends::DeviceSession {
       if (gear.inputs[i] == preprocess.shape(gear.inputs[i][0]))
         batches.push_back(gear.inputs[i][0]);
     }
+    const Port& port = model.inputs[i];
+    if (!port.most.empty()) {  // Each batch in its range is as good as a gear.
+      constexpr std::int64_t kLargestBatch = 1024;
+      const std::int64_t most = port.most[0] < 0 ? kLargestBatch : port.most[0];
+      for (std::int64_t batch = std::max<std::int64_t>(port.least[0], 1);
+           batch <= std::min(most, kLargestBatch); ++batch)
+        batches.push_back(batch);
+    }
     return std::make_shared<AscendFrameWriter>(input, preprocess, model_.context(), batches);
   }
 
