@@ -22,7 +22,7 @@ def compare(path: Path) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     theirs = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    ours = edgert.Session(path)
+    ours = edgert.Session(path, engine="onnxruntime")
     base = random_inputs(ours, {}, edgert.recipes_from_metadata(ours.metadata))
     feeds = [{name: np.roll(value, i) for name, value in base.items()} for i in range(INPUTS)]
     for feed in feeds:

@@ -44,14 +44,15 @@ Plugins installed_plugins() {
 }
 
 SessionOptions make_options(
-    const std::optional<Devices>& device, double timeout, Int threads, Int inter_threads,
-    Optimization optimization, const std::optional<Text>& config,
+    const std::optional<Devices>& device, Engine engine, double timeout, Int threads,
+    Int inter_threads, Optimization optimization, const std::optional<Text>& config,
     const std::optional<Text>& provider_options, const std::optional<Plugins>& plugins, bool strict,
     const std::optional<Path>& cache_dir, const std::optional<Path>& ort_library, bool blocking,
     const std::optional<Path>& acl_library, std::optional<Int> model_id,
     const std::optional<Path>& firmware, const std::optional<Path>& kplus_library) {
   SessionOptions options;
   options.device = device ? joined(*device) : "";
+  options.engine = engine;
   options.timeout = timeout;
   options.threads = threads;
   options.inter_threads = inter_threads;
@@ -76,11 +77,12 @@ SessionOptions make_options(
 template <typename Define>
 void with_keywords(const Define& define) {
   const py::none none;
-  define(py::kw_only(), "device"_a = none, "timeout"_a = SessionOptions().timeout, "threads"_a = 1,
-         "inter_threads"_a = 1, "optimization"_a = "all", "config"_a = none,
-         "provider_options"_a = none, "plugins"_a = none, "strict"_a = false, "cache_dir"_a = none,
-         "ort_library"_a = none, "blocking"_a = false, "acl_library"_a = none, "model_id"_a = none,
-         "firmware"_a = none, "kplus_library"_a = none);
+  define(py::kw_only(), "device"_a = none, "engine"_a = "auto",
+         "timeout"_a = SessionOptions().timeout, "threads"_a = 1, "inter_threads"_a = 1,
+         "optimization"_a = "all", "config"_a = none, "provider_options"_a = none,
+         "plugins"_a = none, "strict"_a = false, "cache_dir"_a = none, "ort_library"_a = none,
+         "blocking"_a = false, "acl_library"_a = none, "model_id"_a = none, "firmware"_a = none,
+         "kplus_library"_a = none);
 }
 
 // A function of a path and make()'s arguments, which opens a session.
@@ -149,8 +151,9 @@ py::dict to_keywords(const SessionOptions& options) {
   for (const auto& [name, path] : installed_plugins()) {
     if (plugins.count(name) != 0 && plugins[name] == path) plugins.erase(name);
   }
-  return py::dict("device"_a = options.device, "timeout"_a = options.timeout,
-                  "threads"_a = options.threads, "inter_threads"_a = options.inter_threads,
+  return py::dict("device"_a = options.device, "engine"_a = options.engine,
+                  "timeout"_a = options.timeout, "threads"_a = options.threads,
+                  "inter_threads"_a = options.inter_threads,
                   "optimization"_a = options.optimization, "config"_a = options.config,
                   "provider_options"_a = options.provider_options, "plugins"_a = plugins,
                   "strict"_a = options.strict, "cache_dir"_a = unless(options.cache_dir),
@@ -185,6 +188,12 @@ void bind_session(py::module_& module) {
       .def_property_readonly("placement", &Session::placement)
       .def_property_readonly("backend", &Session::backend, py::return_value_policy::reference)
       .def_property_readonly("device", &Session::device)
+      .def_property_readonly("engine", &Session::engine)
+      .def_property_readonly("engine_reason",
+                             [](const Session& session) -> py::object {
+                               const std::string reason = session.engine_reason();
+                               return reason.empty() ? py::object(py::none()) : to_str(reason);
+                             })
       .def_property_readonly("options",
                              [](const Session& session) { return to_keywords(session.options()); })
       .def_property_readonly("emulated", &Session::emulated)

@@ -11,6 +11,7 @@ set(folders
   manifest
   backends
   backends/ort
+  backends/engine
   backends/ascend
   backends/kneron
   runtime

@@ -22,6 +22,7 @@ Layout: TypeAlias = Literal["nchw", "nhwc"]
 RecipeDType: TypeAlias = Literal["float32", "float16", "uint8", "int8"]
 Isa: TypeAlias = Literal["scalar", "avx2", "neon"]
 
+Engine: TypeAlias = Literal["auto", "edgert", "onnxruntime"]
 Optimization: TypeAlias = Literal["off", "basic", "extended", "all"]
 BoxFormat: TypeAlias = Literal["auto", "yolov5", "yolov8", "corners"]
 Policy: TypeAlias = Literal["latest", "all"]
@@ -38,6 +39,7 @@ class SessionKeywords(TypedDict, total=False):
     """As `Session` describes them."""
 
     device: str | Sequence[str] | None
+    engine: Engine
     timeout: float
     threads: int
     inter_threads: int

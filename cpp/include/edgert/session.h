@@ -29,7 +29,7 @@ class EDGERT_API Request {
   Tensor input(std::string_view name, const Shape& shape);
 
   // Begins a run. `inputs` stand in for the request's own buffers, this once. No input may change
-  // until wait() returns. On ONNX Runtime the work is done here, on the calling thread.
+  // until wait() returns. For an ONNX model the work is done here, on the calling thread.
   void start(const NamedTensors& inputs = {});
   // Ends the run. The outputs are the caller's to keep. A failed run throws here or in start().
   NamedTensors wait();
@@ -54,6 +54,11 @@ class EDGERT_API Session {
   const SessionOptions& options() const;
   const BackendInfo& backend() const;
   const std::string& device() const;
+  // "edgert", "onnxruntime", or the name of a compiled file's backend. Under Engine::kAuto, it
+  // turns from the first to the second once an input shape has had to run there.
+  std::string_view engine() const;
+  // The node or option for which Engine::kAuto took ONNX Runtime. Empty if it did not.
+  std::string engine_reason() const;
   // Whether software plays the device, so that times say nothing of the hardware.
   bool emulated() const;
   const std::vector<TensorInfo>& inputs() const;

@@ -14,6 +14,11 @@ namespace edgert {
 enum class Optimization { kOff, kBasic, kExtended, kAll };
 EDGERT_NAMED_ENUM(Optimization);
 
+// What runs an ONNX model. kAuto takes edgert's own engine where that supports the whole graph and
+// is the faster, unless another option needs ONNX Runtime.
+enum class Engine { kAuto, kEdgert, kOnnxRuntime };
+EDGERT_NAMED_ENUM(Engine);
+
 struct SessionOptions {
   // A name such as "cuda:1", or several with commas between them, in order of preference. Empty:
   // the one that the model implies, which for plain ONNX is "cpu".
@@ -42,6 +47,8 @@ struct SessionOptions {
   std::optional<std::uint32_t> model_id;  // Needed if a NEF holds several models.
   std::filesystem::path firmware;  // The SDK's res/firmware folder. Empty: EDGERT_KNERON_FIRMWARE.
   std::filesystem::path kplus_library;  // Empty: EDGERT_KPLUS_LIBRARY, then the loader's path.
+
+  Engine engine = Engine::kAuto;  // For ONNX models.
 };
 
 }  // namespace edgert

@@ -9,6 +9,7 @@
 namespace edgert {
 
 EDGERT_ENUM_NAMES(Optimization, "optimization", "off", "basic", "extended", "all")
+EDGERT_ENUM_NAMES(Engine, "engine", "auto", "edgert", "onnxruntime")
 
 namespace backends {
 namespace {
@@ -41,6 +42,8 @@ void check_options(const BackendInfo& backend, const SessionOptions& options) {
   if (!backend.takes_provider_options &&
       !(options.config.empty() && options.provider_options.empty()))
     throw InvalidInput("session: config and provider_options are for ONNX models only");
+  if (backend.compiled && options.engine != Engine::kAuto)
+    throw InvalidInput("session: engine is for ONNX models only");
 }
 
 std::unique_ptr<DeviceSession> open_compiled(const Backend& backend, const fs::path& path,
@@ -73,7 +76,7 @@ std::string needs_compiling(const Backend& backend, const fs::path& path,
 }
 
 std::unique_ptr<DeviceSession> open_onnx(const Backend& backend, const fs::path& path,
-                                         SessionOptions options) {
+                                         SessionOptions options, EngineReason& engine_reason) {
   std::vector<std::string_view> others;
   std::string reason;
   for (const std::string_view name : split(options.device, ',')) {
@@ -84,7 +87,7 @@ std::unique_ptr<DeviceSession> open_onnx(const Backend& backend, const fs::path&
   if (others.empty()) throw DeviceUnavailable(reason);
   if (!reason.empty()) write_log(LogLevel::kInfo, reason);
   options.device = join(others, ",", [](std::string_view name) { return name; });
-  return backend.open(path, options);
+  return open_on_chosen_engine(backend, path, options, engine_reason);
 }
 
 }  // namespace
@@ -97,9 +100,11 @@ std::optional<std::uint32_t> device_number(std::string_view device) {
 }
 
 std::unique_ptr<DeviceSession> open_session(const Backend& backend, const fs::path& path,
-                                            const SessionOptions& options) {
+                                            const SessionOptions& options,
+                                            EngineReason& engine_reason) {
   check_options(backend.info, options);
-  return (backend.info.compiled ? open_compiled : open_onnx)(backend, path, options);
+  return backend.info.compiled ? open_compiled(backend, path, options)
+                               : open_onnx(backend, path, options, engine_reason);
 }
 
 }  // namespace backends

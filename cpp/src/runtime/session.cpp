@@ -50,7 +50,7 @@ Session::Impl::Impl(std::filesystem::path file, SessionOptions wanted)
     : path(std::move(file)),
       options(std::move(wanted)),
       backend(backends::backend_of_file(path)),
-      device(backends::open_session(backend, path, options)),
+      device(backends::open_session(backend, path, options, engine_reason)),
       info(device->info()) {
   if (info.device != "cpu") open_device.emplace();
   for (const std::string& warning : info.warnings) write_log(LogLevel::kWarning, warning);
@@ -167,6 +167,7 @@ const std::filesystem::path& Session::path() const { return impl_->location; }
 const SessionOptions& Session::options() const { return impl_->options; }
 const BackendInfo& Session::backend() const { return impl_->backend.info; }
 const std::string& Session::device() const { return impl_->info.device; }
+std::string Session::engine_reason() const { return impl_->engine_reason.get(); }
 bool Session::emulated() const { return impl_->info.emulated; }
 const std::vector<TensorInfo>& Session::inputs() const { return impl_->info.inputs; }
 const std::vector<TensorInfo>& Session::outputs() const { return impl_->info.outputs; }
@@ -174,6 +175,12 @@ const std::map<std::string, std::string>& Session::metadata() const { return imp
 const std::optional<NodePlacement>& Session::placement() const { return impl_->info.placement; }
 const std::vector<std::string>& Session::warnings() const { return impl_->info.warnings; }
 int Session::overlap() const { return impl_->info.overlap; }
+
+std::string_view Session::engine() const {
+  const bool is_own =
+      !backend().compiled && options().engine != Engine::kOnnxRuntime && engine_reason().empty();
+  return is_own ? name_of(Engine::kEdgert) : backend().name;
+}
 
 NamedTensors Session::run(const NamedTensors& inputs) const {
   const std::vector<Tensor> tensors = impl_->arrange(inputs, {});

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "backends/engine_choice.h"
 #include "base/fork.h"
 #include "edgert/session.h"
 #include "runtime/request_pool.h"
@@ -27,6 +28,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   const SessionOptions options;
   const backends::Backend& backend;
   std::optional<OpenDeviceMark> open_device;  // Outlives `device`.
+  backends::EngineReason engine_reason;
   const std::unique_ptr<backends::DeviceSession> device;
   const backends::ModelInfo& info;
   // Still right after the process changes its folder.

@@ -11,7 +11,7 @@ from edgert._stubs.frames import _Path, _Picture
 from edgert._stubs.geometry import Region
 from edgert._stubs.preprocess import Preprocess
 from edgert._stubs.streams import Task
-from edgert.options import Optimization, SessionKeywords
+from edgert.options import Engine, Optimization, SessionKeywords
 
 _Inputs: TypeAlias = Mapping[str, ArrayLike] | Sequence[ArrayLike] | ArrayLike
 _Outputs: TypeAlias = dict[str, NDArray[Any]]
@@ -46,8 +46,8 @@ class Request:
     def start(self, inputs: _Inputs | None = None) -> None:
         """Begins a run. `inputs` stand in for the request's own buffers, this once.
 
-        No input may change until `wait()` returns. On ONNX Runtime the work is done here, on the
-        calling thread. Raises InvalidInput if the run before has not been waited for.
+        No input may change until `wait()` returns. For an ONNX model the work is done here, on
+        the calling thread. Raises InvalidInput if the run before has not been waited for.
         """
     def wait(self) -> _Outputs:
         """Ends the run, and returns its outputs by name. They are yours to keep.
@@ -66,6 +66,7 @@ class Session:
         path: _Path,
         *,
         device: str | Sequence[str] | None = None,
+        engine: Engine = "auto",
         timeout: float = 10.0,
         threads: int = 1,
         inter_threads: int = 1,
@@ -86,6 +87,8 @@ class Session:
 
         - `device`: a name such as "cuda:1", or several in order of preference. None is the
           model's own, which for plain ONNX is "cpu".
+        - `engine`: what runs an ONNX model. "auto" takes edgert's own engine where that supports
+          the whole graph and is the faster, unless another keyword needs ONNX Runtime.
         - `timeout`: seconds until a silent Ascend or Kneron device counts as lost.
         - `threads`, `inter_threads`: within an operator, and for parallel branches of the graph.
         - `optimization`: how far ONNX Runtime rewrites the graph.
@@ -105,10 +108,19 @@ class Session:
         """The model's file."""
     @property
     def backend(self) -> BackendInfo:
-        """The runtime that has loaded the model."""
+        """The backend that takes this kind of file. `engine` says what runs it."""
     @property
     def device(self) -> str:
         """The name of the device in use."""
+    @property
+    def engine(self) -> str:
+        """What runs the model: "edgert", "onnxruntime", or a compiled file's backend.
+
+        Under "auto", it turns to "onnxruntime" once an input shape has had to run there.
+        """
+    @property
+    def engine_reason(self) -> str | None:
+        """The node or option for which "auto" took ONNX Runtime. None if it did not."""
     @property
     def emulated(self) -> bool:
         """Whether software plays the device, so that times say nothing of the hardware."""

@@ -14,6 +14,7 @@ from edgert.toolkit.measuring.benchmarking import benchmark
 @click.argument("source", required=False)
 @click.option("--warmup", type=click.IntRange(0), default=10, help="Runs before timing starts.")
 @click.option("--runs", type=click.IntRange(1), default=100, help="Timed runs, or frames at most.")
+@click.option("--race", is_flag=True, help="Also time edgert's engine and ONNX Runtime in turns.")
 @checks.shapes("The shape of an input that has free dimensions. [default: a batch of 1]")
 @options.recipe
 @session_options.session
@@ -24,6 +25,8 @@ def bench(model_path: Path, source: str | None, as_json: bool, **settings: Any) 
         raise click.UsageError("with a SOURCE the recipe sets the shape; use --preprocess")
     if source is None and settings["on_device"]:
         raise click.UsageError("--on-device is about frames, so it needs a SOURCE")
+    if source is not None and settings["race"]:
+        raise click.UsageError("--race times the model alone, so it takes no SOURCE")
     timed = benchmark(model_path, source, progress=output.progress, **settings)
     if as_json:
         output.print_json(timed.figures)

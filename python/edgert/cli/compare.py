@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 import edgert
+from edgert._core import backend_for
 from edgert.cli import checks, options, session_options
 from edgert.toolkit.graph.shapes import parse_shapes
 from edgert.toolkit.measuring.comparing import open_reference
 
 # These say what runs and where. The other session flags serve both models.
-_CANDIDATE_ONLY = ("device", "strict", "provider_options", "config", "model_id")
+_CANDIDATE_ONLY = ("device", "engine", "strict", "provider_options", "config", "model_id")
 
 
 @click.command()
@@ -48,8 +49,11 @@ def compare(
     """Run two models on the same data. Exits 1 if an output collapses or misses a limit.
 
     --device, --strict, --provider-option, --session-config and --model-id are CANDIDATE's.
+    So is --engine, and REFERENCE then runs on ONNX Runtime.
     """
     shared = {key: value for key, value in session_options.items() if key not in _CANDIDATE_ONLY}
+    if session_options["engine"] != "auto" and not backend_for(reference).compiled:
+        shared["engine"] = "onnxruntime"
     first = open_reference(
         reference, device=reference_device, model_id=reference_model_id, **shared
     )

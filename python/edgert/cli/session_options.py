@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from edgert._core import backends, sidecar_path
 from edgert.cli.options import PATH, Command, Flag, pairs, together
+from edgert.options import Engine
 
 _TYPES = {"library": PATH, "folder": PATH, "number": click.IntRange(0)}
 
@@ -30,6 +31,12 @@ _RUNNING: tuple[Flag, ...] = (
     click.option(
         "--device",
         help="Where to run; of several with commas, the first that works. [default: by the model]",
+    ),
+    click.option(
+        "--engine",
+        type=click.Choice(get_args(Engine)),
+        default="auto",
+        help="What runs an ONNX model; auto takes edgert's own where it is the faster.",
     ),
     click.option("--strict", is_flag=True, help="Refuse to leave any operator on the CPU."),
     click.option("--threads", type=int, default=1, help="Threads for inference."),

@@ -10,7 +10,7 @@ from edgert._core import sidecar_path
 
 # These say how fast it runs, or where this machine keeps things, as any `*_library` does.
 _NOT_SETTINGS = {
-    "threads", "inter_threads", "timeout", "strict", "cache_dir", "firmware", "plugins",
+    "engine", "threads", "inter_threads", "timeout", "strict", "cache_dir", "firmware", "plugins",
 }  # fmt: skip
 
 

@@ -82,11 +82,11 @@ def export(
         model = tracing.trace(traced, inputs, outputs, opset)
         model.ir_version = ir_version
         onnx_files.write_checked(model, draft)
-        session = Session(draft)
+        session = Session(draft, engine="onnxruntime")
         if preprocess is not None:
             store_recipes(model, session, preprocess)
             onnx_files.write(model, draft)
-            session = Session(draft)
+            session = Session(draft, engine="onnxruntime")
 
         taken = {info.name for info in session.inputs}
         feeds = [

@@ -14,11 +14,13 @@ from edgert._outputs.tables import TIME_KEYS, stage_table, table
 from edgert._sources.open import open_source
 from edgert._sources.source import Source
 from edgert._streams.progress import Progress, no_progress
-from edgert.toolkit.graph.shapes import parse_shapes, random_inputs
-from edgert.toolkit.measuring.placement import placement_rows
+from edgert.toolkit.graph.shapes import Tensors, parse_shapes, random_inputs
+from edgert.toolkit.measuring.placement import placement_fields, placement_rows
 from edgert.toolkit.measuring.reports import Row
+from edgert.toolkit.measuring.timing import time_pair
 
 _HEADING = "{model} on {device}, {threads} thread(s): {warmup} warm-up and {runs} timed runs"
+_RACE = "In turns: edgert {edgert_ms:.3f} ms, onnxruntime {onnxruntime_ms:.3f} ms ({speedup:.2f}x)"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Benchmark:
         lines.append(table([keys, [self.figures[key] for key in keys]]))
         if "stages" in self.figures:
             lines += ["", stage_table(self.figures["stages"])]
+        if "race" in self.figures:
+            lines += ["", _RACE.format(**self.figures["race"])]
         return "\n".join(lines)
 
 
@@ -47,11 +51,12 @@ def benchmark(
     preprocess: str | None = None,
     input_name: str | None = None,
     on_device: bool = False,
+    race: bool = False,
     progress: Progress = no_progress,
     threads: int = 1,
     **session_options: Any,
 ) -> Benchmark:
-    """`shapes` are for random inputs, and `on_device` is for the frames of a `source`."""
+    """`shapes` and `race` are for random inputs, and `on_device` for the frames of a `source`."""
     session = Session(path, threads=threads, **session_options)
     if source is not None:
         model = Model(session, preprocess=preprocess, input=input_name, on_device=on_device)
@@ -63,16 +68,28 @@ def benchmark(
             recipes[model.input.name] = model.preprocess
         inputs = random_inputs(session, parse_shapes(shapes, session.inputs), recipes)
         times = _time_runs(lambda: session.run(inputs), warmup, runs, progress)
+        if race:
+            times["race"] = _race_engines(session, inputs)
     figures = {
         "model": str(path),
-        "device": session.device,
-        "emulated": session.emulated,
-        "placement": session.placement,
+        **placement_fields(session),
         "threads": threads,
         "warmup": warmup,
         **times,
     }
     return Benchmark(figures, placement_rows(session))
+
+
+def _race_engines(session: Session, inputs: Tensors) -> dict[str, float]:
+    """ONNX Runtime keeps the session's options, such as threads, which edgert's engine lacks."""
+    own = Session(session.path, engine="edgert")
+    other = Session(session.path, **session.options | {"engine": "onnxruntime"})
+    timing = time_pair((own, inputs), (other, inputs))
+    return {
+        "edgert_ms": timing.before_ms,
+        "onnxruntime_ms": timing.after_ms,
+        "speedup": timing.ratio,
+    }
 
 
 def _time_runs(

@@ -50,6 +50,11 @@ class CompareReport(Report):
 def open_reference(path: PathLike, **options: Any) -> Session:
     """A session whose 8-bit sums cannot saturate, as they do on x86 processors without VNNI."""
     is_onnx = Path(path).suffix.lower() == ".onnx"
+    if is_onnx and not options.get("device") and "engine" not in options:
+        # A float model keeps the engine that users will get, so that the times are fair.
+        session = Session(path, **options)
+        if session.engine == "edgert":
+            return session
     return Session(path, config={"session.x64quantprecision": "1"} if is_onnx else {}, **options)
 
 

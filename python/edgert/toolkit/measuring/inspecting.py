@@ -16,7 +16,7 @@ from edgert._core import (
 from edgert._errors import DeviceUnavailable, InvalidInput
 from edgert._outputs.json_lines import JsonObject
 from edgert._outputs.tables import table
-from edgert.toolkit.measuring.placement import placement_rows
+from edgert.toolkit.measuring.placement import placement_fields, placement_rows
 from edgert.toolkit.measuring.reports import Row
 
 
@@ -79,9 +79,7 @@ def _file(path: Path) -> dict[str, Any]:
 
 def _from_session(session: Session) -> dict[str, Any]:
     return {
-        "device": session.device,
-        "emulated": session.emulated,
-        "placement": session.placement,
+        **placement_fields(session),
         "inputs": [_tensor(info) for info in session.inputs],
         "outputs": [_tensor(info) for info in session.outputs],
         **_carried(Manifest.from_metadata(session.metadata)),
@@ -99,6 +97,8 @@ def _from_sidecar(stored: JsonObject) -> dict[str, Any]:
     return {
         "device": None,
         "emulated": False,
+        "engine": None,
+        "engine_reason": None,
         "placement": None,
         "inputs": tensors("inputs"),
         "outputs": tensors("outputs"),

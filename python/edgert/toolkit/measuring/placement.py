@@ -1,4 +1,6 @@
-"""Where a session's nodes run, in words."""
+"""What runs a session's nodes, and where."""
+
+from typing import Any
 
 from edgert._core import Session
 from edgert.toolkit.measuring.reports import Row
@@ -6,7 +8,23 @@ from edgert.toolkit.measuring.reports import Row
 _UNKNOWN = "unknown: ONNX Runtime before 1.24 cannot tell, but --strict keeps nodes off the CPU"
 
 
+def placement_fields(session: Session) -> dict[str, Any]:
+    return {
+        "device": session.device,
+        "emulated": session.emulated,
+        "engine": session.engine,
+        "engine_reason": session.engine_reason,
+        "placement": session.placement,
+    }
+
+
 def placement_rows(session: Session) -> list[Row]:
+    reason = f" ({session.engine_reason})" if session.engine_reason else ""
+    engine = [] if session.backend.compiled else [("engine", session.engine + reason)]
+    return [*engine, *_node_counts(session)]
+
+
+def _node_counts(session: Session) -> list[Row]:
     """How many nodes each device runs. Where the CPU shares the graph, its operators are named."""
     placement = session.placement
     if placement is None:

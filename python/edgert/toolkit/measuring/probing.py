@@ -40,7 +40,9 @@ def open_session(
     try:
         with tempfile.TemporaryDirectory() as folder:
             onnx_files.write(model, Path(folder, "model.onnx"))
-            return Session(Path(folder, "model.onnx"), optimization=optimization)
+            return Session(
+                Path(folder, "model.onnx"), engine="onnxruntime", optimization=optimization
+            )
     finally:
         del outputs[len(own) :]
 

@@ -54,7 +54,7 @@ def quantize_file(
 ) -> QuantizeReport:
     """Writes the result to `draft`. The data is kept in the folder `scratch`."""
     model = onnx_files.load_source(float_file)
-    reference = Session(float_file)
+    reference = Session(float_file, engine="onnxruntime")
     manifest = store_recipes(model, reference, request.preprocess)
     model = sources.prepare(model, request.keep_float)
     is_half = request.precision == "fp16"
@@ -64,7 +64,7 @@ def quantize_file(
     spared = _spare_layers(trials, evidence, request)
     result = trials.build() if trials else to_half(model, request.keep_float)
     onnx_files.write_checked(result, draft)
-    return _judge(Session(draft), trials, evidence, spared, request)
+    return _judge(Session(draft, engine="onnxruntime"), trials, evidence, spared, request)
 
 
 def _calibrate(
@@ -145,7 +145,8 @@ def _judge(
     if missed:
         raise ModelError("; ".join(missed) + _advice(request.precision, trials, judged, outputs))
     sample = next(iter(judged.inputs))
-    time = time_pair((evidence.reference, sample), (written, sample))
+    # Users will get the float model on edgert's own engine, where that is the faster.
+    time = time_pair((Session(evidence.reference.path), sample), (written, sample))
     if time.ratio > 1:
         label = "FP16" if trials is None else "INT8"
         notes.append(f"{label} is slower than FP32 on this CPU ({time.ratio:.2f}x)")

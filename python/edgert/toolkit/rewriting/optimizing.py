@@ -55,7 +55,7 @@ def optimize(
     read = onnx_files.with_side_files([source])
     check_outputs(onnx_files.outputs_at(path), read, overwrite=overwrite)
     model = onnx_files.load_source(source)
-    original = Session(source)
+    original = Session(source, engine="onnxruntime")
     bytes_before, nodes_before = onnx_files.file_bytes(Path(source)), len(model.graph.node)
     manifest = store_recipes(model, original, preprocess)
     fixed = check_shapes(shapes, original.inputs)
@@ -77,7 +77,7 @@ def optimize(
 
     with onnx_files.staged(path) as draft:
         onnx_files.write_checked(model, draft)
-        written = Session(draft)
+        written = Session(draft, engine="onnxruntime")
         require_fit(manifest, written)
         feed = {info.name: (expected | sample)[info.name] for info in written.inputs}
         actual = written.run(feed)
@@ -93,6 +93,7 @@ def optimize(
             rewrites={name: count for name, count in rewrites.items() if count},
             recipes=recipe_texts(manifest),
             outputs=checked,
-            time=time_pair((original, sample), (written, feed)),
+            # On the engines that users will get.
+            time=time_pair((Session(source), sample), (Session(draft), feed)),
             notes=notes,
         )
