@@ -13,10 +13,10 @@ import edgert
 Contender = Callable[[int], object]
 
 
-def median_microseconds(
-    contenders: Mapping[str, Contender], frames: int, rounds: int
-) -> dict[str, float]:
-    """In each round every contender takes every frame in turn. The first round is warm-up."""
+def nanoseconds(
+    contenders: Mapping[str, Contender], frames: int, rounds: int, clock: Callable[[], int]
+) -> dict[str, list[int]]:
+    """In each round every contender takes every frame in turn. One more round warms them up."""
     order = list(contenders)
     shuffler = random.Random(0)
     samples: dict[str, list[int]] = {name: [] for name in order}
@@ -25,10 +25,30 @@ def median_microseconds(
         for name in order:
             run = contenders[name]
             for frame in range(frames):
-                start = time.perf_counter_ns()
+                start = clock()
                 run(frame)
-                samples[name].append(time.perf_counter_ns() - start)
-    return {name: statistics.median(times[frames:]) / 1e3 for name, times in samples.items()}
+                samples[name].append(clock() - start)
+    return {name: times[frames:] for name, times in samples.items()}
+
+
+def median_microseconds(
+    contenders: Mapping[str, Contender], frames: int, rounds: int
+) -> dict[str, float]:
+    samples = nanoseconds(contenders, frames, rounds, time.perf_counter_ns)
+    return {name: statistics.median(times) / 1e3 for name, times in samples.items()}
+
+
+def cpu_time_by_round(
+    contenders: Mapping[str, Contender], frames: int, rounds: int
+) -> dict[str, list[float]]:
+    """The median of each round, in seconds on all the threads of the process."""
+    samples = nanoseconds(contenders, frames, rounds, time.process_time_ns)
+    return {
+        name: [
+            statistics.median(times[at : at + frames]) / 1e9 for at in range(0, len(times), frames)
+        ]
+        for name, times in samples.items()
+    }
 
 
 def conditions() -> str:

@@ -1,0 +1,1 @@
+"""What benchmarks/engine.py races: the networks, the other engines, and the core's peak."""
