@@ -1,5 +1,6 @@
 """Each engine on one thread in float32, given the form of a network that suits it best."""
 
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
@@ -102,6 +103,15 @@ def with_xnnpack(race: Race) -> Runner:
     return run
 
 
+def ncnn_layers(folder: Path) -> bytes:
+    """ncnn can pad channels, but its converter leaves such a node as it found it."""
+    layers = (folder / "m.ncnn.param").read_text()
+    found = (folder / "m.pnnx.param").read_text()
+    for name, added in re.findall(r"^Pad +(\S+) .* pads=\(0,0,0,0,0,(\d+),0,0\)", found, re.M):
+        layers = re.sub(rf"^Pad( +{name} .*)", rf"Padding\1 8={added}", layers, flags=re.M)
+    return layers.encode()
+
+
 def with_ncnn(race: Race) -> Runner:
     import ncnn
 
@@ -110,7 +120,7 @@ def with_ncnn(race: Race) -> Runner:
             Path(folder, "m.onnx").symlink_to(race.simplified().resolve())
             pnnx = str(files("pnnx") / "pnnx")
             subprocess.run([pnnx, "m.onnx", "fp16=0"], cwd=folder, check=True, capture_output=True)
-            race.converted(".param", Path(folder, "m.ncnn.param").read_bytes)
+            race.converted(".param", lambda: ncnn_layers(Path(folder)))
             return Path(folder, "m.ncnn.bin").read_bytes()
 
     weights = race.converted(".bin", make_weights)

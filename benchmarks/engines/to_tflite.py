@@ -188,7 +188,7 @@ class Converter(Writer):
 
     def in_either_order(self, node: onnx.NodeProto, values: dict[str, Any]) -> bool:
         kind, result = node.op_type, node.output[0]
-        is_map = any(name in self.maps for name in node.input)
+        is_map = len(self.shapes[result]) == 4 and any(name in self.maps for name in node.input)
         read, made = (self.as_map, self.maps) if is_map else (self.as_plain, self.plain)
         shape = self.map_shape(result) if is_map else self.shapes[result]
         axes = TO_NCHW if is_map else range(len(shape))

@@ -32,6 +32,7 @@ CALLS = {
     "Border": lambda name: Preprocess(border=name),
     "Layout": lambda name: Preprocess(layout=name),
     "Isa": lambda name: Preprocess(isa=name),
+    "Engine": lambda name: edgert.devices(engine=name),
     "Optimization": lambda name: edgert.devices(optimization=name),
     "BoxFormat": lambda name: edgert.boxes(
         GRAY, Preprocess(2, 2).transform(Frame(GRAY, "gray")), format=name
