@@ -132,6 +132,7 @@ struct named_enum_caster {
   template <>                     \
   struct type_caster<edgert::Enum> : named_enum_caster<edgert::Enum> {};
 
+EDGERT_CAST_BY_NAME(Align)
 EDGERT_CAST_BY_NAME(Border)
 EDGERT_CAST_BY_NAME(BoxFormat)
 EDGERT_CAST_BY_NAME(Color)

@@ -6,6 +6,15 @@ namespace {
 using Path = std::filesystem::path;
 using GivenRecipes = std::map<std::string, py::object>;
 using Shapes = std::vector<std::pair<std::string, Shape>>;
+using Outlines = std::vector<std::tuple<std::string, py::object, Shape>>;
+
+std::vector<TensorInfo> to_outlined(const Outlines& outlines) {
+  std::vector<TensorInfo> infos;
+  infos.reserve(outlines.size());
+  for (const auto& [name, dtype, shape] : outlines)
+    infos.push_back({name, to_dtype(dtype), shape, {}});
+  return infos;
+}
 
 std::vector<StoredTensor> to_stored(const py::handle& shapes) {
   std::vector<StoredTensor> tensors;
@@ -60,16 +69,31 @@ void bind_manifest(py::module_& module) {
   py::class_<Manifest>(module, "Manifest", py::is_final(),
                        "All that a model carries besides its graph.")
       .def(py::init([](const std::optional<GivenRecipes>& recipes,
-                       const std::optional<Metadata>& session_options) {
+                       const std::optional<Metadata>& session_options, std::string head,
+                       std::vector<std::string> labels) {
              Manifest manifest;
+             manifest.head = std::move(head);
+             manifest.labels = std::move(labels);
              if (recipes) manifest.recipes = to_recipes(*recipes);
              if (session_options) manifest.session_options = *session_options;
              return manifest;
            }),
-           py::kw_only(), "recipes"_a = py::none(), "session_options"_a = py::none())
+           py::kw_only(), "recipes"_a = py::none(), "session_options"_a = py::none(), "head"_a = "",
+           "labels"_a = py::tuple())
       .def_property_readonly(
           "recipes", [](const Manifest& manifest) { return to_preprocessors(manifest.recipes); })
       .def_readonly("session_options", &Manifest::session_options)
+      .def_readonly("head", &Manifest::head)
+      .def_readonly("labels", &Manifest::labels)
+      .def_static(
+          "of", [](const Session& session) { return session.manifest(); }, "session"_a)
+      .def_static(
+          "carried_by",
+          [](const Metadata& metadata, const Outlines& inputs, const Outlines& outputs) {
+            return Manifest::carried_by(metadata, to_outlined(inputs), to_outlined(outputs));
+          },
+          "metadata"_a, "inputs"_a, "outputs"_a)
+      .def_static("without_makers_word", Manifest::without_makers_word, "metadata"_a)
       .def_static("from_metadata", Manifest::from_metadata, "metadata"_a)
       .def("to_metadata", &Manifest::to_metadata)
       .def_static("owns_key", Manifest::owns_key, "key"_a)

@@ -73,7 +73,7 @@ void bind_preprocess(py::module_& module) {
       module, "Preprocess", py::is_final(),
       "Turns frames into tensors in one pass: value = (pixel * scale - mean) / std.")
       .def(py::init([](std::optional<Int> width, std::optional<Int> height, Color color,
-                       Resize resize, Fit fit, std::optional<Int> short_side,
+                       Resize resize, Fit fit, Align align, std::optional<Int> short_side,
                        CropOffset crop_offset, const Doubles& pad, Border border, double scale,
                        const Doubles& mean, const Doubles& std, std::optional<Layout> layout,
                        const py::object& dtype, std::optional<double> quant_scale,
@@ -81,15 +81,15 @@ void bind_preprocess(py::module_& module) {
              const auto type = dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype));
              return make({width, height, color, resize, fit, short_side, crop_offset,
                           to_values(pad), border, scale, to_values(mean), to_values(std), layout,
-                          type, quant_scale, zero_point},
+                          type, quant_scale, zero_point, align},
                          {threads, isa});
            }),
            "width"_a = py::none(), "height"_a = py::none(), py::kw_only(), "color"_a = "rgb",
-           "resize"_a = "linear", "fit"_a = "stretch", "short_side"_a = py::none(),
-           "crop_offset"_a = "round", "pad"_a = 0.0, "border"_a = "pad", "scale"_a = 1.0,
-           "mean"_a = 0.0, "std"_a = 1.0, "layout"_a = py::none(), "dtype"_a = py::none(),
-           "quant_scale"_a = py::none(), "zero_point"_a = py::none(), "threads"_a = 1,
-           "isa"_a = py::none())
+           "resize"_a = "linear", "fit"_a = "stretch", "align"_a = "centre",
+           "short_side"_a = py::none(), "crop_offset"_a = "round", "pad"_a = 0.0,
+           "border"_a = "pad", "scale"_a = 1.0, "mean"_a = 0.0, "std"_a = 1.0,
+           "layout"_a = py::none(), "dtype"_a = py::none(), "quant_scale"_a = py::none(),
+           "zero_point"_a = py::none(), "threads"_a = 1, "isa"_a = py::none())
       .def_static(
           "parse",
           [](std::string_view text, Int threads, std::optional<Isa> isa) {
@@ -123,6 +123,7 @@ void bind_preprocess(py::module_& module) {
       .def_property_readonly("color", field<&Recipe::color>)
       .def_property_readonly("resize", field<&Recipe::resize>)
       .def_property_readonly("fit", field<&Recipe::fit>)
+      .def_property_readonly("align", field<&Recipe::align>)
       .def_property_readonly("short_side", field<&Recipe::short_side>)
       .def_property_readonly("crop_offset", field<&Recipe::crop_offset>)
       .def_property_readonly(

@@ -16,6 +16,7 @@ Resize: TypeAlias = Literal[
     "nearest", "linear", "area", "pillow-nearest", "pillow-bilinear", "pillow-bicubic"
 ]
 Fit: TypeAlias = Literal["stretch", "letterbox", "crop"]
+Align: TypeAlias = Literal["centre", "top-left"]
 CropOffset: TypeAlias = Literal["round", "floor"]
 Border: TypeAlias = Literal["pad", "edge"]
 Layout: TypeAlias = Literal["nchw", "nhwc"]

@@ -5,9 +5,11 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "edgert/api.h"
 #include "edgert/recipe.h"
+#include "edgert/tensor.h"
 
 namespace edgert {
 
@@ -19,10 +21,20 @@ struct EDGERT_API Manifest {
   // The ONNX Runtime configuration entries that the graph needs. A sidecar leaves them out, since a
   // compiled model does not run there.
   std::map<std::string, std::string> session_options;
+  std::string head;  // How to read the outputs, as one line. Empty if that is not stored.
+  std::vector<std::string> labels;  // Each class's name at its number, in UTF-8; "" for none.
+
+  // All that a model with these tensors carries: edgert's entries, and below them in authority what
+  // its maker's say (Ultralytics'). Throws as from_metadata() does.
+  static Manifest carried_by(const Metadata& metadata, const std::vector<TensorInfo>& inputs,
+                             const std::vector<TensorInfo>& outputs);
+  // `metadata` without the entries by which its maker says what the graph means, for a graph that
+  // no longer means it.
+  static Metadata without_makers_word(Metadata metadata);
 
   // Passes over other programs' entries. Throws ModelError for a newer format or an unknown key.
   static Manifest from_metadata(const Metadata& metadata);
-  // Throws InvalidInput for a recipe that is not valid.
+  // Throws InvalidInput for a recipe, a head or a label that is not valid.
   Metadata to_metadata() const;
   // Whether a key of a model's metadata is a manifest's, and not another program's.
   static bool owns_key(std::string_view key);

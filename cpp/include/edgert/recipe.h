@@ -20,10 +20,17 @@ EDGERT_NAMED_ENUM(Resize);
 
 enum class Fit {
   kStretch,
-  kLetterbox,  // Centred, with the odd pad pixel at the bottom or right.
+  kLetterbox,  // Keeps the whole picture and its shape, and pads the rest.
   kCrop,       // Resizes the short side, then keeps the centre.
 };
 EDGERT_NAMED_ENUM(Fit);
+
+// Where a letterbox puts the picture.
+enum class Align {
+  kCentre,  // Its size rounded, with the odd pad pixel at the bottom or right, as Ultralytics does.
+  kTopLeft,  // Its size rounded down, as YOLOX does.
+};
+EDGERT_NAMED_ENUM(Align);
 
 // Where a centre crop starts when the excess is odd.
 enum class CropOffset {
@@ -60,6 +67,7 @@ struct EDGERT_API Recipe {
   std::optional<double>
       quant_scale;  // Integer types store round(value / quant_scale) + zero_point.
   std::optional<int> zero_point;
+  Align align = Align::kCentre;  // For kLetterbox.
 
   // Reads one line of key=value words. Throws InvalidInput, naming the word at fault.
   static Recipe parse(std::string_view text);

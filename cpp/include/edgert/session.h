@@ -10,6 +10,7 @@
 
 #include "edgert/api.h"
 #include "edgert/backends.h"
+#include "edgert/manifest.h"
 #include "edgert/session_options.h"
 #include "edgert/tensor.h"
 
@@ -64,6 +65,8 @@ class EDGERT_API Session {
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;
   const std::map<std::string, std::string>& metadata() const;
+  // What the model carries, read anew by each call. Throws ModelError for a newer format.
+  Manifest manifest() const;
   // Unset if the runtime cannot tell.
   const std::optional<NodePlacement>& placement() const;
   // What worked but is probably not what was meant, for the caller to show. The log has them too.

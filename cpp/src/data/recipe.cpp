@@ -13,6 +13,7 @@ EDGERT_ENUM_NAMES(Color, "color", "rgb", "bgr", "gray")
 EDGERT_ENUM_NAMES(Resize, "resize", "nearest", "linear", "area", "pillow-nearest",
                   "pillow-bilinear", "pillow-bicubic")
 EDGERT_ENUM_NAMES(Fit, "fit", "stretch", "letterbox", "crop")
+EDGERT_ENUM_NAMES(Align, "align", "centre", "top-left")
 EDGERT_ENUM_NAMES(CropOffset, "crop_offset", "round", "floor")
 EDGERT_ENUM_NAMES(Border, "border", "pad", "edge")
 EDGERT_ENUM_NAMES(Layout, "layout", "nchw", "nhwc")
@@ -77,6 +78,8 @@ void Recipe::validate() const {
   check_side("short_side", short_side);
   require(fit == Fit::kCrop || (!short_side && crop_offset == CropOffset::kRound), "fit",
           name_of(fit), "crop to use short_side or crop_offset");
+  require(fit == Fit::kLetterbox || align == Align::kCentre, "fit", name_of(fit),
+          "letterbox to use align");
   check_length(*this, "pad", pad);
   check_length(*this, "mean", mean);
   check_length(*this, "std", std);

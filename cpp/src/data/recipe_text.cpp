@@ -22,6 +22,7 @@ void for_each_key(const Visit& visit) {
   visit("color", &Recipe::color);
   visit("resize", &Recipe::resize);
   visit("fit", &Recipe::fit);
+  visit("align", &Recipe::align);
   visit("short_side", &Recipe::short_side);
   visit("crop_offset", &Recipe::crop_offset);
   visit("pad", &Recipe::pad);

@@ -1,25 +1,27 @@
 #include "edgert/manifest.h"
 
+#include <utility>
+
 #include "base/text.h"
 #include "edgert/error.h"
+#include "manifest/formats.h"
+#include "manifest/literals.h"
 #include "manifest/metadata_keys.h"
+#include "manifest/ultralytics.h"
 
 namespace edgert {
 namespace {
 
 namespace keys = metadata_keys;
 
-constexpr std::string_view kMetadataFormat = "1";
-
 void check_metadata_format(const Metadata& metadata) {
   const auto found = metadata.find(std::string(keys::kFormat));
   if (found == metadata.end()) {
     throw ModelError(concat("the model has edgert metadata but no ", keys::kFormat, " entry"));
   }
-  if (found->second != kMetadataFormat) {
+  if (!formats::is_known(found->second)) {
     throw ModelError(concat("the model's ", keys::kFormat, " is ", in_quotes(found->second),
-                            ", but this release reads format ", kMetadataFormat,
-                            "; upgrade edgert"));
+                            ", but ", formats::kUpgrade));
   }
 }
 
@@ -28,6 +30,10 @@ void read_metadata_entry(const std::string& key, const std::string& value, Manif
     manifest.recipes.emplace(key.substr(keys::kRecipePrefix.size()), Recipe::parse(value));
   } else if (starts_with(key, keys::kSessionOptionPrefix)) {
     manifest.session_options.emplace(key.substr(keys::kSessionOptionPrefix.size()), value);
+  } else if (key == keys::kHead) {
+    manifest.head = value;
+  } else if (key == keys::kLabels) {
+    manifest.labels = literals::read_names(value);
   } else if (key != keys::kFormat) {
     throw ModelError(concat("the model's metadata has the unknown key ", in_quotes(key),
                             "; a newer edgert may have written it"));
@@ -35,6 +41,15 @@ void read_metadata_entry(const std::string& key, const std::string& value, Manif
 }
 
 }  // namespace
+
+Manifest Manifest::carried_by(const Metadata& metadata, const std::vector<TensorInfo>& inputs,
+                              const std::vector<TensorInfo>& outputs) {
+  return ultralytics::read(metadata, inputs, outputs).updated(from_metadata(metadata));
+}
+
+Metadata Manifest::without_makers_word(Metadata metadata) {
+  return ultralytics::silenced(std::move(metadata));
+}
 
 Manifest Manifest::from_metadata(const Metadata& metadata) {
   Manifest manifest;
@@ -52,13 +67,15 @@ Manifest Manifest::from_metadata(const Metadata& metadata) {
 
 Metadata Manifest::to_metadata() const {
   Metadata metadata;
-  metadata.emplace(keys::kFormat, kMetadataFormat);
+  metadata.emplace(keys::kFormat, formats::needed_by(*this));
   for (const auto& [input, recipe] : recipes) {
     recipe.validate();
     metadata.emplace(concat(keys::kRecipePrefix, input), recipe.text());
   }
   for (const auto& [option, value] : session_options)
     metadata.emplace(concat(keys::kSessionOptionPrefix, option), value);
+  if (!head.empty()) metadata.emplace(keys::kHead, head);
+  if (!labels.empty()) metadata.emplace(keys::kLabels, literals::write_names(labels));
   return metadata;
 }
 

@@ -8,6 +8,8 @@ namespace edgert::metadata_keys {
 
 inline constexpr std::string_view kCommonPrefix = "edgert.";
 inline constexpr std::string_view kFormat = "edgert.format";
+inline constexpr std::string_view kHead = "edgert.head";
+inline constexpr std::string_view kLabels = "edgert.labels";
 inline constexpr std::string_view kRecipePrefix = "edgert.preprocess.";
 inline constexpr std::string_view kSessionOptionPrefix = "edgert.session.";
 

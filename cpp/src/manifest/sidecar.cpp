@@ -1,5 +1,6 @@
 #include "edgert/sidecar.h"
 
+#include <algorithm>
 #include <fstream>
 
 #include "base/sha256.h"
@@ -25,12 +26,13 @@ std::string hash_of(const fs::path& model) {
   return sha256(file);
 }
 
+// No more than it takes to see that the file is too large.
 std::string read_small(const fs::path& path) {
-  constexpr std::size_t kLargest = 1 << 18;
   std::ifstream file = open_regular(path);
-  std::string text(kLargest + 1, '\0');
+  std::error_code ignored;
+  std::string text(std::min<std::uintmax_t>(fs::file_size(path, ignored), Sidecar::kLargest + 1),
+                   '\0');
   text.resize(file.read(text.data(), static_cast<std::streamsize>(text.size())).gcount());
-  if (text.size() > kLargest) throw InvalidInput("it is larger than the limit of 256 KiB");
   return text;
 }
 
@@ -39,7 +41,11 @@ std::string read_small(const fs::path& path) {
 fs::path sidecar_path(const fs::path& model) { return fs::path(model) += ".edgert"; }
 
 std::string sidecar_text(const fs::path& model, const std::vector<StoredModel>& models) {
-  return Sidecar{hash_of(model), models}.text();
+  try {
+    return Sidecar{hash_of(model), models}.text();
+  } catch (const InvalidInput& error) {
+    throw InvalidInput(concat("cannot write the sidecar: ", error.what()));
+  }
 }
 
 std::vector<StoredModel> read_sidecar(const fs::path& model) {

@@ -6,11 +6,12 @@
 
 #include "base/text.h"
 #include "edgert/error.h"
+#include "manifest/formats.h"
+#include "manifest/literals.h"
 
 namespace edgert {
 namespace {
 
-constexpr std::string_view kFormat = "1";
 constexpr std::string_view kNoId = "only";
 constexpr std::string_view kScalar = "scalar";
 constexpr std::string_view kLastLine = "end";  // A file cut off inside a recipe would still parse.
@@ -81,6 +82,29 @@ void add_recipe(std::istream& line, Recipes& recipes) {
     throw InvalidInput(concat("input ", in_quotes(name), " already has a recipe"));
 }
 
+void add_head(const std::string& line, Manifest& manifest) {
+  if (!manifest.head.empty()) throw InvalidInput("the model already has a head");
+  manifest.head = line;
+}
+
+void add_label(std::istream& line, std::vector<std::string>& labels) {
+  std::string word;
+  line >> word;
+  const auto number = parse_integer<std::size_t>(word);
+  if (!number) throw InvalidInput(concat(in_quotes(word), " is not a class's number"));
+  literals::put_name(labels, *number, literals::read_name(rest_of(line)));
+}
+
+// A class with no name needs a line only if it is the last, which gives the count.
+std::string label_lines(const std::vector<std::string>& labels) {
+  std::string text;
+  for (std::size_t number = 0; number < labels.size(); ++number) {
+    if (!labels[number].empty() || number + 1 == labels.size())
+      text += concat("label ", number, " ", literals::write_name(labels[number]), "\n");
+  }
+  return text;
+}
+
 void read_entry(const std::string& key, std::istream& line, Sidecar& sidecar) {
   const auto model = [&]() -> StoredModel& {
     if (sidecar.models.empty()) throw InvalidInput("a `model` line must come first");
@@ -96,6 +120,10 @@ void read_entry(const std::string& key, std::istream& line, Sidecar& sidecar) {
     add_tensor(line, model().outputs);
   } else if (key == "preprocess") {
     add_recipe(line, model().recipes);
+  } else if (key == "head") {
+    add_head(rest_of(line), model());
+  } else if (key == "label") {
+    add_label(line, model().labels);
   } else {
     throw InvalidInput(
         concat("the key ", in_quotes(key), " is unknown; a newer edgert may have written it"));
@@ -112,17 +140,19 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
-void check_format(const std::string& key, const std::string& value) {
+void check_format(const std::string& key, const std::string& value, std::size_t bytes) {
   if (key != "format") throw InvalidInput("a `format` line in UTF-8 must come first");
-  if (value != kFormat) {
-    throw InvalidInput(concat("the format is ", in_quotes(value),
-                              ", but this release reads format ", kFormat, "; upgrade edgert"));
-  }
+  if (!formats::is_known(value))
+    throw InvalidInput(concat("the format is ", in_quotes(value), ", but ", formats::kUpgrade));
+  constexpr std::size_t kLargestOfFirstFormat = 1 << 18;
+  if (value == formats::kFirst && bytes > kLargestOfFirstFormat)
+    throw InvalidInput("it is larger than format 1's limit of 256 KiB");
 }
 
 }  // namespace
 
 Sidecar Sidecar::parse(std::string_view text) {
+  if (text.size() > kLargest) throw InvalidInput("it is larger than the limit of 8 MiB");
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (starts_with(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   Sidecar sidecar;
@@ -138,7 +168,7 @@ Sidecar Sidecar::parse(std::string_view text) {
     try {
       if (ended) throw InvalidInput("nothing may follow the `end` line");
       ended = begun && key == kLastLine;
-      if (!begun) check_format(key, rest_of(line));
+      if (!begun) check_format(key, rest_of(line), text.size());
       if (begun && !ended) read_entry(key, line, sidecar);
       begun = true;
     } catch (const InvalidInput& error) {
@@ -152,14 +182,18 @@ Sidecar Sidecar::parse(std::string_view text) {
 }
 
 std::string Sidecar::text() const {
+  std::string_view format = formats::kFirst;
+  for (const StoredModel& model : models) format = std::max(format, formats::needed_by(model));
   std::string text =
       concat("# edgert's recipe and tensor names. Keep this file beside its model.\n", "format ",
-             kFormat, "\nsha256 ", sha256, "\n");
+             format, "\nsha256 ", sha256, "\n");
   for (const StoredModel& model : models) {
     text += concat("model ", model.id ? concat(*model.id) : kNoId, "\n",
                    tensor_lines("input", model.inputs), tensor_lines("output", model.outputs));
     for (const auto& [input, recipe] : model.recipes)
       text += concat("preprocess ", quoted_name(input), " ", recipe.text(), "\n");
+    if (!model.head.empty()) text += concat("head ", model.head, "\n");
+    text += label_lines(model.labels);
   }
   text += concat(kLastLine, "\n");
   parse(text);  // So that nothing is written that could not be read.

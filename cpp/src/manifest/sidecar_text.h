@@ -1,6 +1,7 @@
 // The sidecar's text. Users keep these files for years: docs/recipes.md says what may change.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,8 @@
 namespace edgert {
 
 struct Sidecar {
+  static constexpr std::size_t kLargest = 8 << 20;  // Bytes.
+
   std::string sha256;
   std::vector<StoredModel> models;
 

@@ -29,6 +29,11 @@ Span centred(double resized_length, int tensor_length, CropOffset offset) {
   return {resized, origin, std::max(origin, 0), std::min(origin + resized, tensor_length)};
 }
 
+Span from_start(double resized_length) {
+  const int resized = whole_pixels(resized_length);
+  return {resized, 0, 0, resized};
+}
+
 // Exact for square pixels, and for the ends and the middle of any axis.
 double rescaled(double position, int from, int to) {
   return from == to ? position : position * to / from;
@@ -43,8 +48,8 @@ Placement place(const Recipe& recipe, const Region& region) {
   double resized_height = height;
   if (recipe.fit == Fit::kLetterbox) {
     const double ratio = std::min(width / region.width, height / region.height);
-    resized_width = std::nearbyint(region.width * ratio);
-    resized_height = std::nearbyint(region.height * ratio);
+    resized_width = region.width * ratio;
+    resized_height = region.height * ratio;
   } else if (recipe.fit == Fit::kCrop) {
     // The long side is truncated, as torchvision does.
     const bool by_width = recipe.short_side ? region.width <= region.height
@@ -53,8 +58,13 @@ Placement place(const Recipe& recipe, const Region& region) {
     resized_width = by_width ? side : side * region.width / region.height;
     resized_height = by_width ? side * region.height / region.width : side;
   }
-  Placement placement{centred(resized_width, width, recipe.crop_offset),
-                      centred(resized_height, height, recipe.crop_offset)};
+  const auto span = [&](double resized, int side) {
+    // Truncated as YOLOX does it, even where the product falls just short of the whole side.
+    if (recipe.align == Align::kTopLeft) return from_start(resized);
+    if (recipe.fit == Fit::kLetterbox) resized = std::nearbyint(resized);
+    return centred(resized, side, recipe.crop_offset);
+  };
+  Placement placement{span(resized_width, width), span(resized_height, height)};
   if (region.mirror) {
     const Span x = placement.x;
     placement.x = {x.resized, width - x.origin - x.resized, width - x.end, width - x.begin};

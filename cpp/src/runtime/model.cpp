@@ -107,7 +107,7 @@ Model::Model(const std::filesystem::path& path, const ModelOptions& options,
     : Model(Session(path, session_options), options) {}
 
 Model::Model(const Session& session, const ModelOptions& options)
-    : impl_(std::make_shared<Impl>(session, options, recipes_from_metadata(session.metadata()))) {}
+    : impl_(std::make_shared<Impl>(session, options, session.manifest().recipes)) {}
 
 const Session& Model::session() const { return impl_->session; }
 const Preprocess& Model::preprocess() const { return impl_->preprocess; }

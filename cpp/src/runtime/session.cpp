@@ -172,6 +172,7 @@ bool Session::emulated() const { return impl_->info.emulated; }
 const std::vector<TensorInfo>& Session::inputs() const { return impl_->info.inputs; }
 const std::vector<TensorInfo>& Session::outputs() const { return impl_->info.outputs; }
 const std::map<std::string, std::string>& Session::metadata() const { return impl_->info.metadata; }
+Manifest Session::manifest() const { return Manifest::carried_by(metadata(), inputs(), outputs()); }
 const std::optional<NodePlacement>& Session::placement() const { return impl_->info.placement; }
 const std::vector<std::string>& Session::warnings() const { return impl_->info.warnings; }
 int Session::overlap() const { return impl_->info.overlap; }

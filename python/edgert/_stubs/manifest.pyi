@@ -1,9 +1,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict, final
+from typing import TypeAlias, TypedDict, final
 
 from edgert._stubs.frames import _Path
 from edgert._stubs.preprocess import Preprocess
+from edgert._stubs.sessions import Session
+
+_Outline: TypeAlias = tuple[str, str, Sequence[int]]  # Name, type and shape. -1 is free.
 
 @final
 class Manifest:
@@ -14,6 +17,8 @@ class Manifest:
         *,
         recipes: Mapping[str, Preprocess | str] | None = None,
         session_options: Mapping[str, str] | None = None,
+        head: str = "",
+        labels: Sequence[str] = (),
     ) -> None:
         """`recipes` go by input name. One that cannot be read raises InvalidInput."""
     @property
@@ -22,6 +27,23 @@ class Manifest:
     @property
     def session_options(self) -> dict[str, str]:
         """The ONNX Runtime configuration entries that the graph needs. A sidecar has none."""
+    @property
+    def head(self) -> str:
+        """How to read the outputs, as one line. Empty if that is not stored."""
+    @property
+    def labels(self) -> list[str]:
+        """Each class's name at its number, with "" for none."""
+    @staticmethod
+    def of(session: Session) -> Manifest:
+        """What an open model carries, as `carried_by` gives it."""
+    @staticmethod
+    def carried_by(
+        metadata: Mapping[str, str], inputs: Sequence[_Outline], outputs: Sequence[_Outline]
+    ) -> Manifest:
+        """edgert's entries, and below them in authority what the model's maker says."""
+    @staticmethod
+    def without_makers_word(metadata: Mapping[str, str]) -> dict[str, str]:
+        """Without the entries by which the maker says what the graph means."""
     @staticmethod
     def from_metadata(metadata: Mapping[str, str]) -> Manifest:
         """Passes over other programs' entries. A newer format or unknown key is a ModelError."""

@@ -7,7 +7,7 @@ from PIL.Image import Image
 
 from edgert._stubs.frames import _Picture
 from edgert._stubs.geometry import Region, Transform
-from edgert.options import Border, Color, CropOffset, Fit, Isa, Layout, RecipeDType, Resize
+from edgert.options import Align, Border, Color, CropOffset, Fit, Isa, Layout, RecipeDType, Resize
 
 _PerChannel: TypeAlias = float | Sequence[float] | NDArray[Any]
 
@@ -46,6 +46,7 @@ class Preprocess:
         color: Color = "rgb",
         resize: Resize = "linear",
         fit: Fit = "stretch",
+        align: Align = "centre",
         short_side: int | None = None,
         crop_offset: CropOffset = "round",
         pad: _PerChannel = 0.0,
@@ -110,7 +111,10 @@ class Preprocess:
         """The filter: OpenCV's, or Pillow's, which torchvision and timm use."""
     @property
     def fit(self) -> Fit:
-        """For a frame of another shape: stretch it, centre it in padding, or keep its centre."""
+        """For a frame of another shape: stretch it, pad it, or keep its centre."""
+    @property
+    def align(self) -> Align:
+        """Where a letterbox puts the picture. At the top left its size is rounded down."""
     @property
     def short_side(self) -> int | None:
         """What the short side is resized to before a crop, in pixels. None covers the tensor."""

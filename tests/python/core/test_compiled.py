@@ -58,7 +58,7 @@ def test_a_link_finds_it_and_a_model_pickles(compiled):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda text: text.replace("format 1", "format 2"), "upgrade edgert"),
+        (lambda text: text.replace("format 1", "format 3"), "upgrade edgert"),
         (lambda text: text.replace("sha256 ", "sha256 0"), "written for another file"),
         (lambda text: text[:-14], "line 7|cut off"),
         (lambda text: text[:-4], "cut off"),

@@ -212,6 +212,7 @@ def test_a_frame_goes_straight_into_the_npus_layout(
         ("KL630", (1, 3, 8, 13), "radix=7", "color=rgb scale=1/128 mean=1"),
         ("KL720", (1, 1, 8, 14), "layout=3 radix=7", "color=gray scale=1/256"),
         ("KL730", (1, 3, 8, 13), "layout=14 radix=8", RECIPE),
+        ("KL520", (1, 3, 32, 8), "radix=8", f"{RECIPE} fit=letterbox align=top-left pad=114"),
     ],
 )
 def test_the_dongle_preprocesses_where_it_equals_the_recipe(

@@ -116,7 +116,7 @@ def test_a_recipe_that_does_not_fit_is_refused(tmp_path, shape, dtype, recipe, m
     ("metadata", "message"),
     [
         ({}, "carries no recipe"),
-        ({"edgert.format": "2", "edgert.preprocess.input": ""}, "'2'.*upgrade edgert"),
+        ({"edgert.format": "3", "edgert.preprocess.input": ""}, "'3'.*upgrade edgert"),
         ({"edgert.preprocess.input": ""}, "no edgert.format"),
         ({"edgert.format": "1", "edgert.gamma": "2"}, "unknown key 'edgert.gamma'"),
         ({"edgert.format": "1", "edgert.preprocess.input": "gamma=2"}, "unknown key 'gamma'"),

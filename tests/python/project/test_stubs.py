@@ -28,6 +28,7 @@ CALLS = {
     "Color": lambda name: Preprocess(color=name),
     "Resize": lambda name: Preprocess(resize=name),
     "Fit": lambda name: Preprocess(fit=name),
+    "Align": lambda name: Preprocess(fit="letterbox", align=name),
     "CropOffset": lambda name: Preprocess(crop_offset=name),
     "Border": lambda name: Preprocess(border=name),
     "Layout": lambda name: Preprocess(layout=name),

@@ -20,7 +20,8 @@ _DEFAULT_MARGIN_DB = 15
 _MOST_OFFSET_DB = 15  # An output that hardly varies cannot be held to its variation.
 # What a recipe does to a picture. Its type and layout differ between devices by design.
 _RECIPE_FIELDS = (
-    "width", "height", "color", "resize", "fit", "short_side", "pad", "scale", "mean", "std",
+    "width", "height", "color", "resize", "fit", "align", "short_side", "pad", "scale", "mean",
+    "std",
 )  # fmt: skip
 
 

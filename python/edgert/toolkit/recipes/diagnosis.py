@@ -19,7 +19,8 @@ from edgert.toolkit.recipes.fit import (
 )
 
 _YUV_FORMATS = ("nv12", "nv21", "i420", "i422", "i444", "yuyv", "uyvy")
-_GEOMETRY = ("width", "height", "color", "resize", "fit", "short_side", "crop_offset", "pad")
+_FIT = ("fit", "align", "short_side", "crop_offset", "pad")
+_GEOMETRY = ("width", "height", "color", "resize", *_FIT)
 _NORMALISATION = ("scale", "mean", "std")
 _FRAME_TAGS = ("range", "matrix")
 _CAUSES = {
@@ -27,7 +28,7 @@ _CAUSES = {
     "layout": ("layout",),
     "channel order": ("color",),
     "filter": ("resize",),
-    "fit": ("fit", "short_side", "crop_offset", "pad"),
+    "fit": _FIT,
     "scale": ("scale",),
     "mean and std": ("mean", "std"),
     "YUV range": ("range",),
@@ -127,9 +128,10 @@ class _Search:
         colors = ("gray",) if setting["color"] == "gray" else ("rgb", "bgr")
         sides = (setting["width"], setting["height"])
         fits: list[Keywords] = [{"fit": fit} for fit in ("stretch", "letterbox", "crop")]
+        fits.append({"fit": "letterbox", "align": "top-left"})
         for side, offset in product(range(min(sides), max(sides) * 3 // 2), ("round", "floor")):
             fits.append({"fit": "crop", "short_side": side, "crop_offset": offset})
-        plain = {"short_side": None, "crop_offset": "round"}
+        plain = {"align": "centre", "short_side": None, "crop_offset": "round"}
         # One filter's half-pixel shift can pass for a slightly different crop, so several stay in.
         ranked = self._rank(setting | plain | fit for fit in fits)[:6]
         setting = self._rank(

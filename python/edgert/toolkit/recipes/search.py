@@ -181,20 +181,25 @@ def _likely_fits(
         f"a {size[0]}x{size[1]} picture becomes {across.length:.0f}x{down.length:.0f}, with its "
         f"corner at ({round(across.start)}, {round(down.start)}) of the {width}x{height} tensor"
     )
-    if not (
-        near(across.start + across.length / 2, width / 2)
-        and near(down.start + down.length / 2, height / 2)
-    ):
-        raise _unmatched("fit", f"it is not centred: {described}")
+    is_centred = near(across.start + across.length / 2, width / 2) and near(
+        down.start + down.length / 2, height / 2
+    )
+    is_whole_at_top_left = all(
+        near(extent.start, 0) and (extent.length < side or near(extent.length, side))
+        for extent, side in ((across, width), (down, height))
+    )
+    if not (is_centred or is_whole_at_top_left):
+        raise _unmatched("fit", f"it is not centred, nor a letterbox at the top left: {described}")
     if near(across.length, width) and near(down.length, height):
         yield {"fit": "stretch"}
     elif not near(across.length, down.length * size[0] / size[1]):
         raise _unmatched("fit", f"it stretches and then crops or pads: {described}")
     if near(across.length, width) or near(down.length, height):
         sliver = np.full((size[1], max(size[1] * width // height // 4, 1), 3), 128, np.uint8)
-        pad = probe.levels(sliver)[:, 0, 0].round(2)
+        pad = probe.levels(sliver)[:, -1, -1].round(2)
         if pad.min() >= 0 and pad.max() <= 255:
             yield {"fit": "letterbox", "pad": pad}
+            yield {"fit": "letterbox", "align": "top-left", "pad": pad}
         elif across.length < width - 2 or down.length < height - 2:
             raise _unmatched("padding", f"it stands for the levels {pad.tolist()}, outside 0-255")
     nearest = round(down.length)

@@ -58,6 +58,15 @@ def test_behind_aipp_the_device_gets_plain_pixels(toolchains, acl, tmp_path):
         edgert.attach(path, preprocess=RECIPE)  # It would normalise twice.
 
 
+def test_behind_aipp_a_letterbox_stays_at_the_top_left(toolchains, acl, tmp_path):
+    path, geometry = tmp_path / "m.om", "width=32 height=32 fit=letterbox align=top-left pad=114"
+    source = echo(tmp_path / "m.onnx", recipe=f"{geometry} scale=1/255")
+    edgert.compile(source, path, target="ascend310p3", aipp=True)
+    wide = picture(1).resize((50, 20))
+    pixels = edgert.Preprocess.parse(f"{geometry} layout=nhwc dtype=uint8")(wide)
+    assert np.array_equal(edgert.Model(path)(wide)["echo"], pixels)
+
+
 @pytest.mark.parametrize("chip", ["KL520", "KL630", "KL720", "KL730"])
 def test_a_nef_runs_as_its_source_does(toolchains, plus, pictures, tmp_path, chip):
     plus.reset(f"dongles={chip}:flash")

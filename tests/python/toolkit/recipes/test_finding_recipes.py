@@ -70,18 +70,28 @@ def test_hugging_face_processors(torchvision):
     assert worst(clip(image)[0], np.asarray(processor(image)["pixel_values"][0])) < 0.035
 
 
-def letterbox(image, centred=True):
+def letterbox(image, place=0.5, whole=round):
     bgr = np.asarray(image)[..., ::-1]
     ratio = min(320 / image.width, 256 / image.height)
-    small = cv2.resize(bgr, (round(image.width * ratio), round(image.height * ratio)))
+    small = cv2.resize(bgr, (whole(image.width * ratio), whole(image.height * ratio)))
     extra_y, extra_x = 256 - small.shape[0], 320 - small.shape[1]
-    top, left = (extra_y // 2, extra_x // 2) if centred else (0, 0)
+    top, left = int(extra_y * place), int(extra_x * place)
     return cv2.copyMakeBorder(small, top, extra_y - top, left, extra_x - left, 0, value=(114,) * 3)
 
 
 def test_opencv_code():
     assert Preprocess.from_transform(letterbox) == Preprocess(
         320, 256, color="bgr", fit="letterbox", pad=114, layout="nhwc", dtype="uint8"
+    )
+    assert Preprocess.from_transform(lambda image: letterbox(image, 0, int)) == Preprocess(
+        320,
+        256,
+        color="bgr",
+        fit="letterbox",
+        align="top-left",
+        pad=114,
+        layout="nhwc",
+        dtype="uint8",
     )
     found = Preprocess.from_transform(
         lambda image: cv2.dnn.blobFromImage(
@@ -114,7 +124,8 @@ def small(image):
         (lambda image: small(image.convert("L").convert("RGB")), "colour conversion"),
         (lambda image: small(ImageOps.mirror(image)), "geometry: it flips"),
         (lambda image: small(image.transpose(Image.Transpose.TRANSPOSE)), "geometry: it turns"),
-        (lambda image: letterbox(image, centred=False), "fit: it is not centred"),
+        (lambda image: letterbox(image, place=1), "fit: it is not centred"),
+        (lambda image: letterbox(image, place=0), "rounding"),
         (lambda image: small(image)[8:-8, 8:-8], "fit: it stretches and then crops"),
         (lambda image: image.resize((64, 64), Image.Resampling.LANCZOS), "filter"),
         (
@@ -158,6 +169,7 @@ BASE = {"width": 96, "height": 96, **IMAGENET}
         ({"mean": 0.5, "std": 0.5}, ("mean and std",)),
         ({"layout": "nhwc"}, ("layout",)),
         ({"width": 64}, ("size",)),
+        ({"fit": "letterbox", "align": "top-left", "pad": 114}, ("fit",)),
         (
             {
                 "color": "bgr",

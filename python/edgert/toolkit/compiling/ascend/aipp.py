@@ -45,6 +45,7 @@ def split(recipe: Preprocess, index: int, *, sized: bool) -> tuple[str, Preproce
         color=recipe.color,
         resize=recipe.resize,
         fit=recipe.fit,
+        align=recipe.align,
         short_side=recipe.short_side,
         crop_offset=recipe.crop_offset,
         pad=recipe.pad,

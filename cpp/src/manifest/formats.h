@@ -1,0 +1,25 @@
+// The format numbers that ONNX metadata and the sidecar share.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "edgert/manifest.h"
+
+namespace edgert::formats {
+
+inline constexpr std::string_view kFirst = "1";
+inline constexpr std::string_view kSecond = "2";  // Adds the head, the labels and `align`.
+inline constexpr std::string_view kUpgrade = "this release reads formats 1 and 2; upgrade edgert";
+
+inline bool is_known(std::string_view format) { return format == kFirst || format == kSecond; }
+
+// The lowest that holds `manifest`, so that older releases open all that they can understand.
+inline std::string_view needed_by(const Manifest& manifest) {
+  const bool aligns =
+      std::any_of(manifest.recipes.begin(), manifest.recipes.end(),
+                  [](const auto& entry) { return entry.second.align != Align::kCentre; });
+  return aligns || !manifest.head.empty() || !manifest.labels.empty() ? kSecond : kFirst;
+}
+
+}  // namespace edgert::formats
