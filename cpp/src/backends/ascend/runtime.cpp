@@ -116,7 +116,7 @@ void Runtime::initialise() {
   }
   forget_failure();
   ours_ = code == 0;
-  process_ = ForkDetector();
+  process_ = Process{ForkDetector()};
 }
 
 void Runtime::finalise_all() noexcept {
@@ -126,12 +126,12 @@ void Runtime::finalise_all() noexcept {
     const int code = runtime->ours_ ? runtime->aclFinalize.call() : 0;
     if (code != 0 && code != kRepeatFinalize)
       write_log(LogLevel::kWarning, concat("aclFinalize failed with ", code));
-    runtime->process_ = std::nullopt;
+    runtime->process_ = Process{};
   }
 }
 
 bool Runtime::forked() const {
-  const std::optional<ForkDetector> process = process_.load();
+  const Process process = process_.load();
   return process && process->forked();
 }
 

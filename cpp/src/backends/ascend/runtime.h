@@ -66,7 +66,9 @@ class Runtime : public Api {
 
   std::string path_;
   // The process that initialised it. Unset before that, and once it is finalised.
-  std::atomic<std::optional<ForkDetector>> process_{std::nullopt};
+  // Aligned to its size, or Clang would need libatomic.
+  struct alignas(8) Process : std::optional<ForkDetector> {};
+  std::atomic<Process> process_{Process{}};
   bool ours_ = false;
 };
 
