@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from fractions import Fraction
 from typing import Any, cast
@@ -43,12 +44,16 @@ class Clock:
         rate = next((rate for rate in rates if rate and rate < _FASTEST_RATE), None)
         self.fps = float(rate) if rate else None
         self.has_times = self._trusts_times or rate is not None
-        self._tick = track.time_base or _USUAL_STEP
-        self._usual_step = 1 / rate if rate else _USUAL_STEP
+        tick, step = track.time_base or _USUAL_STEP, 1 / rate if rate else _USUAL_STEP
+        start = _start_of(container)
+        # Times are whole numbers of a unit that divides all of these: exact, and quick.
+        lengths = tick, step, start or tick, _LEAST_STEP
+        self._second = second = math.lcm(*(length.denominator for length in lengths))
+        self._tick, self._usual_step = int(tick * second), int(step * second)
         self._in_decode_order = self._lacks_pts = format.name in _DECODE_ORDER_FORMATS
         self._packet_times: deque[int] = deque(maxlen=64)  # Of those still in the decoder.
         self._packets_rise = True
-        self._timeline = _Timeline(_start_of(container), jumps_ahead=may_jump(format))
+        self._timeline = _Timeline(start, second, jumps_ahead=may_jump(format))
         self._pts: int | None = None  # Of the picture before.
 
     def follow(self, packet: av.Packet[Any]) -> None:
@@ -71,7 +76,8 @@ class Clock:
         # The packet of an interlaced picture may be one field of it.
         known = picture.duration and not picture.interlaced_frame
         lasts = picture.duration * self._tick if known else self._usual_step
-        return float(self._timeline.place(None if ticks is None else ticks * self._tick, lasts))
+        time = self._timeline.place(None if ticks is None else ticks * self._tick, lasts)
+        return time / self._second
 
     def _stated_ticks(self, picture: av.VideoFrame) -> int | None:
         pts, waiting = picture.pts, self._packet_times
@@ -90,18 +96,21 @@ class Clock:
 class _Timeline:
     """Lays pictures end to end wherever their own times are missing, stand still or jump."""
 
-    def __init__(self, start: Fraction | None, *, jumps_ahead: bool) -> None:
-        """Without `start`, the first picture is at 0. Without `jumps_ahead`, a step forward of any
+    def __init__(self, start: Fraction | None, second: int, *, jumps_ahead: bool) -> None:
+        """`start` is in seconds, and all else in units of which `second` make one.
+
+        Without `start`, the first picture is at 0. Without `jumps_ahead`, a step forward of any
         length is a pause in the recording.
         """
-        self._jumps_ahead = jumps_ahead
-        self._shift = self._shift_before = -(start or Fraction(0))
+        self._jump_ahead = _JUMP_AHEAD * second if jumps_ahead else None
+        self._jump_back, self._least_step = int(_JUMP_BACK * second), int(_LEAST_STEP * second)
+        self._shift = self._shift_before = -int((start or 0) * second)
         self._knows_start = start is not None
-        self._earliest = self._due = Fraction(0)  # For the next picture.
-        self._stated: Fraction | None = None
+        self._earliest = self._due = 0  # For the next picture.
+        self._stated: int | None = None
         self._just_jumped = False
 
-    def place(self, stated: Fraction | None, lasts: Fraction) -> Fraction:
+    def place(self, stated: int | None, lasts: int) -> int:
         time = self._due
         if stated is not None and stated != self._stated:
             jumped = self._has_jumped(stated)
@@ -111,15 +120,15 @@ class _Timeline:
                 self._shift = self._shift_before  # The jump was one stray time.
             time = max(stated + self._shift, self._earliest)
             self._stated, self._just_jumped = stated, jumped
-        self._earliest, self._due = time + min(lasts, _LEAST_STEP), time + lasts
+        self._earliest, self._due = time + min(lasts, self._least_step), time + lasts
         return time
 
-    def _has_jumped(self, stated: Fraction) -> bool:
-        if self._jumps_ahead and stated + self._shift > self._due + _JUMP_AHEAD:
+    def _has_jumped(self, stated: int) -> bool:
+        if self._jump_ahead and stated + self._shift > self._due + self._jump_ahead:
             return True
         if self._stated is None:
             return stated + self._shift < 0 or not self._knows_start
-        return stated < self._stated - _JUMP_BACK
+        return stated < self._stated - self._jump_back
 
 
 def _start_of(container: av.container.InputContainer) -> Fraction | None:

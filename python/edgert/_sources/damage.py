@@ -8,7 +8,7 @@ from typing import Any
 import av
 
 from edgert._sources.clock import is_bare, may_jump
-from edgert._sources.endings import ends_early, is_padded
+from edgert._sources.endings import ends_early, has_unread_video, is_padded
 
 # Their packets come in the file's order, with a few bytes between one and the next.
 _DENSE_FORMATS = ("matroska,webm", "flv")
@@ -24,6 +24,7 @@ class Damage:
         self.count = track.frames if 0 < track.frames < _UNKNOWN_COUNT else None  # As declared.
         self._file = file
         self._format = container.format.name
+        self._stream_ids = {stream.id for stream in container.streams}
         # Where no header declares a length, FFmpeg works one out from what is there.
         declares_length = not (
             is_bare(container.format)
@@ -56,9 +57,9 @@ class Damage:
 
     def follow(self, packet: av.Packet[Any], *, is_video: bool) -> None:
         """Takes each packet of the file."""
-        if packet.pts is not None and packet.time_base:
-            end = (packet.pts + (packet.duration or 0)) * packet.time_base
-            self._reached = max(self._reached, float(end))
+        if packet.pts is not None and (tick := packet.time_base):
+            end = (packet.pts + (packet.duration or 0)) * float(tick)
+            self._reached = max(self._reached, end)
         if packet.pos is not None and packet.pos >= self._last_packet.start:
             self._last_packet = range(packet.pos, packet.pos + packet.size)
         if self._is_dense:
@@ -80,6 +81,10 @@ class Damage:
                 return f"it ends at {self._reached:.2f} s of {self._promised:.2f} s"
         if self._ends_in_mid_packet:
             return "its last packet is incomplete"
+        if self._format == "mpegts" and has_unread_video(
+            self._file, self._last_packet, self._stream_ids
+        ):
+            return "it goes on with another programme, as where two recorders' files were joined"
         if ends_early(self._file, self._format, self._last_packet):
             return "its end is missing"
         return self._noted

@@ -24,6 +24,8 @@ _FLV_TAGS = (8, 9, 18)
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _ASF_PACKET = b"\x82\0\0"
 _TS_SYNC, _TS_PACKET = b"\x47", 188
+_TS_UNIT_START = re.compile(rb"\x47(?=([\x40-\x5f].)(.)(.))", re.DOTALL)
+_VIDEO_UNIT = re.compile(rb"\0\0\x01[\xe0-\xef]")
 _MXF_KEY = b"\x06\x0e\x2b\x34"
 _CLOSING_BOUNDARY = re.compile(rb"\s*(--\S*\s*)?\0*")
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8\xff", b"\xff\xda", b"\xff\xd9"
@@ -52,6 +54,18 @@ def is_padded(file: io.BufferedReader, last_packet: range) -> bool:
     if not file.read(_LARGEST_INDEX).endswith(bytes(16)):
         return False
     return not any(block.strip(b"\0") for block in iter(lambda: file.read(1 << 20), b""))
+
+
+def has_unread_video(file: io.BufferedReader, last_packet: range, read: set[int]) -> bool:
+    """Whether MPEG-TS goes on with pictures. `read` has the packet numbers of its known streams."""
+    file.seek(last_packet.start)
+    for block in iter(lambda: file.read(1 << 20), b""):
+        for header in _TS_UNIT_START.finditer(block):
+            number, has_adaptation = int.from_bytes(header[1], "big") & 0x1FFF, header[2][0] & 0x20
+            payload = header.start() + 4 + (header[3][0] + 1 if has_adaptation else 0)
+            if number not in read and _VIDEO_UNIT.match(block, payload):
+                return True
+    return False
 
 
 def _mp4(file: _File) -> bool:

@@ -93,6 +93,22 @@ def test_joined_streams_run_on_across_jumps_of_the_clock(ffmpeg, path, format, s
     assert_steady(path, 90, 10)
 
 
+def test_a_joined_stream_under_another_packet_number_is_a_second_track(ffmpeg, path, caplog):
+    parts = (encoded(ffmpeg, "h264", "mpegts", "-mpegts_start_pid", pid) for pid in (256, 512))
+    path.write_bytes(b"".join(parts))
+    assert_steady(path, 30, 10)
+    assert "has 2 video tracks" in caplog.text
+
+
+def test_another_programme_that_begins_late_is_not_passed_over(ffmpeg, path):
+    other = ("-mpegts_start_pid", 512, "-mpegts_pmt_start_pid", 4200)
+    path.write_bytes(
+        encoded(ffmpeg, "h264", "mpegts", frames=300) + encoded(ffmpeg, "h264", "mpegts", *other)
+    )
+    with pytest.raises(edgert.InvalidInput, match=r"another programme.* 300 frames were read"):
+        times_in(path)
+
+
 def test_an_edit_list_leaves_out_what_ffmpeg_does(ffmpeg, path, tmp_path):
     path.write_bytes(encoded(ffmpeg, "h264", "matroska"))
     ffmpeg("-ss", 1.2, "-i", path, "-c", "copy", trimmed := tmp_path / "v.mp4")
