@@ -1,18 +1,15 @@
 #include "byte_stream.h"
 
+#include "upstream.h"
+
 namespace edgert::gstreamer {
 
 bool ByteStream::arrives_at(GstPad* pad, const GstSegment& segment) {
   if (segment.format != GST_FORMAT_BYTES) return false;
   // appsrc and multifilesrc count in bytes too, but each of their buffers is one frame.
-  GstQuery* query = gst_query_new_uri();
-  gchar* uri = nullptr;
-  if (gst_pad_peer_query(pad, query) != 0) gst_query_parse_uri(query, &uri);
-  const bool plain = uri != nullptr && (gst_uri_has_protocol(uri, "file") != 0 ||
-                                        gst_uri_has_protocol(uri, "fd") != 0);
-  g_free(uri);
-  gst_query_unref(query);
-  return plain;
+  const Text uri = source_uri(pad);
+  return uri && (gst_uri_has_protocol(uri.get(), "file") != 0 ||
+                 gst_uri_has_protocol(uri.get(), "fd") != 0);
 }
 
 ByteStream::Buffer ByteStream::next(const GstVideoInfo& info) {

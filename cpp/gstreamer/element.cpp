@@ -25,6 +25,7 @@ struct Run {
   Tags stated;  // By the stream.
   GstVideoInfo info{};
   std::optional<ByteStream> bytes;  // Unset while each buffer is a frame.
+  double due = 0;                   // The next frame's time, by the caps' rate.
 
   Tags tags() const { return stated.overridden_by(chosen); }
 };
@@ -106,7 +107,7 @@ gboolean stop(GstBaseTransform* element) {
 
 gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps* /*same*/) {
   Run& run = state_of(element).run;
-  run.stated.read_colors(caps);
+  run.stated.read_colors(element->sinkpad, caps);
   return gst_video_info_from_caps(&run.info, caps);
 }
 
@@ -145,18 +146,25 @@ std::optional<double> stream_time(const GstSegment& segment, GstClockTime pts) {
   return sign * static_cast<double>(time) / GST_SECOND;
 }
 
-bool submit_chunk(Run& run, Runner& runner, GstBuffer* chunk) {
-  const bool timed = run.info.fps_n > 0;
-  if (!timed && run.needs_times) {
-    throw InvalidInput(
-        "the monitor needs the time of each frame, but raw bytes have none: "
-        "give their rate in the caps, such as framerate=30/1");
+// A recording's frame that has no time follows the one before, by the caps' rate.
+std::optional<double> recorded_time(Run& run, std::optional<double> stated) {
+  if (run.info.fps_n > 0) {
+    const double time = stated.value_or(run.due);
+    run.due = time + static_cast<double>(run.info.fps_d) / run.info.fps_n;
+    return time;
   }
+  if (stated || !run.needs_times) return stated;
+  throw InvalidInput(
+      "the task needs the time of each frame, but these buffers have none: give their rate in the "
+      "caps, such as framerate=30/1, or set is-live=true on a camera's source");
+}
+
+bool submit_chunk(Run& run, Runner& runner, GstBuffer* chunk) {
   run.bytes->add(chunk);
   while (const ByteStream::Buffer frame = run.bytes->next(run.info)) {
     std::optional<double> time;
-    if (timed) time = static_cast<double>(GST_BUFFER_PTS(frame.get())) / GST_SECOND;
-    if (!runner.submit(frame.get(), run.info, run.tags(), time)) return false;
+    if (run.info.fps_n > 0) time = static_cast<double>(GST_BUFFER_PTS(frame.get())) / GST_SECOND;
+    if (!runner.submit(frame.get(), run.info, run.tags(), recorded_time(run, time))) return false;
   }
   return true;
 }
@@ -174,8 +182,9 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
       state.runner = std::move(runner);
     }
     if (run.bytes) return submit_chunk(run, *state.runner, buffer);
+    const std::optional<double> time = stream_time(element->segment, GST_BUFFER_PTS(buffer));
     return state.runner->submit(buffer, run.info, run.tags(),
-                                stream_time(element->segment, GST_BUFFER_PTS(buffer)));
+                                state.live ? time : recorded_time(run, time));
   });
   return submitted ? GST_FLOW_OK : GST_FLOW_ERROR;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/text.h"
+#include "upstream.h"
 
 namespace edgert::gstreamer {
 namespace {
@@ -47,11 +48,8 @@ std::optional<Enum> unless_auto(const std::string& name) {
 
 }  // namespace
 
-// Not from a GstVideoInfo, which puts its own defaults in place of a colorimetry with any gap.
-void Tags::read_colors(const GstCaps* caps) {
-  GstVideoColorimetry color{};
-  if (const gchar* text = gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry"))
-    gst_video_colorimetry_from_string(&color, text);
+void Tags::read_colors(GstPad* sink, const GstCaps* caps) {
+  const GstVideoColorimetry color = colors_arriving_at(sink, caps);
   matrix = matrix_of(color);
   range = range_of(color);
 }

@@ -22,7 +22,7 @@ struct Tags {
   std::optional<Orientation> orientation;
 
   // Replaces those that the caps or the list can hold.
-  void read_colors(const GstCaps* caps);
+  void read_colors(GstPad* sink, const GstCaps* caps);
   void read_orientation(const GstTagList* list);
 
   Tags overridden_by(const Tags& chosen) const;

@@ -44,14 +44,17 @@ def launch(environment, pytestconfig):
     def run(source, properties, sink="fakesink", fails=False):
         words = re.findall(r'(?:"[^"]*"|\S)+', f"{source} ! edgertinfer {properties} ! {sink}")
         require(*filter(str.isalnum, words))  # The pipeline's elements.
+        # gst-launch waits for ever after an error that comes before its main loop has begun.
+        interrupt = ["timeout", "--preserve-status", "--signal=INT", "15"] if fails else []
         done = subprocess.run(
-            ["gst-launch-1.0", "--no-fault", "-m", *words],
+            [*interrupt, "gst-launch-1.0", "--no-fault", "-m", *words],
             env=environment,
             capture_output=True,
             text=True,
             timeout=TIMEOUT,
         )
         assert done.returncode >= 0 and (done.returncode != 0) == fails, done.stderr
+        assert not fails or "ERROR" in done.stderr or "WARNING: erroneous" in done.stderr
         return Bus(done.stdout + done.stderr)
 
     return run

@@ -67,3 +67,13 @@ def test_the_monitor_asks_for_the_rate_of_raw_bytes(launch, face_models, tmp_pat
     (tmp_path / "raw").write_bytes(bytes(21600))
     source = f"filesrc location={tmp_path}/raw ! {CAPS},framerate=0/1"
     assert "framerate=30/1" in launch(source, f"task=dms model={face_models}", fails=True).text
+
+
+def test_buffers_without_times_follow_the_rate_in_the_caps(launch, mirror, face_models, tmp_path):
+    for i in range(3):
+        (tmp_path / f"{i}.raw").write_bytes(bytes(21600))
+    source = f"multifilesrc location={tmp_path}/%d.raw caps={CAPS}"
+    bus = launch(f"{source},framerate=8/1", f"model={mirror}")
+    assert [result["timestamp"] for result in bus.results] == [0, 0.125, 0.25]
+    refused = launch(source, f"task=dms model={face_models}", fails=True)
+    assert "framerate=30/1" in refused.text

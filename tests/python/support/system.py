@@ -18,11 +18,14 @@ INSTALLED = ROOT / "build" / "package"  # What tests/package/check has installed
 SYSTEM_PYTHON = "/usr/bin/python3"  # Debian's GStreamer bindings are for its own Python.
 
 _ELEMENTS = {
-    "libgstreamer1.0-0": "concat fakesink filesink filesrc",
-    "gstreamer1.0-plugins-base": "appsrc audiotestsrc decodebin rawvideoparse videotestsrc",
+    "libgstreamer1.0-0": "concat fakesink filesink filesrc queue",
+    "gstreamer1.0-plugins-base": "appsrc audiotestsrc decodebin rawvideoparse "
+    "videoconvert videotestsrc",
     "gstreamer1.0-plugins-good": "alawenc capssetter jpegenc matroskademux multifilesrc "
-    "qtdemux rtpbin rtph264pay rtpjpegpay rtppcmapay taginject udpsink videocrop videoflip",
-    "gstreamer1.0-plugins-bad": "fakevideosink h264parse openh264dec y4mdec",
+    "qtdemux rtpbin rtph264depay rtph264pay rtpjpegpay rtppcmapay taginject udpsink videocrop "
+    "videoflip",
+    "gstreamer1.0-plugins-bad": "fakevideosink h264parse h265parse libde265dec openh264dec "
+    "tsdemux y4mdec",
     "gstreamer1.0-plugins-ugly": "x264enc",
 }
 # Asks the library itself, so that neither its tools nor its Python bindings are needed.
