@@ -1,4 +1,4 @@
-#include "convert.h"
+#include "answers.h"
 
 namespace edgert::python {
 namespace {
@@ -20,50 +20,56 @@ py::array suppress(const Doubles& boxes, const Array<float>& scores, double iou,
   return indices;
 }
 
-py::tuple corners(const Detection& found) {
-  return py::make_tuple(found.box.x1, found.box.y1, found.box.x2, found.box.y2);
+// (name, dtype, shape), where a free side is anything but a number from 0.
+TensorInfo to_tensor_info(py::handle given) {
+  if (py::isinstance<TensorInfo>(given)) return given.cast<TensorInfo>();
+  const auto [name, dtype, sides] = given.cast<std::tuple<std::string, py::object, py::object>>();
+  TensorInfo info{name, to_dtype(dtype), {}, {}};
+  for (const py::handle side : sides)
+    info.shape.push_back(PyIndex_Check(side.ptr()) != 0 ? side.cast<std::int64_t>() : -1);
+  return info;
 }
 
-Head open_head(const Model& model, std::optional<HeadKind> kind, std::optional<std::string> output,
-               std::vector<std::string> labels, Int top, BoxFormat format, double min_score,
-               double iou) {
-  const Layout layout = model.preprocess().recipe().layout.value();
-  return {model.input(),
-          model.session().outputs(),
-          {kind, std::move(output), std::move(labels), top, layout, {format, min_score, iou}}};
+Head open_head(const std::string& text, const py::object& image, const py::iterable& outputs,
+               std::vector<std::string> labels, std::optional<std::pair<Int, Int>> size,
+               std::map<std::string, std::string> last_operators) {
+  ModelOutline model{to_tensor_info(image), {}, {}, std::move(last_operators)};
+  if (size) model.image_size = {size->first, size->second};
+  for (const py::handle each : outputs) model.outputs.push_back(to_tensor_info(each));
+  return Head(model, HeadOptions::parse(text), std::move(labels));
 }
 
-py::tuple read_answer(const Head& head, const Result& result) {
-  Fields line(Form::kLine);
-  Fields complete(Form::kComplete);
-  without_gil([&] {
-    const auto& outputs = result.outputs<NamedTensors>();
-    const Answer answer = head(outputs, result.transform.value());
-    add_fields(line, answer, head.labels());
-    add_fields(complete, answer, head.labels());
+py::object read_outputs(const Head& head, const py::dict& outputs, const Transform& transform) {
+  const NamedTensors tensors = to_named_tensors(outputs, {});
+  return to_python(without_gil([&] { return head(tensors, transform); }));
+}
+
+py::tuple answer_fields(const py::object& object) {
+  const Answer answer = to_answer(object);
+  const auto [line, complete] = without_gil([&] {
+    return std::pair(fields_of(answer, Form::kLine), fields_of(answer, Form::kComplete));
   });
-  return py::make_tuple(to_dict(line.all()), to_dict(complete.all()));
+  return py::make_tuple(to_dict(line), to_dict(complete));
 }
 
 }  // namespace
 
 void bind_heads(py::module_& module) {
-  py::class_<Detection>(module, "Detection", py::is_final(),
-                        "A box in frame coordinates, with its score and class index.")
-      .def_property_readonly("box", corners)
-      .def_readonly("score", &Detection::score)
-      .def_readonly("index", &Detection::index)
-      .def("__repr__", [](const Detection& found) {
-        return py::str("<Detection of class {} at {}, score {:.3f}>")
-            .format(found.index, corners(found), found.score);
-      });
-
+  bind_answers(module);
   py::class_<Head>(module, "_Head", py::is_final(), "One way to read a model's outputs.")
-      .def(py::init(&open_head), "model"_a, py::kw_only(), "kind"_a, "output"_a, "labels"_a,
-           "top"_a, "box_format"_a, "min_score"_a, "iou"_a)
+      .def(py::init(&open_head), "text"_a, py::kw_only(), "image"_a, "outputs"_a,
+           "labels"_a = py::tuple(), "size"_a = py::none(), "last_operators"_a = py::dict())
       .def_property_readonly("kind", &Head::kind)
-      .def("read", read_answer, "result"_a,
-           "The answer's fields for a JSON line, and the same unrounded and with its arrays.");
+      .def_property_readonly("text", [](const Head& head) { return to_str(head.options().text()); })
+      .def("__call__", read_outputs, "outputs"_a, "transform"_a);
+  module.def(
+      "_head_text",
+      [](const std::string& text, const std::string& base) {
+        return to_str(HeadOptions::parse(text).over(HeadOptions::parse(base)).text());
+      },
+      "text"_a, "base"_a = "", "A head's line, checked, with the words of `base` that it lacks.");
+  module.def("_answer_fields", answer_fields, "answer"_a,
+             "The answer's fields for a JSON line, and the same unrounded and with its arrays.");
 
   module.def(
       "topk",
@@ -76,11 +82,11 @@ void bind_heads(py::module_& module) {
       "scores"_a, "k"_a = 5, "The likeliest classes, best first, as (index, probability).");
   module.def(
       "mask",
-      [](const py::object& output, const Transform& transform, Layout layout) {
+      [](const py::object& output, const Transform& transform, std::optional<Layout> layout) {
         const Tensor tensor = to_tensor(output);
         return to_array(without_gil([&] { return mask(tensor, transform, layout); }));
       },
-      "output"_a, "transform"_a, py::kw_only(), "layout"_a = "nchw",
+      "output"_a, "transform"_a, py::kw_only(), "layout"_a = py::none(),
       "The class of every frame pixel, as uint8. Pixels that the model did not see are 255.");
   const BoxOptions defaults;
   module.def(

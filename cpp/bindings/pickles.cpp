@@ -63,18 +63,6 @@ Transform load_transform(const py::dict& fields) {
   return {fields["matrix"].cast<std::array<double, 6>>(), size("tensor_size"), size("frame_size")};
 }
 
-py::dict save(const Detection& found) {
-  const Box& box = found.box;
-  return py::dict("box"_a = std::array{box.x1, box.y1, box.x2, box.y2}, "score"_a = found.score,
-                  "index"_a = found.index);
-}
-
-void read(py::handle saved, Detection& found) {
-  read_field(saved, "box", found.box);
-  read_field(saved, "score", found.score);
-  read_field(saved, "index", found.index);
-}
-
 // Sessions
 
 py::dict save(const TensorInfo& info) {
@@ -273,8 +261,8 @@ void define_pickles() {
 void bind_pickles() {
   define_pickle<Transform, Transform>(save, load_transform);
   define_pickle(save_result, load<Result>);
-  define_pickles<Detection, TensorInfo, DeviceInfo, StageStats, StreamStats, dms::Event,
-                 dms::Assessment, dms::Eye, dms::State>();
+  define_pickles<TensorInfo, DeviceInfo, StageStats, StreamStats, dms::Event, dms::Assessment,
+                 dms::Eye, dms::State>();
 }
 
 }  // namespace edgert::python

@@ -33,11 +33,11 @@ Head open_head(const Properties& properties, const Model& model) {
     options.kind = from_name<HeadKind>(kind);
   if (const std::string output = properties.text("output"); !output.empty())
     options.output = output;
-  options.top = properties.integer("top");
-  options.layout = model.preprocess().recipe().layout.value();
-  options.boxes = {from_name<BoxFormat>(properties.text("box-format")),
-                   properties.number("min-score"), properties.number("iou")};
-  return {model.input(), model.session().outputs(), options};
+  options.k = properties.integer("top");
+  options.format = from_name<BoxFormat>(properties.text("box-format"));
+  options.min_score = properties.number("min-score");
+  options.iou = properties.number("iou");
+  return Head({model.input(), {}, model.session().outputs(), {}}, options);
 }
 
 Work load_model(const Properties& properties) {

@@ -5,9 +5,12 @@ from importlib import import_module as _import_module
 
 from edgert._core import (
     MAX_SIDE,
+    Classes,
     Detection,
+    Detections,
     DeviceInfo,
     Frame,
+    Mask,
     Model,
     Preprocess,
     Region,
@@ -118,7 +121,9 @@ else:
 
 __all__ = [
     "MAX_SIDE",
+    "Classes",
     "Detection",
+    "Detections",
     "DeviceError",
     "DeviceInfo",
     "DeviceUnavailable",
@@ -128,6 +133,7 @@ __all__ = [
     "Gap",
     "Health",
     "InvalidInput",
+    "Mask",
     "MissingExtra",
     "Model",
     "ModelError",

@@ -1,10 +1,11 @@
+from edgert._stubs.answers import *
+from edgert._stubs.answers import _Answer as _Answer
 from edgert._stubs.backends import *
 from edgert._stubs.backends import _abandon as _abandon
 from edgert._stubs.dms import *
 from edgert._stubs.dms import _SIGNALS as _SIGNALS
 from edgert._stubs.fields import _PIXEL_FORMATS as _PIXEL_FORMATS
 from edgert._stubs.fields import _assessment_fields as _assessment_fields
-from edgert._stubs.fields import _Head as _Head
 from edgert._stubs.fields import _plane_shapes as _plane_shapes
 from edgert._stubs.fields import _result_fields as _result_fields
 from edgert._stubs.fields import _state_fields as _state_fields
@@ -12,6 +13,9 @@ from edgert._stubs.fields import _untagged_matrix as _untagged_matrix
 from edgert._stubs.frames import *
 from edgert._stubs.geometry import *
 from edgert._stubs.heads import *
+from edgert._stubs.heads import _answer_fields as _answer_fields
+from edgert._stubs.heads import _Head as _Head
+from edgert._stubs.heads import _head_text as _head_text
 from edgert._stubs.manifest import *
 from edgert._stubs.preprocess import *
 from edgert._stubs.sessions import *

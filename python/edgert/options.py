@@ -25,7 +25,19 @@ Isa: TypeAlias = Literal["scalar", "avx2", "neon"]
 
 Engine: TypeAlias = Literal["auto", "edgert", "onnxruntime"]
 Optimization: TypeAlias = Literal["off", "basic", "extended", "all"]
-BoxFormat: TypeAlias = Literal["auto", "yolov5", "yolov8", "corners"]
+BoxFormat: TypeAlias = Literal[
+    "auto",
+    "yolov5",
+    "yolov8",
+    "corners",
+    "yolov7",
+    "yolox",
+    "rtdetr",
+    "detr",
+    "ssd",
+    "yunet",
+    "blazeface",
+]
 Policy: TypeAlias = Literal["latest", "all"]
 
 Eyes: TypeAlias = Literal["unknown", "open", "closed"]

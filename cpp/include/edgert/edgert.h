@@ -1,12 +1,14 @@
 // Everything but the driver monitor, which is in <edgert/dms/monitor.h>.
 #pragma once
 
+#include "edgert/answer.h"
 #include "edgert/backends.h"
 #include "edgert/error.h"
 #include "edgert/fields.h"
 #include "edgert/frame.h"
 #include "edgert/geometry.h"
 #include "edgert/graph_outputs.h"
+#include "edgert/head.h"
 #include "edgert/heads.h"
 #include "edgert/isa.h"
 #include "edgert/log.h"

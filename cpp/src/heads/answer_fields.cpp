@@ -1,79 +1,80 @@
 // The fields of each kind of answer.
-#include <array>
 #include <utility>
 
-#include "base/text.h"
-#include "edgert/heads.h"
-#include "heads/labels.h"
+#include "edgert/answer.h"
 
 namespace edgert {
 namespace {
 
-using Labels = std::vector<std::string>;
-
 constexpr int kScoreDecimals = 6;
+constexpr int kPixelDecimals = 2;
 
 // The columns that every table of classes starts with. Each item has an `index`.
 template <typename Item>
-std::vector<Column> class_columns(const std::vector<Item>& items, const Labels& labels) {
+std::vector<Column> class_columns(const std::vector<Item>& items, std::optional<FieldList> labels) {
   std::vector<Column> columns;
   columns.push_back({"class", "classes", list_of(items, &Item::index)});
-  const auto label = [&](const Item& item) { return label_of(item.index, labels); };
-  if (!labels.empty()) columns.push_back({"label", "labels", list_of(items, label)});
+  if (labels) columns.push_back({"label", "labels", std::move(*labels)});
   return columns;
 }
 
 template <typename Item>
-std::vector<Column> scored_columns(const Fields& fields, const std::vector<Item>& items,
-                                   const Labels& labels) {
-  std::vector<Column> columns = class_columns(items, labels);
+Column score_column(const Fields& fields, const std::vector<Item>& items) {
   const auto score = [&](const Item& item) { return fields.rounded(item.score, kScoreDecimals); };
-  columns.push_back({"score", "scores", list_of(items, score)});
-  return columns;
+  return {"score", "scores", list_of(items, score)};
 }
 
-struct ClassShare {
-  int index;
-  double share;  // Of all the frame's pixels.
-};
-
-std::vector<ClassShare> class_shares(const Tensor& mask) {
-  std::array<std::int64_t, kUnseen + 1> counts{};
-  const auto* classes = static_cast<const std::uint8_t*>(mask.data());
-  for (std::size_t i = 0; i < mask.size(); ++i) ++counts[classes[i]];
-  const auto pixels = static_cast<double>(mask.size());
-  std::vector<ClassShare> shares;
-  for (int index = 0; index < kUnseen; ++index) {
-    if (counts[index] > 0) shares.push_back({index, static_cast<double>(counts[index]) / pixels});
-  }
-  return shares;
+void add_answer(Fields& fields, const Classes& best) {
+  std::optional<FieldList> labels;
+  if (!best.labels.empty()) labels.emplace(best.labels.begin(), best.labels.end());
+  std::vector<Column> columns = class_columns(best.items, std::move(labels));
+  columns.push_back(score_column(fields, best.items));
+  fields.add_table("topk", std::move(columns));
 }
 
-void add_answer(Fields& fields, const std::vector<ClassScore>& best, const Labels& labels) {
-  fields.add_table("topk", scored_columns(fields, best, labels));
-}
-
-void add_answer(Fields& fields, const std::vector<Detection>& found, const Labels& labels) {
-  std::vector<Column> columns = scored_columns(fields, found, labels);
+void add_answer(Fields& fields, const Detections& found) {
+  std::optional<FieldList> labels;
+  if (found.has_labels) labels = list_of(found.items, &Detection::label);
+  std::vector<Column> columns = class_columns(found.items, std::move(labels));
+  columns.push_back(score_column(fields, found.items));
+  const auto add = [&](bool applies, std::string_view name, std::string_view plural,
+                       const auto& value_of) {
+    if (applies) columns.push_back({name, plural, list_of(found.items, value_of)});
+  };
+  const auto point = [&](const Keypoint& each) {
+    return FieldList{fields.rounded(each.x, kPixelDecimals), fields.rounded(each.y, kPixelDecimals),
+                     fields.rounded(each.score, kScoreDecimals)};
+  };
   const auto box = [&](const Detection& each) { return fields.corners(each.box); };
-  columns.push_back({"box", "boxes", list_of(found, box)});
+  columns.push_back({"box", "boxes", list_of(found.items, box)});
+  add(found.keypoint_count > 0, "keypoints", "keypoints",
+      [&](const Detection& each) { return list_of(each.keypoints, point); });
+  add(found.has_angles, "angle", "angles",
+      [&](const Detection& each) { return fields.rounded(each.angle, kPixelDecimals); });
+  add(found.has_tracks, "track", "tracks", &Detection::track);
+  add(found.has_then, "then", "then", [&](const Detection& each) {
+    return each.then ? FieldValue(fields_of(*each.then, fields.form())) : FieldValue();
+  });
   fields.add_table("boxes", std::move(columns));
 }
 
-void add_answer(Fields& fields, const Tensor& mask, const Labels& labels) {
+void add_answer(Fields& fields, const Mask& mask) {
   if (fields.takes(Shown::kInLines)) {
-    const std::vector<ClassShare> shares = class_shares(mask);
-    std::vector<Column> columns = class_columns(shares, labels);
+    const std::vector<ClassShare> shares = mask.shares();
+    std::optional<FieldList> labels;
+    if (!mask.labels.empty())
+      labels = list_of(shares, [&](ClassShare each) { return mask.label(each.index); });
+    std::vector<Column> columns = class_columns(shares, std::move(labels));
     const auto share = [&](ClassShare each) { return fields.rounded(each.share, kScoreDecimals); };
     columns.push_back({"share", "shares", list_of(shares, share)});
     fields.add_table("classes", std::move(columns));
   }
-  fields.add("width", static_cast<int>(mask.shape()[1]), Shown::kInMessages);
-  fields.add("height", static_cast<int>(mask.shape()[0]), Shown::kInMessages);
-  fields.add("mask", mask, Shown::kInMessages);
+  fields.add("width", static_cast<int>(mask.classes.shape().at(1)), Shown::kInMessages);
+  fields.add("height", static_cast<int>(mask.classes.shape().at(0)), Shown::kInMessages);
+  fields.add("mask", mask.classes, Shown::kInMessages);
 }
 
-void add_answer(Fields& fields, const NamedTensors& outputs, const Labels& /*labels*/) {
+void add_answer(Fields& fields, const NamedTensors& outputs) {
   const auto dtype = [](const NamedTensor& each) { return name_of(each.tensor.dtype()); };
   const auto shape = [](const NamedTensor& each) {
     return list_of(each.tensor.shape(), [](std::int64_t side) { return side; });
@@ -87,8 +88,8 @@ void add_answer(Fields& fields, const NamedTensors& outputs, const Labels& /*lab
 
 }  // namespace
 
-void add_fields(Fields& fields, const Answer& answer, const Labels& labels) {
-  std::visit([&](const auto& held) { add_answer(fields, held, labels); }, answer);
+void add_fields(Fields& fields, const Answer& answer) {
+  std::visit([&](const auto& held) { add_answer(fields, held); }, answer);
 }
 
 }  // namespace edgert

@@ -1,73 +1,130 @@
-// Which output is read, by which head, and whether the labels fit it.
+// Which kind of head reads a model, and which output.
+#include "edgert/head.h"
+
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
 #include "edgert/error.h"
-#include "edgert/heads.h"
-#include "heads/class_counts.h"
-#include "heads/labels.h"
+#include "heads/reader.h"
+#include "heads/values.h"
 
 namespace edgert {
-
-EDGERT_ENUM_NAMES(HeadKind, "head", "topk", "mask", "boxes", "raw")
-
 namespace {
 
-const TensorInfo& choose_output(const std::vector<TensorInfo>& outputs,
-                                const std::optional<std::string>& name) {
-  for (const TensorInfo& output : outputs) {
-    if (!name || output.name == *name) return output;
-  }
-  throw InvalidInput(concat(
-      "the model has no output ", in_quotes(name.value_or("")),
-      "; it gives: ", join(outputs, ", ", [](const TensorInfo& each) { return each.name; })));
-}
+bool has_batch_axis(const TensorInfo& image) { return image.shape.size() >= 4; }
 
 // One row for each image, of floats or of quantized bytes. Wider integers are ids or counts.
 bool holds_class_scores(const TensorInfo& output, const TensorInfo& image) {
-  const Shape& shape = output.shape;
-  const DType dtype = output.dtype;
-  const bool floats =
-      dtype == DType::kFloat16 || dtype == DType::kFloat32 || dtype == DType::kFloat64;
-  return (floats || element_size(dtype) == 1) && shape.size() >= 2 &&
-         (shape[0] < 0 || shape[0] == image.shape.at(0)) &&
+  Shape shape = output.shape;
+  if (shape.size() == 1 && !has_batch_axis(image)) shape.insert(shape.begin(), 1);
+  const std::int64_t batch = has_batch_axis(image) ? image.shape[0] : 1;
+  return (is_floating(output.dtype) || element_size(output.dtype) == 1) && shape.size() >= 2 &&
+         (shape[0] < 0 || shape[0] == batch) &&
          std::all_of(shape.begin() + 2, shape.end(), [](std::int64_t side) { return side == 1; });
+}
+
+HeadKind infer_kind(const ModelOutline& model, const HeadOptions& options) {
+  if (options.format) return HeadKind::kBoxes;
+  const std::size_t output = chosen_output(model, options);
+  const bool scores = holds_class_scores(model.outputs[output], model.image);
+  // A list of boxes after NMS has the shape of a batch of scores, but is put together from columns.
+  if (scores && last_operator(model, output) != "Concat") return HeadKind::kTopk;
+  if (is_plainly_a_detector(model, options)) return HeadKind::kBoxes;
+  return scores ? HeadKind::kTopk : HeadKind::kRaw;
+}
+
+// Zero if it is free.
+Size size_of(const TensorInfo& image) {
+  Shape sides = image.shape;
+  if (has_batch_axis(image)) sides.erase(sides.begin());
+  if (sides.size() == 3)
+    sides.erase(sides[0] == 1 || sides[0] == 3 ? sides.begin() : sides.end() - 1);
+  const auto is_side = [](std::int64_t side) { return side > 0 && side < (1 << 30); };
+  if (sides.size() != 2 || !is_side(sides[0]) || !is_side(sides[1])) return {};
+  return {static_cast<int>(sides[1]), static_cast<int>(sides[0])};
+}
+
+void check_quantization(const ModelOutline& model, const HeadOptions& options) {
+  for (const std::size_t count : {options.quant_scale.size(), options.zero_point.size()}) {
+    if (count <= 1 || count == model.outputs.size()) continue;
+    throw InvalidInput(concat("head: quant_scale or zero_point has ", count,
+                              " values, but it needs 1, or one for each of the model's ",
+                              model.outputs.size(), " outputs"));
+  }
+  if (options.quant_scale.empty() && !options.zero_point.empty())
+    throw InvalidInput("head: zero_point needs a quant_scale");
 }
 
 }  // namespace
 
-Head::Head(const TensorInfo& image, const std::vector<TensorInfo>& outputs, HeadOptions options)
-    : options_(std::move(options)) {
-  const TensorInfo& chosen = choose_output(outputs, options_.output);
-  output_ = chosen.name;
-  kind_ =
-      options_.kind.value_or(holds_class_scores(chosen, image) ? HeadKind::kTopk : HeadKind::kRaw);
+std::size_t chosen_output(const ModelOutline& model, const HeadOptions& options) {
+  for (std::size_t i = 0; i < model.outputs.size(); ++i) {
+    if (!options.output || model.outputs[i].name == *options.output) return i;
+  }
+  throw InvalidInput(concat(
+      "the model has no output ", in_quotes(options.output.value_or("")),
+      "; it gives: ", join(model.outputs, ", ", [](const TensorInfo& each) { return each.name; })));
 }
 
-Answer Head::operator()(const NamedTensors& outputs, const Transform& transform) const {
-  const Tensor& output = find_tensor(outputs, output_);
-  Answer answer;
-  std::optional<std::int64_t> classes;
-  switch (kind_) {
-    case HeadKind::kTopk:
-      answer = topk(output, options_.top);
-      classes = output.size();
-      break;
-    case HeadKind::kMask:
-      answer = mask(output, transform, options_.layout);
-      classes = mask_classes(output.shape(), options_.layout);
-      break;
-    case HeadKind::kBoxes:
-      answer = boxes(output, transform, options_.boxes);
-      classes = box_classes(output.shape(), options_.boxes.format);
-      break;
-    case HeadKind::kRaw:
-      answer = outputs;
-      break;
+std::string_view last_operator(const ModelOutline& model, std::size_t output) {
+  const auto found = model.last_operators.find(model.outputs[output].name);
+  return found == model.last_operators.end() ? std::string_view() : found->second;
+}
+
+ModelOutline outline_of(const Tensor& output, Size input) {
+  // An outline's empty shape is an unknown one, but a tensor's is a lone value.
+  const Shape shape = output.shape().empty() ? Shape{1} : output.shape();
+  return {{"", DType::kFloat32, {1, 3, input.height, input.width}, {}},
+          input,
+          {{"", output.dtype(), shape, {}}},
+          {}};
+}
+
+struct Head::Impl {
+  HeadKind kind = HeadKind::kRaw;
+  HeadOptions options;
+  Labels labels;
+  std::vector<std::string> names;  // Of the outputs.
+  Reader reader;
+};
+
+Head::Head(const ModelOutline& model, const HeadOptions& options, Labels labels) {
+  options.validate();
+  ModelOutline sized = model;
+  if (sized.image_size.width <= 0 || sized.image_size.height <= 0)
+    sized.image_size = size_of(model.image);
+  HeadOptions words = options.over({});
+  const std::size_t output = chosen_output(sized, words);
+  auto impl = std::make_shared<Impl>();
+  impl->kind = words.kind ? *words.kind : infer_kind(sized, words);
+  words.kind = impl->kind;
+  words = words.over({});
+  check_quantization(sized, words);
+  if (impl->kind == HeadKind::kBoxes) {
+    impl->reader = open_boxes(sized, words, labels);
+  } else if (impl->kind != HeadKind::kRaw) {
+    impl->reader = (impl->kind == HeadKind::kTopk ? open_topk : open_mask)(sized, words, labels);
+    // What was settled holds for this output alone.
+    if (model.outputs.size() > 1) words.output = model.outputs[output].name;
   }
-  check_labels(options_.labels, classes);
-  return answer;
+  for (const TensorInfo& each : model.outputs) impl->names.push_back(each.name);
+  impl->options = std::move(words);
+  impl->labels = std::move(labels);
+  impl_ = std::move(impl);
+}
+
+HeadKind Head::kind() const { return impl_->kind; }
+const HeadOptions& Head::options() const { return impl_->options; }
+const Labels& Head::labels() const { return impl_->labels; }
+
+Answer Head::operator()(const NamedTensors& outputs, const Transform& transform) const {
+  if (!impl_->reader) return outputs;
+  std::vector<Tensor> ordered;
+  ordered.reserve(impl_->names.size());
+  for (const std::string& name : impl_->names)
+    ordered.push_back(dequantized(find_tensor(outputs, name), impl_->options, ordered.size()));
+  return impl_->reader(ordered, transform);
 }
 
 }  // namespace edgert

@@ -15,11 +15,20 @@ bool skip_numbers(const std::vector<std::string>& labels) {
 
 }  // namespace
 
+bool labels_fit(const std::vector<std::string>& labels, std::optional<std::int64_t> classes) {
+  const auto count = static_cast<std::int64_t>(labels.size());
+  return labels.empty() || !classes || count == *classes ||
+         (count < *classes && skip_numbers(labels));
+}
+
+std::string name_or_number(const std::string& label, int index) {
+  return label.empty() ? concat("class ", index) : label;
+}
+
 // One name too many or too few shifts every label, and nothing else would show it.
 void check_labels(const std::vector<std::string>& labels, std::optional<std::int64_t> classes) {
+  if (!classes || labels_fit(labels, classes)) return;
   const auto count = static_cast<std::int64_t>(labels.size());
-  if (labels.empty() || !classes || count == *classes) return;
-  if (count < *classes && skip_numbers(labels)) return;
   const auto unnamed = std::count(labels.begin(), labels.end(), "");
   if (unnamed == 0) {
     throw InvalidInput(

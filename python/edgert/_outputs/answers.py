@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from edgert._core import Model, Result, _Head
+from edgert._core import Model, Result, _answer_fields, _Head, _head_text
 from edgert._files.whole import npy_bytes
 from edgert._outputs.frame_files import SaveFiles, mask_name, tensor_name
 from edgert._outputs.json_lines import log_kind
@@ -31,21 +31,21 @@ class Answers:
         iou: float,
     ) -> None:
         self._folder = folder
+        words = f"k={top} format={box_format} min_score={min_score} iou={iou}"
+        if output_name is not None:
+            words += " output=" + _escaped(output_name).replace("%", "%25").replace(" ", "%20")
         self._reader = _Head(
-            model,
-            kind=head or ("raw" if folder else None),
-            output=None if output_name is None else _escaped(output_name),
+            _head_text(head or ("raw" if folder else ""), words),
+            image=model.input,
+            outputs=model.session.outputs,
             labels=[_escaped(label) for label in labels or ()],
-            top=top,
-            box_format=box_format,
-            min_score=min_score,
-            iou=iou,
         )
         self.head = self._reader.kind
 
     def describe(self, result: Result, save: SaveFiles | None) -> tuple[dict[str, object], str]:
         """The fields of the result's JSON line, and the same for a person."""
-        line, complete = self._reader.read(result)
+        assert result.transform
+        line, complete = _answer_fields(self._reader(result.outputs, result.transform))
         if save and self._folder:
             files = {}
             if self.head == "mask":

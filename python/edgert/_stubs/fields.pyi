@@ -1,9 +1,8 @@
 """What the package itself takes from the core's tables. None of it is public."""
 
-from typing import Any, final
+from typing import Any
 
 from edgert._stubs.dms import Assessment, State
-from edgert._stubs.sessions import Model
 from edgert._stubs.streams import Result
 from edgert.options import ColorMatrix, PixelFormat
 
@@ -23,26 +22,3 @@ def _state_fields(state: State, *, landmarks: bool) -> dict[str, Any]:
 
 def _assessment_fields(judged: Assessment) -> dict[str, Any]:
     """The fields of a JSON line, with no signal measured."""
-
-@final
-class _Head:
-    """One way to read a model's outputs."""
-
-    def __init__(
-        self,
-        model: Model,
-        *,
-        kind: str | None,
-        output: str | None,
-        labels: list[str],
-        top: int,
-        box_format: str,
-        min_score: float,
-        iou: float,
-    ) -> None: ...
-    @property
-    def kind(self) -> str:
-        """The one that was asked for, or else the one that suits the output."""
-
-    def read(self, result: Result) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The answer's fields for a JSON line, and the same unrounded and with its arrays."""

@@ -1,37 +1,62 @@
-from typing import final
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edgert._stubs.answers import Detection, _Answer
 from edgert._stubs.geometry import Transform
+from edgert._stubs.sessions import TensorInfo
 from edgert.options import BoxFormat, Layout
 
-@final
-class Detection:
-    """One object that `boxes` found."""
+_Port: TypeAlias = TensorInfo | tuple[str, Any, Iterable[int | str | None]]
 
+@final
+class _Head:
+    """One way to read a model's outputs. It needs no device."""
+
+    def __init__(
+        self,
+        text: str,
+        *,
+        image: _Port,
+        outputs: Iterable[_Port],
+        labels: Sequence[str] = (),
+        size: tuple[int, int] | None = None,
+        last_operators: Mapping[str, str] = {},
+    ) -> None:
+        """A port is (name, dtype, shape). Raises InvalidInput if the head does not fit."""
     @property
-    def box(self) -> tuple[float, float, float, float]:
-        """x1, y1, x2, y2 in the frame's upright pixels, clipped to the frame."""
+    def kind(self) -> str:
+        """The one that was asked for, or else the one that suits the outputs."""
     @property
-    def score(self) -> float:
-        """The model's confidence in it."""
-    @property
-    def index(self) -> int:
-        """The number of its class."""
+    def text(self) -> str:
+        """The line, with the words that the model's shapes and graph settled."""
+
+    def __call__(self, outputs: dict[str, Any], transform: Transform) -> _Answer:
+        """The answer in one item's outputs."""
+
+def _head_text(text: str, base: str = "") -> str:
+    """A head's line, checked, with the words of `base` that it lacks."""
+
+def _answer_fields(answer: _Answer) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The answer's fields for a JSON line, and the same unrounded and with its arrays."""
 
 def topk(scores: ArrayLike, k: int = 5) -> list[tuple[int, float]]:
     """The `k` likeliest classes of one item, best first, as (class, probability).
 
-    Logits go through softmax. A distribution is kept as it is, and so is a lone value.
+    Values within 0 to 1 are kept, and so is a lone value. 8-bit probabilities are scaled to that
+    range. Logits go through softmax.
     """
 
-def mask(output: ArrayLike, transform: Transform, *, layout: Layout = "nchw") -> NDArray[np.uint8]:
+def mask(
+    output: ArrayLike, transform: Transform, *, layout: Layout | None = None
+) -> NDArray[np.uint8]:
     """The class of every pixel of the frame, as (H, W). Those that a crop left out are 255.
 
-    `output` holds one item's scores in `layout`, at any resolution, or else class numbers. One
-    channel of scores is cut at 0.5 if it lies within 0 to 1, and otherwise at 0. Raises
-    InvalidInput for more than 255 classes.
+    `output` holds one item's scores, at any resolution, or else class numbers. Without a `layout`,
+    its shape tells where the classes are. One channel of scores is cut at 0.5 if it lies within 0
+    to 1, and otherwise at 0. Raises InvalidInput for more than 255 classes.
     """
 
 def boxes(
@@ -46,9 +71,10 @@ def boxes(
     """The detections in one item's output, best first, in the frame's pixels.
 
     `output` is in the input tensor's pixels: yolov5 is (N, 5 + classes), yolov8 is (4 + classes,
-    N), and corners is (N, 6) with x1, y1, x2, y2, score, class. auto goes by the shape, and raises
-    InvalidInput for (N, 6), which could be either. A box that overlaps a better one of its class by
-    more than `iou` is removed.
+    N), and corners is (N, 6) with x1, y1, x2, y2, score, class; docs/heads.md has the rest. auto
+    goes by the shape, and raises InvalidInput if two formats fit. So does a score outside 0 to 1,
+    and NaN raises ModelError. A box that overlaps a better one of its class by more than `iou` is
+    removed, except in yolov7 and rtdetr, which need no NMS.
     """
 
 def nms(

@@ -85,7 +85,7 @@ def test_run_boxes(work):
 
 def test_run_mask(work):
     scores = np.zeros((1, 2, 8, 8), np.float32)
-    scores[0, 1, :, 6:] = 1
+    scores[0, 0, :, :6] = scores[0, 1, :, 6:] = 1
     tiny_models.constant("seg.onnx", scores)
     (record,) = lines(
         run_edgert(

@@ -25,8 +25,8 @@ def test_topk_gives_probabilities(dtype):
 def test_scores_that_are_not_numbers_are_the_models_fault(scores):
     with pytest.raises(edgert.ModelError, match="NaN or infinity"):
         edgert.topk(np.array(scores))
-    table = np.float32([[20, 20, 30, 30, scores[1], 0]])
-    assert edgert.boxes(table, LETTERBOX, format="corners") == []
+    with pytest.raises(edgert.ModelError, match="NaN or infinity"):
+        edgert.boxes(np.float32([[20, 20, 30, 30, scores[1], 0]]), LETTERBOX, format="corners")
     assert edgert.topk(np.array([-np.inf, 3]), 1) == [(1, 1)]
 
 
@@ -71,18 +71,27 @@ def test_boxes_are_suppressed_by_class_and_in_frame_coordinates(format):
     )
 
 
+def enlarged(scores):
+    """(1, C, 16, 16) as (C, 100, 200), through LETTERBOX."""
+    return np.stack([cv2.resize(each, (200, 200))[50:150] for each in scores[0]])
+
+
 def test_mask_undoes_the_letterbox_at_any_resolution():
     scores = np.zeros((1, 3, 16, 16), np.float32)
     scores[0, 1, :8], scores[0, 2, :, 12:] = 1, 2
-    expected = np.zeros((100, 200), np.uint8)
-    expected[:50], expected[:, 150:] = 1, 2
+    expected = enlarged(scores).argmax(0)
     np.testing.assert_array_equal(edgert.mask(scores, LETTERBOX), expected)
-    np.testing.assert_array_equal(
-        edgert.mask(scores.transpose(0, 2, 3, 1), LETTERBOX, layout="nhwc"), expected
-    )
-    np.testing.assert_array_equal(edgert.mask(scores.argmax(1), LETTERBOX), expected)
-    for one_channel in (scores[:, 2:] - 0.2, scores[:, 2:] / 4 + 0.3):
-        np.testing.assert_array_equal(edgert.mask(one_channel, LETTERBOX), expected == 2)
+    for layout in ("nhwc", None):
+        np.testing.assert_array_equal(
+            edgert.mask(scores.transpose(0, 2, 3, 1), LETTERBOX, layout=layout), expected
+        )
+    cells = np.zeros((100, 200), np.uint8)
+    cells[:50], cells[:, 150:] = 1, 2
+    np.testing.assert_array_equal(edgert.mask(scores.argmax(1), LETTERBOX), cells)
+    for one_channel, cut in ((scores[:, 2:] - 0.2, 0), (scores[:, 2:] / 4 + 0.3, 0.5)):
+        np.testing.assert_array_equal(
+            edgert.mask(one_channel, LETTERBOX), enlarged(one_channel)[0] > cut
+        )
 
 
 def test_mask_marks_what_a_crop_left_out():
