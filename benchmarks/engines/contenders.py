@@ -14,6 +14,7 @@ import onnx
 
 import edgert
 from edgert.options import Engine
+from edgert.toolkit.graph.graphs import replace_nodes
 from edgert.toolkit.rewriting.rewrites import expand_prelu
 from engines.networks import Array
 
@@ -103,6 +104,19 @@ def with_xnnpack(race: Race) -> Runner:
     return run
 
 
+def without_focus(model: onnx.ModelProto) -> onnx.ModelProto:
+    """ncnn has no strided slice, so YOLOX's first eight become a convolution that picks pixels."""
+    nodes = list(model.graph.node)
+    if nodes[0].op_type == "Slice":
+        joined = next(node for node in nodes if node.op_type == "Concat")
+        picks = np.eye(12, dtype=np.float32).reshape(12, 2, 2, 3).transpose(0, 3, 2, 1)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(picks, "picks"))
+        ends = [nodes[0].input[0], "picks"], joined.output
+        picker = onnx.helper.make_node("Conv", *ends, kernel_shape=[2, 2], strides=[2, 2])
+        replace_nodes(model.graph, [picker, *nodes[nodes.index(joined) + 1 :]])
+    return model
+
+
 def ncnn_layers(folder: Path) -> bytes:
     """ncnn can pad channels, but its converter leaves such a node as it found it."""
     layers = (folder / "m.ncnn.param").read_text()
@@ -117,7 +131,7 @@ def with_ncnn(race: Race) -> Runner:
 
     def make_weights() -> bytes:
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "m.onnx").symlink_to(race.simplified().resolve())
+            onnx.save(without_focus(onnx.load(race.simplified())), Path(folder, "m.onnx"))
             pnnx = str(files("pnnx") / "pnnx")
             subprocess.run([pnnx, "m.onnx", "fp16=0"], cwd=folder, check=True, capture_output=True)
             race.converted(".param", lambda: ncnn_layers(Path(folder)))

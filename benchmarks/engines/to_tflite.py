@@ -140,15 +140,17 @@ class Converter(Writer):
         source, pads = self.maps[node.input[0]], values.get("pads", [0] * 4)
         down, across = values.get("strides", [1, 1])
         (_, _, height, width), result = self.shapes[node.input[0]], self.shapes[node.output[0]]
-        same = result[2:] == [-(-height // down), -(-width // across)] and all(
-            0 <= pads[axis + 2] - pads[axis] <= 1 for axis in (0, 1)
-        )
+        reach = (np.array(values["kernel_shape"]) - 1) * values.get("dilations", 1) + 1
+        needed = (np.array(result[2:]) - 1) * (down, across) + reach - (height, width)
+        same = result[2:] == [-(-height // down), -(-width // across)]
+        same = same and pads[:2] == list(np.maximum(needed, 0) // 2)
         if any(pads) and not same:
             source = self.pad(source, [(0, 0), (pads[0], pads[2]), (pads[1], pads[3]), (0, 0)])
         padding = schema.Padding.SAME if same else schema.Padding.VALID
         return source, {"padding": padding, "strideH": down, "strideW": across}
 
     def convolve(self, node: onnx.NodeProto, values: dict[str, Any]) -> int:
+        values["kernel_shape"] = self.constants[node.input[1]].shape[2:]
         source, window = self.padded(node, values)
         window["dilationHFactor"], window["dilationWFactor"] = values.get("dilations", [1, 1])
         weights: NDArray[Any] = self.constants[node.input[1]]
