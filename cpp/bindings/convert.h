@@ -79,6 +79,7 @@ void bind_log();
 void bind_results(py::module_& module);
 void bind_stream(py::module_& module);
 void bind_model(py::module_& module);
+void bind_pipeline(py::module_& module);
 void bind_manifest(py::module_& module);
 void bind_heads(py::module_& module);
 void bind_tracker(py::module_& module);

@@ -81,6 +81,7 @@ PYBIND11_MODULE(_core, module) {
   bind_results(module);
   bind_stream(module);
   bind_model(module);
+  bind_pipeline(module);
   bind_manifest(module);
   bind_heads(module);
   bind_dms(module);

@@ -1,3 +1,4 @@
+#include "answers.h"
 #include "convert.h"
 #include "edgert/dms/monitor.h"
 #include "function_task.h"
@@ -10,6 +11,7 @@ py::object outputs_of(const Result& result) {
   if (const auto* value = std::any_cast<FunctionTask::Value>(&result.value)) return **value;
   if (const auto* state = std::any_cast<dms::State>(&result.value))
     return py::cast(*state, py::return_value_policy::copy);
+  if (const auto* answer = std::any_cast<Answer>(&result.value)) return to_python(*answer);
   return to_dict(result.outputs<NamedTensors>());
 }
 

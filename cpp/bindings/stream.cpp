@@ -14,7 +14,7 @@ std::shared_ptr<Task> to_task(const py::object& task) {
   if (py::isinstance<Task>(task)) return task.cast<std::shared_ptr<Task>>();
   if (PyCallable_Check(task.ptr()) != 0) return std::make_shared<FunctionTask>(task);
   throw InvalidInput("stream: the task is " + type_name(task) +
-                     ", but a Model, a Monitor or a function of a frame is needed");
+                     ", but a Model, a Pipeline, a Monitor or a function of a frame is needed");
 }
 
 // Closes without the GIL, which a worker may be waiting for, and before the interpreter ends.

@@ -78,8 +78,10 @@ void get_property(GObject* element, guint /*id*/, GValue* value, GParamSpec* pro
   if (std::strcmp(property->name, "stats") == 0) {
     g_value_take_boxed(value,
                        (state.runner ? state.runner->stats() : stats_message({}, 0)).release());
+  } else if (const GValue* held = state.properties.get(property->name)) {
+    g_value_copy(held, value);
   } else {
-    g_value_copy(state.properties.get(property->name), value);
+    g_param_value_set_default(property, value);
   }
 }
 

@@ -1,8 +1,11 @@
 #include "properties.h"
 
-#include <initializer_list>
+#include <string_view>
+#include <vector>
 
+#include "edgert/error.h"
 #include "edgert/heads.h"
+#include "edgert/session_options.h"
 
 namespace edgert::gstreamer {
 namespace {
@@ -24,14 +27,31 @@ GParamSpec* integer(const char* name, const char* meaning, int least, int most, 
 
 // The first of `names` is the default.
 GParamSpec* choice(const char* name, const char* meaning, const char* type,
-                   std::initializer_list<const char*> names) {
+                   const std::vector<std::string_view>& names) {
   auto* values = g_new0(GEnumValue, names.size() + 1);  // A static type keeps it for ever.
   int count = 0;
-  for (const char* each : names) {
-    values[count] = {count, each, each};
+  for (const std::string_view each : names) {
+    const char* kept = g_strndup(each.data(), each.size());
+    values[count] = {count, kept, kept};
     ++count;
   }
   return g_param_spec_enum(name, name, meaning, g_enum_register_static(type, values), 0, kFlags);
+}
+
+// Nothing sets it as the element is made, so that the model's own word holds until the user does.
+GParamSpec* head_word(GParamSpec* property) {
+  property->flags = static_cast<GParamFlags>(property->flags & ~G_PARAM_CONSTRUCT);
+  return property;
+}
+
+template <typename Enum>
+std::vector<std::string_view> names_of() {
+  std::vector<std::string_view> names;
+  try {
+    while (true) names.push_back(name_of(static_cast<Enum>(names.size())));
+  } catch (const InvalidInput&) {  // Past the last.
+    return names;
+  }
 }
 
 }  // namespace
@@ -42,6 +62,7 @@ void install_properties(GObjectClass* type) {
       choice("task", "A model, or the driver monitor", "GstEdgertTask", {"model", "dms"}),
       text("model", "The model's file; for task=dms, the folder of its models"),
       text("device", "Such as cpu, cuda:1 or ascend; by default the one that the model implies"),
+      choice("engine", "What runs an ONNX model on the CPU", "GstEdgertEngine", names_of<Engine>()),
       integer("threads", "Threads within an operator", 1, 1024, 1),
       choice("policy",
              "latest drops frames that there is no time for, and all makes the pipeline wait; "
@@ -58,13 +79,14 @@ void install_properties(GObjectClass* type) {
       text("input", "The input that frames go to, if the model has several"),
       text("output", "The output that the head reads; by default the first"),
       integer("model-id", "The model within a NEF that holds several", -1, G_MAXINT, -1),
-      choice("head", "How to read the output; auto is topk for class scores, or else raw",
-             "GstEdgertHead", {"auto", "topk", "boxes", "mask", "raw"}),
-      integer("top", "Classes to list, for head=topk", 1, G_MAXINT, 5),
-      choice("box-format", "The output's layout, for head=boxes", "GstEdgertBoxFormat",
-             {"auto", "yolov5", "yolov8", "corners"}),
-      share("min-score", "The weakest box to keep", boxes.min_score),
-      share("iou", "The overlap at which boxes merge", boxes.iou),
+      text("head", "A head's line or words of one, over the model's own: boxes min_score=0.5"),
+      head_word(integer("top", "Classes to list, for head=topk", 1, G_MAXINT, 5)),
+      choice("box-format", "The outputs' layout, for head=boxes", "GstEdgertBoxFormat",
+             names_of<BoxFormat>()),
+      head_word(share("min-score", "The weakest box to keep", boxes.min_score)),
+      head_word(share("iou", "The overlap at which boxes merge", boxes.iou)),
+      g_param_spec_boolean("track", "track", "Give each box an id that lasts", FALSE, kFlags),
+      text("then", "A second model's file, to run on the region of each box"),
       text("thresholds", "For task=dms: words such as \"sleep_seconds=2 away_degrees=25\""),
       text("search-area", "For task=dms: where the driver's face is, as x1,y1,x2,y2 in pixels"),
       g_param_spec_boolean("full", "full", "For task=dms: run every model on every frame", FALSE,

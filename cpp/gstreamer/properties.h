@@ -18,6 +18,7 @@ class Properties {
   ~Properties() { gst_structure_free(values_); }
 
   void set(const char* name, const GValue* value) { gst_structure_set_value(values_, name, value); }
+  // Null for a word of the head that has not been set.
   const GValue* get(const char* name) const { return gst_structure_get_value(values_, name); }
 
   std::string text(const char* name) const;  // Of a string or a choice. Empty if unset.

@@ -113,8 +113,7 @@ void Runner::post_result(const Result& result) {
     if (result.error) std::rethrow_exception(result.error);
     others = work_.describe(result, fields);
   } catch (...) {
-    if (!result.error) throw;  // A head that does not fit the model will fit no later frame.
-    add_error_field(fields, result.error);
+    add_error_field(fields, std::current_exception());
     warn_once();
   }
   Message message = to_message("edgert", fields.all());

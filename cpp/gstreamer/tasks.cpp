@@ -5,8 +5,7 @@
 #include "base/text.h"
 #include "edgert/dms/monitor.h"
 #include "edgert/error.h"
-#include "edgert/heads.h"
-#include "edgert/model.h"
+#include "edgert/pipeline.h"
 
 namespace edgert::gstreamer {
 namespace {
@@ -14,6 +13,7 @@ namespace {
 SessionOptions session_options(const Properties& properties) {
   SessionOptions options;
   options.device = properties.text("device");
+  options.engine = from_name<Engine>(properties.text("engine"));
   options.threads = properties.integer("threads");
   if (const int id = properties.integer("model-id"); id >= 0) options.model_id = id;
   return options;
@@ -27,17 +27,25 @@ void refuse(const Properties& properties, std::initializer_list<const char*> nam
   }
 }
 
-Head open_head(const Properties& properties, const Model& model) {
-  HeadOptions options;
-  if (const std::string kind = properties.text("head"); kind != "auto")
-    options.kind = from_name<HeadKind>(kind);
-  if (const std::string output = properties.text("output"); !output.empty())
-    options.output = output;
-  options.k = properties.integer("top");
-  options.format = from_name<BoxFormat>(properties.text("box-format"));
-  options.min_score = properties.number("min-score");
-  options.iou = properties.number("iou");
-  return Head({model.input(), {}, model.session().outputs(), {}}, options);
+// The `head` property, below those that are single words of it.
+std::string head_line(const Properties& properties) {
+  HeadOptions words = HeadOptions::parse(properties.text("head"));
+  if (const std::string output = properties.text("output"); !output.empty()) words.output = output;
+  if (const std::string format = properties.text("box-format"); format != "auto")
+    words.format = from_name<BoxFormat>(format);
+  if (properties.get("top") != nullptr) words.k = properties.integer("top");
+  if (properties.get("min-score") != nullptr) words.min_score = properties.number("min-score");
+  if (properties.get("iou") != nullptr) words.iou = properties.number("iou");
+  return words.text();
+}
+
+PipelineOptions pipeline_options(const Properties& properties) {
+  PipelineOptions options;
+  options.head = head_line(properties);
+  if (properties.flag("track")) options.track.emplace();
+  if (const std::string then = properties.text("then"); !then.empty())
+    options.then = SecondStage{then};
+  return options;
 }
 
 Work load_model(const Properties& properties) {
@@ -48,9 +56,10 @@ Work load_model(const Properties& properties) {
   options.input = properties.text("input");
   if (const std::string recipe = properties.text("preprocess"); !recipe.empty())
     options.recipe = Recipe::parse(recipe);
-  const auto model = std::make_shared<Model>(path, options, session_options(properties));
-  return {model, [head = open_head(properties, *model)](const Result& result, Fields& fields) {
-            add_fields(fields, head(result.outputs<NamedTensors>(), result.transform.value()));
+  const Model model(path, options, session_options(properties));
+  return {std::make_shared<Pipeline>(model, pipeline_options(properties)),
+          [](const Result& result, Fields& fields) {
+            add_fields(fields, result.outputs<Answer>());
             return std::vector<Message>();
           }};
 }
@@ -90,7 +99,8 @@ std::vector<Message> describe_driver(const Result& result, Fields& fields) {
 }
 
 Work load_monitor(const Properties& properties) {
-  refuse(properties, {"preprocess", "input", "output"});
+  refuse(properties, {"preprocess", "input", "output", "then"});
+  if (properties.flag("track")) throw InvalidInput("track does not apply to task=dms");
   dms::MonitorOptions options;
   options.models = properties.text("model");
   options.session = session_options(properties);

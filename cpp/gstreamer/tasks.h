@@ -17,7 +17,7 @@ struct Work {
   std::function<std::vector<Message>(const Result&, Fields&)> describe;
 };
 
-// Loads the models. Throws what Model and Monitor do, and InvalidInput for a bad property.
+// Loads the models. Throws what Pipeline and Monitor do, and InvalidInput for a bad property.
 Work load_work(const Properties& properties);
 
 }  // namespace edgert::gstreamer

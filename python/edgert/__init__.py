@@ -12,6 +12,7 @@ from edgert._core import (
     Frame,
     Mask,
     Model,
+    Pipeline,
     Preprocess,
     Region,
     Request,
@@ -64,6 +65,7 @@ def _on_use(module: str, name: str) -> _typing.Callable[..., object]:
 
 _methods.from_transform = _on_use("edgert.toolkit.recipes.search", "from_transform")
 _methods.diagnose = _on_use("edgert.toolkit.recipes.diagnosis", "diagnose")
+_methods.to_labels = _on_use("edgert._outputs.labels", "to_labels")
 
 # These load on first use: they would add half to the time of `import edgert`.
 _READERS = {
@@ -137,6 +139,7 @@ __all__ = [
     "MissingExtra",
     "Model",
     "ModelError",
+    "Pipeline",
     "Preprocess",
     "Region",
     "Request",

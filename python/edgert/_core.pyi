@@ -17,6 +17,7 @@ from edgert._stubs.heads import _answer_fields as _answer_fields
 from edgert._stubs.heads import _Head as _Head
 from edgert._stubs.heads import _head_text as _head_text
 from edgert._stubs.manifest import *
+from edgert._stubs.pipelines import *
 from edgert._stubs.preprocess import *
 from edgert._stubs.sessions import *
 from edgert._stubs.streams import *

@@ -35,7 +35,8 @@ if(EDGERT_TEST_MODELS)
   target_compile_definitions(runtime_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
   add_subdirectory(backends)
   edgert_test(stream_test
-    stream/hooks_test.cpp stream/model_test.cpp stream/stream_test.cpp stream/workers_test.cpp)
+    stream/hooks_test.cpp stream/model_test.cpp stream/pipeline_test.cpp stream/stream_test.cpp
+    stream/workers_test.cpp)
   target_compile_definitions(stream_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
   if(EDGERT_BUILD_BENCHMARKS)
     add_test(NAME benchmark_runs COMMAND edgert_benchmark ${EDGERT_TEST_MODELS}/classifier.onnx 2)

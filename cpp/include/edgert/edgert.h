@@ -14,6 +14,7 @@
 #include "edgert/log.h"
 #include "edgert/manifest.h"
 #include "edgert/model.h"
+#include "edgert/pipeline.h"
 #include "edgert/preprocess.h"
 #include "edgert/process.h"
 #include "edgert/recipe.h"

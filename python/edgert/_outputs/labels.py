@@ -1,8 +1,9 @@
 """Class names, from text, CSV, JSON or YAML files as people save them."""
 
 import json
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,21 @@ def read_labels(path: Path, encoding: str = "utf-8") -> list[str]:
     except InvalidInput as error:
         raise InvalidInput(f"cannot read the labels file {path}: {error}") from None
     return [label.replace("\xa0", " ") for label in labels]  # As pasted from a web page.
+
+
+def to_labels(given: object) -> list[str]:
+    """The same from a file, from the names in order, or from a mapping of numbers to names."""
+    if isinstance(given, (str, os.PathLike)):
+        given = read_labels(Path(given))
+    if not isinstance(given, Iterable) or isinstance(given, (set, frozenset)):
+        raise InvalidInput(f"labels is {type(given).__name__}, but a list or a file is needed")
+    names = []
+    for key, name in given.items() if isinstance(given, Mapping) else enumerate(given):
+        if (number := whole_number(key)) is None or not isinstance(name, str):
+            raise InvalidInput(f"labels has {name!r} at {key!r}, but a name at a number is needed")
+        # Lone surrogates have no UTF-8 for the core.
+        names.append((number, name.encode("utf-8", "backslashreplace").decode()))
+    return _at_their_numbers(names)
 
 
 def _reader_of(text: str, suffix: str) -> Callable[[str], Names]:

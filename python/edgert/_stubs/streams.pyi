@@ -10,7 +10,7 @@ from edgert.options import Policy
 _Outputs_co = TypeVar("_Outputs_co", covariant=True, default=Any)
 
 class Task(Generic[_Outputs_co]):
-    """Work that a `Stream` runs without the GIL, such as a `Model` or a `Monitor`.
+    """Work that a `Stream` runs without the GIL, such as a `Model`, `Pipeline` or `Monitor`.
 
     `Task[T]` gives results whose `outputs` are a `T`. For work of your own, give the stream a
     function of a frame.
@@ -34,7 +34,7 @@ class Result(Generic[_Outputs_co]):
         """Seconds from `submit`, or from its `captured`, until the task finished."""
     @property
     def transform(self) -> Transform | None:
-        """For a `Model`, the map from its input tensor to the frame."""
+        """For a `Model` or a `Pipeline`, the map from its input tensor to the frame."""
     @property
     def frame(self) -> Frame | None:
         """The frame itself, if the stream has `keep_frames`."""
@@ -42,7 +42,8 @@ class Result(Generic[_Outputs_co]):
     def outputs(self) -> _Outputs_co:
         """The task's value, which is yours to keep. For a failed frame, this raises `error`.
 
-        A `Model` gives arrays by name, a `Monitor` a `State`, and a function what it returned.
+        A `Model` gives arrays by name, a `Pipeline` its answer, a `Monitor` a `State`, and a
+        function what it returned.
         """
     @property
     def error(self) -> BaseException | None:
@@ -116,7 +117,7 @@ class Workers:
         """How many threads the streams take turns on."""
     @property
     def batch(self) -> int:
-        """The most waiting frames that one `Model` runs together. None waits to fill a batch."""
+        """The most waiting frames that one model runs together. None waits to fill a batch."""
 
 @final
 class Trace:
@@ -147,7 +148,7 @@ class Stream(Generic[_Outputs_co]):
         trace: Trace | None = None,
         name: str | None = None,
     ) -> None:
-        """`task` is a `Model`, a `Monitor` or a function of a frame.
+        """`task` is a `Model`, a `Pipeline`, a `Monitor` or a function of a frame.
 
         - `policy`: when a queue is full, "latest" drops its oldest entry, and "all" waits.
         - `max_waiting`: frames held while the task is busy. By default 1, or 4 for "all".

@@ -172,6 +172,34 @@ def test_boxes_are_in_the_frames_pixels(launch, tmp_path):
     ]
 
 
+def test_the_head_is_the_models_own_below_the_line_and_its_single_words(launch, tmp_path):
+    rows = np.float32(
+        [[[8, 16, 24, 40, 0.75, 1], [40, 16, 50, 40, 0.5, 0], [2, 16, 6, 40, 0.3, 0]]]
+    )
+    path = tiny_models.constant(tmp_path / "m.onnx", rows)
+    edgert.attach(path, path, head="boxes format=corners min_score=0.6", labels=["cat", "dog"])
+    for properties, labels in [
+        ("head=auto", ["dog"]),
+        ('head="boxes min_score=0.4"', ["dog", "cat"]),
+        ('min-score=0.25 head="boxes min_score=0.4"', ["dog", "cat", "cat"]),
+    ]:
+        assert launch(PATTERN, f"model={path} {properties}").results[0]["labels"] == labels
+
+
+def test_boxes_are_tracked_and_get_a_second_models_answer(launch, tmp_path):
+    path = tiny_models.constant(tmp_path / "m.onnx", np.float32([[[8, 16, 24, 40, 0.9, 3]]]))
+    second = tiny_models.constant(tmp_path / "2.onnx", np.float32([[0.25, 0.75]]))
+    bus = launch(PATTERN, f"model={path} head=boxes box-format=corners track=true then={second}")
+    print(bus.text)
+    assert bus.results[-1]["tracks"] == [1]
+
+
+def test_frames_that_fail_in_the_head_end_the_pipeline(launch, tmp_path):
+    path = tiny_models.constant(tmp_path / "m.onnx", np.full((1, 3), np.nan, np.float32))
+    bus = launch("videotestsrc", f"model={path}", fails=True)
+    assert re.search("30 frames in a row failed.*NaN", bus.text)
+
+
 def test_a_mask_has_the_frames_size(launch, tmp_path):
     scores = np.zeros((1, 3, 64, 64), np.float32)
     scores[0, 2, :, 32:] = scores[0, 0, :, :32] = 1
@@ -230,6 +258,9 @@ def test_a_short_buffer_is_counted_and_skipped(launch, mirror, tmp_path):
         ("model={model} device=abacus", "abacus"),
         ("model={model} head=boxes", "(1, 3, 12, 16)"),
         ("model={model} thresholds=sleep_seconds=2", "does not apply to task=model"),
+        ("model={model} head=tpok", "tpok"),
+        ("model={model} track=true", "track needs boxes"),
+        ("task=dms track=true", "does not apply to task=dms"),
         ("task=dms model=nowhere", "nowhere"),
         ("task=dms thresholds=sleep_seconds", "NAME=NUMBER"),
         ("task=dms thresholds=nap_seconds=2", "nap_seconds"),

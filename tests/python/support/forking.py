@@ -31,6 +31,16 @@ def model(path):
     return lambda: shared(FRAME)["logits"].tolist()
 
 
+def pipeline(path):
+    import tiny_models  # Here, since the others have no need to load onnx.
+
+    boxes = np.float32([[[4, 14, 20, 30, 0.9, 0], [30, 30, 60, 50, 0.8, 0]]])
+    first = tiny_models.constant(f"{path}.first.onnx", boxes)
+    shared = edgert.Pipeline(first, head="boxes format=corners", track=True, then=path)
+    shared([FRAME] * 5)  # Which confirms the tracks.
+    return lambda: [(one.track, list(one.then)) for one in shared(FRAME)]
+
+
 def monitor(models, clip):
     shared = edgert.dms.Monitor(models, full=True)
     with edgert.open_source(clip) as source:
@@ -78,7 +88,7 @@ def streams(path):
     return call
 
 
-OF_ONE_FILE = model, session, request, preprocess, opening, streams
+OF_ONE_FILE = model, pipeline, session, request, preprocess, opening, streams
 
 
 def _end_child(call, expected):

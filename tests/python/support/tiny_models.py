@@ -92,4 +92,6 @@ if __name__ == "__main__":
     identity(folder / "any_batch.onnx", ("n", 3, 8, 12), recipe="color=rgb")
     sum_and_product(folder / "sum_and_product.onnx")
     echo(folder / "echo.onnx")
+    boxes = np.float32([[[4, 4, 20, 20, 0.9, 0], [30, 30, 60, 50, 0.8, 0]]])
+    constant(folder / "two_boxes.onnx", boxes)
     write_contract_models(folder)
