@@ -1,7 +1,9 @@
 """Tracker against the `trackers` package: IDF1 on two MOT15 sequences, and the time for a frame.
 
 Usage: tracking.py FOLDER, where FOLDER is data/train of github.com/abewley/sort. The truth for
-these two sequences comes with motmetrics.
+these two sequences comes with motmetrics. Beside the bench extra, it needs:
+
+    pip install --group tracking && pip install --no-deps --group tracking-no-deps
 """
 
 import sys

@@ -26,7 +26,8 @@ endfunction()
 
 # Needs nothing but the processor, so it also runs under an emulator.
 edgert_test(preprocess_test data/fields_test.cpp data/frame_test.cpp data/recipe_test.cpp
-  preprocess/allocation_test.cpp preprocess/kernels_test.cpp preprocess/npu_layout_test.cpp)
+  preprocess/allocation_test.cpp preprocess/kernels_test.cpp preprocess/npu_layout_test.cpp
+  tracking/tracker_test.cpp)
 edgert_test(dms_test dms/dms_test.cpp)
 
 if(EDGERT_TEST_MODELS)

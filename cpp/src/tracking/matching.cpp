@@ -4,6 +4,7 @@
 #include "tracking/matching.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <tuple>
@@ -27,6 +28,9 @@ constexpr double kSamePlace = 0.5;
 
 // These keep the time near linear in a crowd.
 constexpr double kReach = 10;  // Box sizes from where a track is expected.
+constexpr double kGoodGain = 8;
+constexpr double kReachOnceFound = 1.5;  // After a box with such a gain.
+constexpr double kSlightMove = 0.02;     // Box sizes. It changes too little to match again.
 constexpr int kMostTried = 256;
 constexpr std::size_t kMostOffers = 12;
 
@@ -42,31 +46,33 @@ std::pair<int, double> sort_key(const Candidate& candidate) {
   return {candidate.class_index, candidate.seen.centre[0]};
 }
 
+double size_of(const Track& track) {
+  return std::sqrt(track.motion.side()[0] * track.motion.side()[1]);
+}
+
 // Works outward along x from where the track is expected.
 std::vector<Offer> offers_to(const Track& track, const std::vector<Candidate>& candidates) {
   const XY& centre = track.motion.centre();
-  const double reach = kReach * std::sqrt(track.motion.side()[0] * track.motion.side()[1]);
-  const auto first_from = [&](double x) {
-    const auto is_before = [&](const Candidate& candidate) {
-      return sort_key(candidate) < std::pair(track.class_index, x);
-    };
-    return static_cast<int>(std::partition_point(candidates.begin(), candidates.end(), is_before) -
-                            candidates.begin());
+  const auto count = static_cast<int>(candidates.size());
+  const auto across = [&](int at) {
+    const bool is_there = at >= 0 && at < count && candidates[at].class_index == track.class_index;
+    return is_there ? std::abs(candidates[at].seen.centre[0] - centre[0]) : HUGE_VAL;
   };
-  const auto away = [&](int at, int xy) {
-    return std::abs(candidates[at].seen.centre[xy] - centre[xy]);
+  const auto is_left = [&](const Candidate& candidate) {
+    return sort_key(candidate) < std::pair(track.class_index, centre[0]);
   };
-  const int begin = first_from(centre[0] - reach);
-  const int end = first_from(centre[0] + reach);
-  int left = first_from(centre[0]);
-  int right = left;
+  auto right = static_cast<int>(
+      std::partition_point(candidates.begin(), candidates.end(), is_left) - candidates.begin());
+  int left = right - 1;
+  double reach = kReach * size_of(track);
   std::vector<Offer> offers;
-  for (int tried = 0; tried < kMostTried && (left > begin || right < end);) {
-    const bool goes_left = right == end || (left > begin && away(left - 1, 0) < away(right, 0));
-    const int at = goes_left ? --left : right++;
-    if (away(at, 1) > reach) continue;
+  for (int tried = 0; tried < kMostTried && std::min(across(left), across(right)) < reach;) {
+    const int at = across(left) < across(right) ? left-- : right++;
+    if (std::abs(candidates[at].seen.centre[1] - centre[1]) > reach) continue;
     ++tried;
-    if (const double gain = gain_of(track, candidates[at]); gain > 0) offers.push_back({at, gain});
+    const double gain = gain_of(track, candidates[at]);
+    if (gain > 0) offers.push_back({at, gain});
+    if (gain > kGoodGain) reach = std::min(reach, kReachOnceFound * size_of(track));
   }
   if (offers.size() > kMostOffers) {
     std::nth_element(offers.begin(), offers.begin() + kMostOffers, offers.end(),
@@ -117,9 +123,14 @@ std::vector<int> match(std::vector<Track>& tracks, std::vector<Candidate>& candi
   });
   std::vector<int> pairs = best_pairs(tracks, candidates);
   const XY moved = camera_move(tracks, candidates, pairs);
-  if (moved == XY{0, 0}) return pairs;
-  for (Track& track : tracks) track.motion.shift(moved);
-  return best_pairs(tracks, candidates);
+  const double distance = std::hypot(moved[0], moved[1]);
+  bool matters = false;
+  for (Track& track : tracks) {
+    track.motion.shift(moved);
+    matters = matters || distance > kSlightMove * size_of(track);
+  }
+  if (matters) pairs = best_pairs(tracks, candidates);
+  return pairs;
 }
 
 }  // namespace edgert
