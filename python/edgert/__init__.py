@@ -68,8 +68,10 @@ _methods.diagnose = _on_use("edgert.toolkit.recipes.diagnosis", "diagnose")
 _methods.to_labels = _on_use("edgert._outputs.labels", "to_labels")
 
 # These load on first use: they would add half to the time of `import edgert`.
-_READERS = {
+_ON_USE = {
     "Results": "edgert._streams.results",
+    "VideoWriter": "edgert._outputs.video_writer",
+    "draw": "edgert._outputs.drawing.answers",
     "open_source": "edgert._sources.open",
     "read_image": "edgert._sources.images",
     "stream": "edgert._streams.results",
@@ -90,6 +92,8 @@ _TOOLKIT = {
 if _typing.TYPE_CHECKING:
     from edgert import dms as dms
     from edgert import qat as qat
+    from edgert._outputs.drawing.answers import draw
+    from edgert._outputs.video_writer import VideoWriter
     from edgert._sources.images import read_image
     from edgert._sources.open import open_source
     from edgert._streams.results import Results, stream
@@ -103,8 +107,8 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in _READERS:
-            globals()[name] = getattr(_import_module(_READERS[name]), name)
+        if name in _ON_USE:
+            globals()[name] = getattr(_import_module(_ON_USE[name]), name)
             return globals()[name]
         if name == "dms":
             return _import_module("edgert.dms")
@@ -157,12 +161,14 @@ __all__ = [
     "Trace",
     "Tracker",
     "Transform",
+    "VideoWriter",
     "Workers",
     "__version__",
     "active_isa",
     "boxes",
     "devices",
     "dms",
+    "draw",
     "mask",
     "nms",
     "open_source",

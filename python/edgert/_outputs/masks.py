@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from edgert._files.outputs import FileKind, starts_with
 
-_UNSEEN = 255  # The class of pixels that the model did not see.
+UNSEEN = 255  # The class of pixels that the model did not see.
 
 
 def _palette() -> bytes:
     colors = np.arange(256)[:, None] * (157, 83, 211) % 256
-    colors[_UNSEEN] = 255
+    colors[UNSEEN] = 255
     return colors.astype(np.uint8).tobytes()
 
 

@@ -1,6 +1,7 @@
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 import edgert
 from edgert._outputs.video import annotated_video
@@ -36,3 +37,35 @@ def test_a_large_video_states_its_colours(tmp_path):
         assert next(container.decode()).colorspace == 6  # SMPTE 170M, which is BT.601.
     [written] = edgert.open_source(tmp_path / "v.mp4")
     assert written.to_array()[360, 640] == pytest.approx((220, 86, 44), abs=3)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
+def test_the_writer_keeps_the_size_and_the_times(tmp_path, suffix):
+    with edgert.VideoWriter(tmp_path / f"v.{suffix}", fps=10) as video:
+        for time, size in ((7, (63, 47)), (7.5, (63, 47)), (None, (640, 240)), (2, (63, 47))):
+            video.write(Image.new("L", size, 255), time)
+    written = list(edgert.open_source(tmp_path / f"v.{suffix}"))
+    assert [each.timestamp for each in written] == pytest.approx([0, 0.5, 0.6, 0.7])
+    first, _, wide, _ = (each.to_array("gray") > 128 for each in written)
+    assert first.shape == (48, 64) and first[:47, :63].all()
+    assert np.flatnonzero(wide[:, 32]).tolist() == list(range(12, 36))
+    with pytest.raises(edgert.InvalidInput, match="closed"):
+        video.write(written[0])
+
+
+def test_the_writer_replaces_only_its_own_and_only_when_it_succeeds(tmp_path):
+    path, picture = tmp_path / "v.mp4", Image.new("RGB", (16, 16))
+    path.write_text("a recording")
+    with pytest.raises(edgert.InvalidInput, match="overwrite"):
+        edgert.VideoWriter(path)
+    with pytest.raises(edgert.InvalidInput, match="no frame"):
+        edgert.VideoWriter(path, overwrite=True).close()
+    video = edgert.VideoWriter(path, overwrite=True)
+    with pytest.raises(edgert.InvalidInput, match="timestamp is nan"), video:
+        video.write(picture, 0)
+        video.write(picture, float("nan"))
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "a recording"
+    for keywords in ({"overwrite": True}, {}):
+        with edgert.VideoWriter(path, **keywords) as video:
+            video.write(picture)
+    assert len(list(edgert.open_source(path))) == 1

@@ -16,6 +16,7 @@ WRITING = re.compile(
 EXCEPTIONS = {
     "_batch/fleet/store.py": "(self._folder / _PRIVATE / 'lock').open('a')",  # It stays empty.
     "_outputs/masks.py": "image.save(buffer, 'PNG')",
+    "_outputs/pictures.py": "image.save(buffer, PICTURE_FORMATS[name.suffix.lower()], **settings)",
     "_outputs/video.py": "av.open(f'file:{draft}', 'w')",
     "toolkit/exporting/tracing.py": "path.open('wb')",  # A scratch file for PyTorch's chatter.
     "toolkit/graph/onnx_files.py": "onnx.save(model, path, format='protobuf')",  # A draft.

@@ -27,7 +27,7 @@ def clone(tmp_path):
 
 @pytest.fixture
 def bare_machine(tmp_path):
-    """An environment without the optional programs, plugins and typelibs. `gi` itself stays."""
+    """An environment without the optional programs, plugins, typelibs and fonts. `gi` stays."""
     programs, plugins, typelibs = (tmp_path / name for name in ("bin", "plugins", "typelibs"))
     for folder in (programs, plugins, typelibs):
         folder.mkdir()
@@ -37,9 +37,11 @@ def bare_machine(tmp_path):
     # The system's folder of typelibs is always searched, but an empty one that comes first wins.
     for name in ("Gst", "GstRtsp", "GstRtspServer"):
         (typelibs / f"{name}-1.0.typelib").touch()
+    (tmp_path / "fonts.conf").write_text("<fontconfig/>")
     kept = {k: v for k, v in os.environ.items() if not re.match("CI$|CXX$|GST_|PYTEST_", k)}
     return kept | {
         "PATH": str(programs),
+        "FONTCONFIG_FILE": str(tmp_path / "fonts.conf"),
         "GI_TYPELIB_PATH": str(typelibs),
         "GST_PLUGIN_SYSTEM_PATH": str(plugins),
         "GST_REGISTRY": str(tmp_path / "registry.bin"),

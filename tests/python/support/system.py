@@ -98,6 +98,9 @@ NEEDS = {
     "libx265": _encoder("libx265"),
     "libopenjpeg": _encoder("libopenjpeg"),
     "gst-launch-1.0": _program("gst-launch-1.0", "gstreamer1.0-tools", "--version"),
+    "fonts": Need(
+        "a font with Arabic letters", lambda: _printed("fc-list", ":charset=628"), "fontconfig"
+    ),
     "gi": _in_system_python("the system Python's module gi", "python3-gi", "import gi"),
     "Gst": _typelib("Gst", "gir1.2-gstreamer-1.0"),
     "GstRtspServer": _typelib("GstRtspServer", "gir1.2-gst-rtsp-server-1.0"),

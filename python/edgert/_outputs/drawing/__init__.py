@@ -1,0 +1,1 @@
+"""Draws answers on their frames, with Pillow."""
