@@ -1,92 +1,85 @@
-"""What `edgert run` says about each frame. The core reads the output and names the fields."""
+"""Takes a pipeline's results to the outputs of `edgert run`. The core names the fields."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from edgert._core import Model, Result, _answer_fields, _Head, _head_text
+from edgert._core import Mask, Result, _answer_fields
+from edgert._files.outputs import Output, is_stream
 from edgert._files.whole import npy_bytes
-from edgert._outputs.frame_files import SaveFiles, mask_name, tensor_name
-from edgert._outputs.json_lines import log_kind
+from edgert._outputs.frame_files import FrameFiles, mask_name, tensor_name
+from edgert._outputs.json_lines import JsonObject, LineTarget, json_lines, log_kind
 from edgert._outputs.masks import mask_png
+from edgert._streams.frame_loop import FrameLoop, RunSummary
+from edgert._streams.progress import Progress, no_progress
+from edgert._streams.results import Results
 
-_Fields = dict[str, Any]
+if TYPE_CHECKING:
+    from edgert._outputs.drawn import Drawn
 
-ANSWERS_LOG = log_kind("a log of answers", "index", "topk", "boxes", "classes", "outputs", "error")
-
-
-class Answers:
-    """Reads a model's results with one head. With a `folder`, saves masks or raw outputs there."""
-
-    def __init__(
-        self,
-        model: Model,
-        *,
-        head: str | None,
-        output_name: str | None,
-        labels: list[str] | None,
-        folder: Path | None,
-        top: int,
-        box_format: str,
-        min_score: float,
-        iou: float,
-    ) -> None:
-        self._folder = folder
-        words = f"k={top} format={box_format} min_score={min_score} iou={iou}"
-        if output_name is not None:
-            words += " output=" + _escaped(output_name).replace("%", "%25").replace(" ", "%20")
-        self._reader = _Head(
-            _head_text(head or ("raw" if folder else ""), words),
-            image=model.input,
-            outputs=model.session.outputs,
-            labels=[_escaped(label) for label in labels or ()],
-        )
-        self.head = self._reader.kind
-
-    def describe(self, result: Result, save: SaveFiles | None) -> tuple[dict[str, object], str]:
-        """The fields of the result's JSON line, and the same for a person."""
-        assert result.transform
-        line, complete = _answer_fields(self._reader(result.outputs, result.transform))
-        if save and self._folder:
-            files = {}
-            if self.head == "mask":
-                files[file := mask_name(result.index)] = mask_png(complete["mask"])
-                line["mask"] = str(self._folder / file)
-            for position, (name, output) in enumerate(complete.get("outputs", {}).items()):
-                file = tensor_name(result.index, position, name)
-                files[file] = npy_bytes(output["tensor"])
-                line["outputs"][name]["file"] = str(self._folder / file)
-            save(files)
-        return line, _TEXTS[self.head](complete)
+HEADS_WITH_FILES = ("mask", "raw")
+_LOG = log_kind("a log of answers", "index", "topk", "boxes", "classes", "outputs", "error")
 
 
-def _escaped(text: str) -> str:
-    """Arguments and JSON can hold lone surrogates, which have no UTF-8 for the core."""
-    return text.encode("utf-8", "backslashreplace").decode()
+@dataclass(frozen=True, kw_only=True)
+class AnswerOutputs:
+    lines: LineTarget = None  # A JSON line for each frame.
+    text: Callable[[str], None] | None = None  # A line for a person.
+    arrays: FrameFiles | None = None  # For masks or raw outputs.
+    arrays_named_from: Path = Path()  # The folder that the lines give for those.
+    drawn: Drawn | None = None  # The stream must keep its frames for this.
+
+    def files(self) -> list[Output]:
+        """For `check_outputs`, which must come before `record_answers`."""
+        log = self.lines if isinstance(self.lines, Path) else None
+        others = [each.at_stake for each in (self.arrays, self.drawn) if each]
+        return [(log, _LOG), *(output for each in others for output in each)]
 
 
-def _name(row: _Fields) -> str:
-    return str(row.get("label", f"class {row['class']}"))
+def record_answers(
+    results: Results, outputs: AnswerOutputs, *, progress: Progress = no_progress
+) -> RunSummary:
+    source, lines = results.source, outputs.lines
+    is_piped = is_stream(lines) if isinstance(lines, Path) else lines is not None
+
+    def fields_of(result: Result) -> JsonObject:
+        line, _ = _answer_fields(result.outputs)
+        if save:
+            save(_array_files(result, line, outputs.arrays_named_from))
+        if draw:
+            draw(result)
+        if outputs.text:
+            files = source.files
+            where = files[result.index] if files else f"{result.index:6d} {result.timestamp:8.3f} s"
+            outputs.text(f"{where}  {_text(result.outputs)}")
+        return line
+
+    with results, ExitStack() as stack:
+        # The last to close, so that a failure of any other leaves an earlier log in place.
+        log = stack.enter_context(json_lines(lines, _LOG, grows=source.live))
+        saving = outputs.arrays and outputs.arrays.saving(at_once=source.live or is_piped)
+        save = stack.enter_context(saving) if saving else None
+        draw = stack.enter_context(outputs.drawn.drawing(source)) if outputs.drawn else None
+        return FrameLoop(results, fields_of, log.write).run(progress)
 
 
-def _topk_text(fields: _Fields) -> str:
-    return ", ".join(f"{_name(row)} {row['score']:.3f}" for row in fields["topk"])
+def _array_files(result: Result, line: dict[str, Any], folder: Path) -> dict[str, memoryview]:
+    """The contents of a frame's files by name. Adds their paths to `line`."""
+    if isinstance(result.outputs, Mask):
+        line["mask"] = str(folder / (file := mask_name(result.index)))
+        return {file: mask_png(result.outputs.classes)}
+    files = {}
+    for position, (name, array) in enumerate(result.outputs.items()):
+        files[file := tensor_name(result.index, position, name)] = npy_bytes(array)
+        line["outputs"][name]["file"] = str(folder / file)
+    return files
 
 
-def _mask_text(fields: _Fields) -> str:
-    return ", ".join(f"{_name(row)} {row['share']:.1%}" for row in fields["classes"])
-
-
-def _boxes_text(fields: _Fields) -> str:
-    found = [
-        f"{_name(row)} {row['score']:.2f} at {[round(side) for side in row['box']]}"
-        for row in fields["boxes"]
-    ]
-    return ", ".join(found) or "nothing"
-
-
-def _raw_text(fields: _Fields) -> str:
-    outputs = fields["outputs"].items()
-    return ", ".join(f"{name} {row['dtype']} {tuple(row['shape'])}" for name, row in outputs)
-
-
-_TEXTS = {"topk": _topk_text, "mask": _mask_text, "boxes": _boxes_text, "raw": _raw_text}
+def _text(answer: object) -> str:
+    if isinstance(answer, dict):
+        return ", ".join(f"{name} {array.dtype} {array.shape}" for name, array in answer.items())
+    return str(answer)

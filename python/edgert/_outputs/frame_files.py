@@ -1,4 +1,4 @@
-"""The folder of `edgert run -o`, which holds the masks or tensors of one run and never of two."""
+"""A folder with a mask, tensors or a picture for each frame of one run, and never of two."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -14,14 +14,16 @@ from edgert._files.whole import (
     write_draft,
 )
 from edgert._outputs.masks import MASK
+from edgert._outputs.pictures import PICTURE
 
 # Takes the files of one frame, by their names.
 SaveFiles = Callable[[Mapping[str, memoryview]], None]
 
 _TENSOR = FileKind("a tensor", starts_with(rb"\x93NUMPY"))
-_FILES_OF_HEAD = {
+_FILES = {
     "mask": (re.compile(r"[0-9]{6,}\.png"), MASK),
     "raw": (re.compile(r"[0-9]{6,}\.[0-9]+\.[\w-]*\.npy", re.ASCII), _TENSOR),
+    "drawn": (re.compile(r"[0-9]{6,}\.[\w-]*\.jpg"), PICTURE),
 }
 
 
@@ -35,20 +37,27 @@ def tensor_name(index: int, position: int, name: str) -> str:
     return f"{index:06d}.{position}.{safe}.npy"
 
 
+def picture_name(index: int, original: Path) -> str:
+    """Pictures in two subfolders may have one name, and so may the pages of one file."""
+    safe = re.sub(r"[^\w-]+", "_", original.stem)[:50]
+    return f"{index:06d}.{safe}.jpg"
+
+
 class FrameFiles:
-    def __init__(self, folder: Path, head: str) -> None:
+    def __init__(self, folder: Path, kind: str) -> None:
+        """`kind` is "mask", "raw" or "drawn"."""
         nearest_folder(folder, f"results to {folder}")
         self._folder = folder
-        self.earlier: list[Path] = []  # Of any head.
+        self.earlier: list[Path] = []  # Of any kind.
         self.at_stake: list[Output] = []  # Those, and any other file that has a result's name.
         for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-            for owner, (pattern, kind) in _FILES_OF_HEAD.items():
+            for owner, (pattern, file_kind) in _FILES.items():
                 if not pattern.fullmatch(path.name):
                     continue
-                if is_ours := path.is_file() and kind.recognises(path):
+                if is_ours := path.is_file() and file_kind.recognises(path):
                     self.earlier.append(path)
-                if is_ours or owner == head:
-                    self.at_stake.append((path, kind))
+                if is_ours or owner == kind:
+                    self.at_stake.append((path, file_kind))
 
     @contextmanager
     def saving(self, *, at_once: bool) -> Iterator[SaveFiles]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from edgert._core import Result, _result_fields
-from edgert._errors import Error, InvalidInput, ModelError, SourceError
+from edgert._errors import Error, InvalidInput, SourceError
 from edgert._streams.progress import Progress, no_progress
 from edgert._streams.results import Results
 
@@ -33,7 +33,7 @@ class FrameLoop:
         fields_of: Callable[[Result], Mapping[str, Any]],
         write_line: Callable[[Mapping[str, Any]], None],
     ) -> None:
-        """`fields_of` sees the results that hold no error. A ModelError from it fails one frame."""
+        """`fields_of` sees the results that hold no error."""
         self._results = results
         self._fields_of = fields_of
         self._write_line = write_line
@@ -77,13 +77,10 @@ class FrameLoop:
             line["file"] = str(source.files[result.index])
         if source.live and (gaps := self._results.gaps):
             line["gaps"] = [gap._asdict() for gap in gaps]
-        error = result.error
-        try:
-            line.update({} if error else self._fields_of(result))
-        except ModelError as unreadable_output:
-            error = unreadable_output
-        if error:
+        if error := result.error:
             line["error"] = str(error)
             self._worth_retrying = True
             self._fault = self._fault or Error(f"frame {result.index} failed: {error}")
+        else:
+            line.update(self._fields_of(result))
         return line

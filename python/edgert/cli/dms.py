@@ -11,9 +11,6 @@ from edgert._batch.fleet.drives import DriveWork
 from edgert._files import STDOUT
 from edgert._files.outputs import check_outputs
 from edgert._native.thresholds import load_thresholds, to_toml
-from edgert._sources.image_formats import IMAGE_SUFFIXES
-from edgert._sources.open import VIDEO_SUFFIXES
-from edgert._sources.walk import walk
 from edgert._streams.frame_loop import RunSummary
 from edgert.cli import fleet, frames, options, output, session_options
 from edgert.cli.status import drive_status
@@ -133,8 +130,7 @@ def dms(
             summary = replay_drive(given, limits, replace(outputs, on_frame=show))
         _print_replay(summary, as_json=as_json, to_stderr=not stdout_is_free)
         return
-    if batch and any(files):
-        raise click.UsageError("--out names the files itself; leave out the flags that name one")
+    fleet.check(batch, given, files)
     monitor = Monitor(thresholds=limits, **keywords)
     if batch:
         work = DriveWork(monitor, feed.for_fleet(), landmarks=landmarks)
@@ -142,8 +138,6 @@ def dms(
         settings = work.settings(keywords, {name: defaults[name] for name in keywords})
         batch.run(given, work, settings, threads=keywords["threads"], as_json=as_json)
         return
-    if given.is_dir():
-        _refuse_recordings(given)
     models = keywords["models"] or default_models_dir()
     inputs = [thresholds, models, session_options.files(keywords["eye_model"], keywords)]
     results = feed.start(
@@ -163,12 +157,6 @@ def _print_replay(summary: RunSummary, *, as_json: bool, to_stderr: bool) -> Non
         click.echo(drive_summary(summary.figures), err=to_stderr)
     if summary.fault:
         raise summary.fault
-
-
-def _refuse_recordings(folder: Path) -> None:
-    suffixes = {path.suffix.lower() for path in walk(folder).files}
-    if suffixes & VIDEO_SUFFIXES and not suffixes & (IMAGE_SUFFIXES - VIDEO_SUFFIXES):
-        raise click.UsageError(f"{folder} holds recordings; add --out FOLDER for their results")
 
 
 def _refuse_flags_of_video() -> None:

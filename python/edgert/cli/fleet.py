@@ -13,6 +13,7 @@ import click
 import edgert
 from edgert._batch.fleet.job import Job
 from edgert._batch.fleet.ray_workers import LOCAL
+from edgert._batch.fleet.recordings import holds_only_recordings
 from edgert._batch.fleet.settings import Settings
 from edgert._batch.fleet.workers import Work
 from edgert.cli import output
@@ -49,6 +50,14 @@ class FleetFlags:
             click.echo(line.format(**totals))
         if errors:
             raise edgert.Error(f"{len(errors)} of {counts.total()} recordings failed")
+
+
+def check(batch: FleetFlags | None, source: Path, files: list[Path | None]) -> None:
+    """Refuses flags that do not suit a fleet, or a fleet without --out. `files` are the outputs."""
+    if batch and any(files):
+        raise click.UsageError("--out names the files itself; leave out the flags that name one")
+    if not batch and holds_only_recordings(source):
+        raise click.UsageError(f"{source} holds recordings; add --out FOLDER for their results")
 
 
 def _fleet_flags(out: Path | None, jobs: int | None, ray: str | None) -> FleetFlags | None:

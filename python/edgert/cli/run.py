@@ -1,117 +1,145 @@
 """`edgert run`."""
 
-from contextlib import nullcontext
+from __future__ import annotations
+
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import edgert
+from edgert._batch.fleet.answers import AnswerWork
 from edgert._files import STDOUT
-from edgert._files.outputs import is_stream
-from edgert._outputs.answers import ANSWERS_LOG, Answers
+from edgert._outputs.answers import HEADS_WITH_FILES, AnswerOutputs, record_answers
 from edgert._outputs.frame_files import FrameFiles
-from edgert._outputs.json_lines import JsonObject, json_lines
 from edgert._outputs.labels import read_labels
-from edgert._streams.frame_loop import FrameLoop
-from edgert.cli import frames, options, output, session_options
+from edgert.cli import fleet, frames, head_options, options, output, session_options
+
+if TYPE_CHECKING:
+    from edgert._outputs.drawn import Drawn
+
+_PIPELINE_KEYWORDS = ("track", "then", "then_scale", "then_square")
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=options.PATH)
 @click.argument("source")
-@click.option(
-    "--head",
-    type=click.Choice(["topk", "mask", "boxes", "raw"]),
-    help="How to read the output. [default: topk for class scores, or else raw]",
-)
-@click.option("--output-name", metavar="NAME", help="The output to read. [default: the first]")
+@head_options.options
 @click.option("--labels", type=options.PATH, help="Class names: one a line, CSV, JSON or YAML.")
 @options.encoding("the labels file")
+@click.option("--track", is_flag=True, help="Give each box an id that lasts from frame to frame.")
+@click.option("--then", type=options.PATH, metavar="MODEL", help="A second model, for each box.")
+@click.option("--then-scale", type=float, default=1.0, help="Grow the box that it sees by this.")
+@click.option("--then-square", is_flag=True, help="Make that box square first.")
+@click.option(
+    "--video",
+    type=options.PATH,
+    help="Draw the answers: into a video (.mp4, .mov or .mkv), a picture (.png or .jpg), or a "
+    "folder for a folder of pictures.",
+)
 @click.option(
     "-o", "--output", "folder", type=options.PATH, help="A folder for raw .npy or mask .png files."
 )
-@click.option("-k", "--top", type=click.IntRange(1), default=5, help="Classes to list, for topk.")
-@click.option(
-    "--box-format", type=click.Choice(["auto", "yolov5", "yolov8", "corners"]), default="auto"
-)
-@click.option("--min-score", type=float, default=0.25, help="The weakest box to keep.")
-@click.option(
-    "--iou", type=click.FloatRange(0, 1), default=0.45, help="The overlap at which boxes merge."
-)
 @options.recipe
 @frames.options
+@fleet.options
 @session_options.session
 @options.as_json
 def run(
     model_path: Path,
     source: str,
-    head: str | None,
-    output_name: str | None,
+    head: str,
     labels: Path | None,
     encoding: str,
+    video: Path | None,
     folder: Path | None,
-    top: int,
-    box_format: str,
-    min_score: float,
-    iou: float,
-    preprocess: str | None,
-    input_name: str | None,
-    on_device: bool,
     jsonl: Path | None,
     feed: frames.FeedFlags,
+    batch: fleet.FleetFlags | None,
     as_json: bool,
-    **session: Any,
+    **keywords: Any,
 ) -> None:
-    """Run an image model over a video, an image, a folder of images, a camera or a URL."""
+    """Run an image model over a video, an image, a folder of either, a camera or a URL."""
     if as_json and jsonl == STDOUT:
         raise click.UsageError("--json and --jsonl - both need stdout; give --jsonl a file")
-    model = edgert.Model(
-        model_path, preprocess=preprocess, input=input_name, on_device=on_device, **session
-    )
-    answers = Answers(
+    fleet.check(batch, Path(source), [jsonl, video, folder])
+    model = _open_model(model_path, **keywords)
+    pipeline = edgert.Pipeline(
         model,
-        head=head,
-        output_name=output_name,
+        head=_head_for_files(model, head) if folder else head,
         labels=read_labels(labels, encoding) if labels else None,
-        folder=folder,
-        top=top,
-        box_format=box_format,
-        min_score=min_score,
-        iou=iou,
+        **{name: keywords[name] for name in _PIPELINE_KEYWORDS},
     )
-    head = answers.head
-    if folder and head not in ("raw", "mask"):
-        raise click.UsageError(f"--head {head} writes no files; use --jsonl for its results")
-    saved = FrameFiles(folder, head) if folder else None
-    has_masks = head == "mask" or (saved and any(path.suffix == ".png" for path in saved.earlier))
-    if folder and has_masks and folder.resolve().is_relative_to(Path(source).resolve()):
+    if pipeline.kind == "raw" and (labels or video):
+        flag = "--labels" if labels else "--video"
+        raise click.UsageError(f"{flag} needs --head topk, mask or boxes")
+    if batch:
+        work = AnswerWork(pipeline, feed.for_fleet())
+        defaults = run.make_context("run", ["MODEL", "SOURCE"]).params
+        settings = work.settings(model_path, keywords, {name: defaults[name] for name in keywords})
+        batch.run(Path(source), work, settings, threads=keywords["threads"], as_json=as_json)
+        return
+    outputs = AnswerOutputs(
+        lines=output.line_target(jsonl),
+        text=None if jsonl or as_json else _print_text,
+        arrays=folder and _arrays(folder, pipeline.kind, Path(source)),
+        arrays_named_from=folder or Path(),
+        drawn=video and _drawn(video, Path(source), folder),
+    )
+    models = [session_options.files(path, keywords) for path in (model_path, keywords["then"])]
+    results = feed.start(
+        pipeline, source, outputs=outputs.files(), inputs=[labels, models], keep_frames=bool(video)
+    )
+    summary = record_answers(results, outputs, progress=output.progress)
+    frames.print_summary(
+        summary.led_by({"head": pipeline.kind}), as_json=as_json, to_stderr=jsonl == STDOUT
+    )
+
+
+def _open_model(path: Path, *, input_name: str | None, **keywords: Any) -> edgert.Model:
+    own = {name: value for name, value in keywords.items() if name not in _PIPELINE_KEYWORDS}
+    return edgert.Model(path, input=input_name, **own)
+
+
+def _head_for_files(model: edgert.Model, head: str) -> str:
+    """With no kind of head given, -o asks for the masks of a model that has them, or else all."""
+    if head and "=" not in head.split()[0]:
+        return head
+    with suppress(edgert.InvalidInput):
+        if edgert.Pipeline(model, head=head).kind == "mask":
+            return head
+    return "raw"
+
+
+def _arrays(folder: Path, kind: str, source: Path) -> FrameFiles:
+    if kind not in HEADS_WITH_FILES:
+        raise click.UsageError(f"--head {kind} writes no files; use --jsonl for its results")
+    files = FrameFiles(folder, kind)
+    if kind == "mask" or any(path.suffix != ".npy" for path in files.earlier):
+        _refuse_inside(source, folder, "masks", "-o")
+    return files
+
+
+def _drawn(path: Path, source: Path, arrays: Path | None) -> Drawn:
+    from edgert._outputs.drawn import Drawn  # Only a drawing needs Pillow's fonts.
+
+    drawn = Drawn(path)
+    if drawn.is_folder and (not source.is_dir() or path == STDOUT):
+        raise click.UsageError("--video needs the name of a file, such as drawn.mp4 or drawn.png")
+    if drawn.is_folder and arrays and path.resolve() == arrays.resolve():
+        raise click.UsageError("--video and -o each need a folder of their own")
+    if drawn.is_folder:
+        _refuse_inside(source, path, "pictures", "--video")
+    return drawn
+
+
+def _refuse_inside(source: Path, folder: Path, what: str, flag: str) -> None:
+    if folder.resolve().is_relative_to(source.resolve()):
         raise click.UsageError(
-            "masks inside SOURCE would be read as frames next time; put -o elsewhere"
+            f"{what} inside SOURCE would be read as frames next time; put {flag} elsewhere"
         )
-    if labels and head == "raw":
-        raise click.UsageError("--labels needs --head topk, mask or boxes")
-    lines = output.line_target(jsonl)
-    outputs = [
-        (None if jsonl == STDOUT else jsonl, ANSWERS_LOG),
-        *(saved.at_stake if saved else ()),
-    ]
-    inputs = [labels, session_options.files(model_path, session)]
-    results = feed.start(model, source, outputs=outputs, inputs=inputs)
-    live = results.source.live
-    is_followed = live or jsonl == STDOUT or bool(jsonl and is_stream(jsonl))
 
-    def fields_of(result: edgert.Result) -> JsonObject:
-        fields, text = answers.describe(result, save)
-        if not jsonl and not as_json:
-            files = results.source.files
-            where = files[result.index] if files else f"{result.index:6d} {result.timestamp:8.3f} s"
-            output.print_line(f"{click.format_filename(where)}  {text}")
-        return fields
 
-    with (
-        json_lines(lines, ANSWERS_LOG, grows=live) as log,
-        saved.saving(at_once=is_followed) if saved else nullcontext() as save,
-    ):
-        summary = FrameLoop(results, fields_of, log.write).run(output.progress)
-    frames.print_summary(summary.led_by({"head": head}), as_json=as_json, to_stderr=jsonl == STDOUT)
+def _print_text(line: str) -> None:
+    output.print_line(click.format_filename(line))

@@ -43,6 +43,14 @@ WRITERS = {
     ),
     "run raw": Writer("run m.onnx clip.mp4 -o out", "out", "m.onnx clip.mp4"),
     "run mask": Writer("run seg.onnx photos --head mask -o out", "out", "seg.onnx photos"),
+    "run video": Writer(
+        "run boxes.onnx clip.mp4 --track --then m.onnx --jsonl f.jsonl --video v.mp4",
+        "f.jsonl v.mp4",
+        "boxes.onnx m.onnx clip.mp4",
+    ),
+    "run picture": Writer("run m.onnx photos/1.png --video o.png", "o.png", "m.onnx photos/1.png"),
+    "run pictures": Writer("run boxes.onnx photos --video out", "out", "boxes.onnx photos"),
+    "run fleet": Writer("run m.onnx drives --jobs 1 --out out", "out", "drives drives/a.mp4"),
     "run live": Writer(f"run m.onnx {LIVE} --jsonl f.jsonl", "f.jsonl", "m.onnx"),
     "dms": Writer(
         f"dms clip.mp4 --models face --thresholds limits.toml {_FILMED}",
@@ -128,6 +136,9 @@ def write_inputs(face_models=None):
     apart = {"save_as_external_data": True, "location": "weights.bin"}
     tiny_models.classifier("split.onnx", **apart)
     tiny_models.constant("seg.onnx", np.random.default_rng(0).random((1, 2, 8, 8), np.float32))
+    one_box = np.zeros((1, 14, 84), np.float32)
+    one_box[0, :5, 0] = 32, 32, 24, 16, 0.9
+    tiny_models.constant("boxes.onnx", one_box)
     echo_om(Path("v.om"))
     write_clip("clip.mp4")
     Path("drives").mkdir()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from edgert._batch.fleet.settings import Settings, model_hashes, result_keywords
+from edgert._batch.fleet.workers import summary_of
 from edgert._core import EventDetector, Monitor, backends, default_models_dir
 from edgert._outputs.json_lines import JsonObject
 from edgert._streams.feed import Feed
@@ -29,8 +30,7 @@ class DriveWork:
             landmarks=self.landmarks,
         )
         results = self.feed.stream(self.monitor, self.feed.open(recording))
-        summary = record_drive(results, recording, self.monitor.thresholds, outputs)
-        return {**summary.to_dict(), **({"retry": True} if summary.worth_retrying else {})}
+        return summary_of(record_drive(results, recording, self.monitor.thresholds, outputs))
 
     def settings(self, keywords: Mapping[str, Any], defaults: Mapping[str, Any]) -> Settings:
         """`keywords` made the monitor, and `defaults` are the same keywords when none is given."""

@@ -1,11 +1,12 @@
 """Finds the recordings in a folder."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from edgert._errors import FileNotFound, InvalidInput
 from edgert._files import may_hold_password
-from edgert._sources.image_formats import is_image
+from edgert._sources.image_formats import IMAGE_SUFFIXES, is_image
 from edgert._sources.open import VIDEO_SUFFIXES, open_source
 from edgert._sources.walk import walk
 
@@ -42,6 +43,15 @@ def list_recordings(folder: Path, excluded: Path) -> Listing:
             f"the folder {folder} holds no recording: {passed_over or 'it is empty'}"
         )
     return Listing(recordings, others + contents.repeats, passed_over, contents.unreadable)
+
+
+def holds_only_recordings(folder: Path) -> bool:
+    """Whether it is a folder with videos and without pictures, by their suffixes."""
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir can raise.)
+        return False
+    suffixes = {path.suffix.lower() for path in walk(folder).files}
+    suffixes -= VIDEO_SUFFIXES & IMAGE_SUFFIXES  # A GIF could be either.
+    return bool(suffixes & VIDEO_SUFFIXES) and not suffixes & IMAGE_SUFFIXES
 
 
 def _is_recording(path: Path) -> bool:

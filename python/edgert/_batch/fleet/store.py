@@ -27,7 +27,7 @@ from edgert._files.whole import put_in_place, sync, write_draft
 FORMAT = 1
 SUMMARY = "summary.json"
 _PRIVATE = ".edgert"
-_LARGEST_SUMMARY = 1 << 24  # Bytes.
+_LARGEST_SUMMARY = 1 << 28  # Bytes. It may list a file for each frame.
 _FIELDS = {"recording": dict, "settings": dict, "files": dict, "results": dict}
 
 

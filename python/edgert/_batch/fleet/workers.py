@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from edgert._errors import Error
+from edgert._streams.frame_loop import RunSummary
 
 # Reads a recording, writes files into an empty folder, and returns a summary for JSON. A summary
 # with an "error" keeps the files, as for a recording that is cut off. An exception discards them.
@@ -48,6 +49,10 @@ class WorkerPool(Protocol):
 
     def close(self) -> None:
         """Ends what is still under way."""
+
+
+def summary_of(run: RunSummary) -> Mapping[str, Any]:
+    return {**run.to_dict(), **({"retry": True} if run.worth_retrying else {})}
 
 
 def perform(assignment: Assignment) -> Outcome:
