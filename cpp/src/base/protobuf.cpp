@@ -3,8 +3,6 @@
 namespace edgert::protobuf {
 namespace {
 
-enum WireType { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
-
 constexpr std::uint64_t kLongestText = 4096;
 
 std::string as_varint(std::uint64_t value) {
@@ -15,33 +13,35 @@ std::string as_varint(std::uint64_t value) {
 
 }  // namespace
 
-std::optional<Reader::Field> Reader::next_field(std::uint64_t end) {
-  while (offset_ < end) {
-    const auto tag = varint();
-    if (!tag || *tag < 8) break;
-    const std::uint64_t type = *tag % 8;
-    if (type == kFixed32 || type == kFixed64) {
-      skip_to(offset_ + (type == kFixed32 ? 4 : 8));
-      continue;
-    }
-    const auto value = varint();
-    if (value && type == kVarint) return Field{*tag / 8, offset_, value};
-    if (!value || type != kDelimited || offset_ > end || *value > end - offset_) break;
-    return Field{*tag / 8, offset_ + *value, std::nullopt};
-  }
-  return std::nullopt;
+std::optional<Field> Reader::next(std::uint64_t end) {
+  const auto tag = varint();
+  if (!tag || *tag < 8) return std::nullopt;
+  const std::uint64_t type = *tag % 8;
+  std::optional<std::uint64_t> value;
+  if (type == kVarint || type == kDelimited) value = varint();
+  if (std::uint64_t bits = 0;
+      (type == kFixed32 && read(&bits, 4)) || (type == kFixed64 && read(&bits, 8)))
+    value = bits;
+  if (!value || offset_ > end || (type == kDelimited && *value > end - offset_))
+    return std::nullopt;
+  return Field{*tag / 8, static_cast<WireType>(type),
+               type == kDelimited ? offset_ + *value : *value};
 }
 
 std::string Reader::text(std::uint64_t end) {
   std::string bytes(end - offset_ > kLongestText ? 0 : end - offset_, '\0');
-  file_.read(bytes.data(), static_cast<std::streamsize>(bytes.size()));
-  offset_ += bytes.size();
+  read(bytes.data(), bytes.size());
   return bytes;
 }
 
 std::optional<std::uint64_t> Reader::lone_varint(std::uint64_t end) {
   const auto value = offset_ < end ? varint() : std::nullopt;
   return offset_ == end ? value : std::nullopt;
+}
+
+bool Reader::read(void* to, std::uint64_t count) {
+  offset_ += count;
+  return !file_.read(static_cast<char*>(to), static_cast<std::streamsize>(count)).fail();
 }
 
 std::optional<std::uint64_t> Reader::varint() {

@@ -1,0 +1,90 @@
+// Convolutions in which every output channel reads every input channel.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backends/engine/layers/fusable.h"
+#include "backends/engine/layers/view.h"
+
+namespace edgert::engine {
+
+// Weights of shape (outputs, inputs, height, width).
+struct Filter {
+  Tensor values;
+  View view;
+};
+
+class Dense : public Fusable {
+ public:
+  explicit Dense(Filter filter);
+
+  std::int64_t weight_count() const override { return depth_ * channels; }
+
+ protected:
+  // `order` has, for each tap, the offset of its weight from the first of that output's.
+  void pack(Preparation& preparation, const std::vector<std::int64_t>& order);
+  void multiply(const Memory& memory, const Source* sources, int count, Span rows) const;
+
+  Filter filter_;  // Until it is packed.
+  const std::int64_t depth_;
+
+ private:
+  Tensor packed_;
+};
+
+// A 1x1 convolution. It reads each channel where it lies, so a Concat, Split or shuffle before it
+// moves nothing.
+class DenseInPlace final : public Dense {
+ public:
+  static constexpr int kMostMaps = 24;
+
+  // The channels are in at most kMostMaps maps of the output's size.
+  DenseInPlace(Filter filter, const std::vector<Channel>& inputs);
+
+  std::vector<Read> reads() const override;
+  void count(const Buffer& out, Work& work) const override;
+  void prepare(Preparation& preparation) override;
+  void run(const Memory& memory, Span rows) const override;
+
+ private:
+  struct Part {
+    int buffer;
+    std::vector<std::int32_t> taps;
+  };
+
+  std::vector<Part> parts_;
+  std::vector<std::int64_t> order_;
+};
+
+// Any other. A few rows at a time are copied between zeros, in the layout that they have.
+class DenseWindow final : public Dense {
+ public:
+  struct Input {
+    std::vector<Channel> planes;
+    int depth;          // Adjacent floats that each plane has for a pixel.
+    int first_channel;  // Among those floats.
+    bool is_map;        // Then there is one plane.
+  };
+
+  DenseWindow(Filter filter, Input input, const Axis& vertical, const Axis& horizontal);
+
+  std::vector<Read> reads() const override;
+  void count(const Buffer& out, Work& work) const override;
+  void prepare(Preparation& preparation) override;
+  void run(const Memory& memory, Span rows) const override;
+
+ private:
+  void fill_patch(const Memory& memory, Span rows) const;
+
+  const Input input_;
+  const Axis vertical_;
+  const Axis horizontal_;
+  int band_ = 0;  // The output rows of one patch.
+  std::int64_t patch_row_ = 0;
+  std::int64_t patch_plane_ = 0;
+  std::vector<std::int32_t> taps_;
+  std::vector<std::int32_t> starts_;
+};
+
+}  // namespace edgert::engine

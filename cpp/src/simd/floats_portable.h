@@ -1,0 +1,22 @@
+// For floats.h. With 16 lanes it stands in for AVX-512 in tests, and so claims as many registers.
+#pragma once
+
+namespace edgert::simd::floats {
+
+constexpr int kLanes = EDGERT_PORTABLE_LANES;
+constexpr int kRegisters = kLanes == 16 ? 32 : 16;
+using Floats = float __attribute__((vector_size(kLanes * sizeof(float))));
+using UnalignedFloats = float __attribute__((vector_size(sizeof(Floats)), aligned(4), may_alias));
+
+static EDGERT_INLINE Floats splat(float value) { return value - Floats{}; }
+static EDGERT_INLINE Floats load(const float* from) {
+  return *reinterpret_cast<const UnalignedFloats*>(from);
+}
+static EDGERT_INLINE void store(float* to, Floats v) {
+  *reinterpret_cast<UnalignedFloats*>(to) = v;
+}
+static EDGERT_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return a * b + c; }
+static EDGERT_INLINE Floats larger(Floats a, Floats b) { return a > b ? a : b; }
+static EDGERT_INLINE Floats smaller(Floats a, Floats b) { return a < b ? a : b; }
+
+}  // namespace edgert::simd::floats
