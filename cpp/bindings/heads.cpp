@@ -52,10 +52,45 @@ py::tuple answer_fields(const py::object& object) {
   return py::make_tuple(to_dict(line), to_dict(complete));
 }
 
+Agreement match_answers(const py::object& reference, const py::object& candidate,
+                        const std::string& head) {
+  const Answer ours = to_answer(reference);
+  const Answer theirs = to_answer(candidate);
+  return without_gil([&] { return match(ours, theirs, HeadOptions::parse(head)); });
+}
+
+std::vector<Agreement> match_tensors(const py::object& reference, const py::object& candidate) {
+  const Tensor ours = to_tensor(reference);
+  const Tensor theirs = to_tensor(candidate);
+  return without_gil([&] { return match_responses(ours, theirs); });
+}
+
+void bind_agreement(py::module_& module) {
+  py::class_<Agreement> type(module, "_Agreement", py::is_final(), "Counts of matched findings.");
+  type.def(py::init())
+      .def_static("of_answers", match_answers, "reference"_a, "candidate"_a, "head"_a)
+      .def_static("of_responses", match_tensors, "reference"_a, "candidate"_a)
+      .def_readonly("kept", &Agreement::kept)
+      .def_readonly("lost", &Agreement::lost)
+      .def_readonly("added", &Agreement::added)
+      .def_readonly("faded", &Agreement::faded)
+      .def_readonly("risen", &Agreement::risen)
+      .def_readonly("clear", &Agreement::clear)
+      .def_readonly("overlap", &Agreement::overlap)
+      .def_readonly("score_shift", &Agreement::score_shift)
+      .def_property_readonly("found", &Agreement::found)
+      .def(
+          "add", [](Agreement& total, const Agreement& more) { total += more; }, "more"_a)
+      .def("faults", faults_of, "least_kept"_a);
+  type.attr("LEAST_KEPT") = kLeastKept;
+  type.attr("LEAST_KEPT_RESPONSES") = kLeastKeptResponses;
+}
+
 }  // namespace
 
 void bind_heads(py::module_& module) {
   bind_answers(module);
+  bind_agreement(module);
   py::class_<Head>(module, "_Head", py::is_final(), "One way to read a model's outputs.")
       .def(py::init(&open_head), "text"_a, py::kw_only(), "image"_a, "outputs"_a,
            "labels"_a = py::tuple(), "size"_a = py::none(), "last_operators"_a = py::dict())

@@ -13,6 +13,7 @@ from edgert._stubs.fields import _untagged_matrix as _untagged_matrix
 from edgert._stubs.frames import *
 from edgert._stubs.geometry import *
 from edgert._stubs.heads import *
+from edgert._stubs.heads import _Agreement as _Agreement
 from edgert._stubs.heads import _answer_fields as _answer_fields
 from edgert._stubs.heads import _Head as _Head
 from edgert._stubs.heads import _head_text as _head_text

@@ -1,6 +1,7 @@
 // Everything but the driver monitor, which is in <edgert/dms/monitor.h>.
 #pragma once
 
+#include "edgert/agreement.h"
 #include "edgert/answer.h"
 #include "edgert/backends.h"
 #include "edgert/error.h"

@@ -15,7 +15,6 @@
 namespace edgert {
 namespace {
 
-constexpr int kUsualMaxBoxes = 300;
 // No centre that is a share lies further out, and no object's centre lies within so many pixels.
 constexpr double kFarthestShare = 2;
 

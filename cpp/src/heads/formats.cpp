@@ -63,6 +63,15 @@ std::string outputs_text(const Clues& clues) {
 
 }  // namespace
 
+double usual_min_score(std::optional<BoxFormat> name) {
+  double lowest = 1;
+  for (const Format& format : kFormats) {
+    if (format.name == name) return format.min_score;
+    lowest = std::min(lowest, format.min_score);
+  }
+  return lowest;
+}
+
 Readings readings_of(const Clues& clues) {
   Readings readings;
   for (const Format& format : kFormats) {

@@ -114,6 +114,10 @@ Fits fit_yolov5, fit_yolov8, fit_yolox, fit_corners, fit_yolov7, fit_rtdetr, fit
 Decode decode_yolov5, decode_yolov8, decode_yolox, decode_corners, decode_yolov7, decode_rtdetr,
     decode_detr, decode_ssd, decode_yunet, decode_blazeface;
 
+inline constexpr int kUsualMaxBoxes = 300;
+// The threshold that a format has by default, or the lowest of any if it is not known.
+double usual_min_score(std::optional<BoxFormat> name);
+
 // Of the format that the words name, or else of all.
 Readings readings_of(const Clues& clues);
 // Those that fit best, and at least as well as `least`. A format that is named always does.

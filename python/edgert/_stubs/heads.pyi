@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, ClassVar, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,6 +35,55 @@ class _Head:
 
     def __call__(self, outputs: dict[str, Any], transform: Transform) -> _Answer:
         """The answer in one item's outputs."""
+
+@final
+class _Agreement:
+    """Counts of two models' findings, which add up over frames. agreement.h defines them."""
+
+    LEAST_KEPT: ClassVar[float]
+    """The share of clear answers that must be kept by default."""
+    LEAST_KEPT_RESPONSES: ClassVar[float]
+    """The same for the responses of tensors."""
+
+    def __init__(self) -> None:
+        """With nothing counted."""
+    @staticmethod
+    def of_answers(reference: _Answer, candidate: _Answer, head: str) -> _Agreement:
+        """For one frame. `head` is the reference's line."""
+    @staticmethod
+    def of_responses(reference: NDArray[Any], candidate: NDArray[Any]) -> list[_Agreement]:
+        """For each channel of an output whose meaning is unknown."""
+    @property
+    def kept(self) -> int:
+        """The reference's findings that the candidate has too."""
+    @property
+    def lost(self) -> int:
+        """The reference's clear findings that the candidate lacks."""
+    @property
+    def added(self) -> int:
+        """The candidate's clear findings that the reference lacks."""
+    @property
+    def faded(self) -> int:
+        """As `lost`, for those that are not clear."""
+    @property
+    def risen(self) -> int:
+        """As `added`, for those that are not clear."""
+    @property
+    def clear(self) -> int:
+        """The reference's clear findings."""
+    @property
+    def found(self) -> int:
+        """All the reference's findings."""
+    @property
+    def overlap(self) -> float:
+        """The IoU of those that were kept, summed."""
+    @property
+    def score_shift(self) -> float:
+        """How far their scores have moved, summed."""
+    def add(self, more: _Agreement) -> None:
+        """Counts another frame in."""
+    def faults(self, least_kept: float) -> list[str]:
+        """Why the candidate's answers do not hold. Empty if they do."""
 
 def _head_text(text: str, base: str = "") -> str:
     """A head's line, checked, with the words of `base` that it lacks."""

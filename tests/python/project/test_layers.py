@@ -15,7 +15,7 @@ CORE = {
     "data": "fields frame geometry recipe tensor",
     "simd": "isa",
     "preprocess": "preprocess",
-    "heads": "answer head heads",
+    "heads": "agreement answer head heads",
     "tracking": "tracker",
     "manifest": "manifest sidecar",
     "backends": "backends session_options",
