@@ -31,7 +31,7 @@ def resnet18(photos: Path, folder: Path) -> None:
 
     import_torchvision()
     loaded, source = load_model("timm/resnet18.a1_in1k"), folder / "float.onnx"
-    edgert.export(loaded.module, None, source, preprocess=loaded.recipe)
+    edgert.export(loaded.module, None, source, preprocess=loaded.published.recipe)
     for chip, count in zip(CHIPS, (100, 4, 4), strict=True):
         report = edgert.compile(
             source,

@@ -33,7 +33,9 @@ _HEADER = f"{'setting':<22}{'MB':>7}{'smaller':>9}{'time':>7}{'agree':>8}{'SQNR 
 
 def export(name: str, folder: Path) -> tuple[Path, Loaded]:
     loaded, path = load_model(name), folder / "float.onnx"
-    report = edgert.export(loaded.module, loaded.tokenizer, path, preprocess=loaded.recipe)
+    report = edgert.export(
+        loaded.module, loaded.tokenizer, path, preprocess=loaded.published.recipe
+    )
     print(f"\n{name}: {report.bytes / 1e6:.1f} MB, {report.max_error:.1e} from PyTorch\n{_HEADER}")
     return path, loaded
 

@@ -96,6 +96,13 @@ void bind_heads(py::module_& module) {
            "labels"_a = py::tuple(), "size"_a = py::none(), "last_operators"_a = py::dict())
       .def_property_readonly("kind", &Head::kind)
       .def_property_readonly("text", [](const Head& head) { return to_str(head.options().text()); })
+      .def_property_readonly("output", [](const Head& head) { return head.options().output; })
+      .def_property_readonly("activation",
+                             [](const Head& head) {
+                               const auto& activation = head.options().activation;
+                               return activation ? std::optional(name_of(*activation))
+                                                 : std::nullopt;
+                             })
       .def("__call__", read_outputs, "outputs"_a, "transform"_a);
   module.def(
       "_head_text",

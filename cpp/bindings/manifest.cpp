@@ -69,10 +69,10 @@ void bind_manifest(py::module_& module) {
   py::class_<Manifest>(module, "Manifest", py::is_final(),
                        "All that a model carries besides its graph.")
       .def(py::init([](const std::optional<GivenRecipes>& recipes,
-                       const std::optional<Metadata>& session_options, std::string head,
+                       const std::optional<Metadata>& session_options, const std::string& head,
                        std::vector<std::string> labels) {
              Manifest manifest;
-             manifest.head = std::move(head);
+             manifest.head = HeadOptions::parse(head).text();
              manifest.labels = std::move(labels);
              if (recipes) manifest.recipes = to_recipes(*recipes);
              if (session_options) manifest.session_options = *session_options;
@@ -98,6 +98,7 @@ void bind_manifest(py::module_& module) {
       .def("to_metadata", &Manifest::to_metadata)
       .def_static("owns_key", Manifest::owns_key, "key"_a)
       .def("updated", &Manifest::updated, "changes"_a)
+      .def("with_outputs", &Manifest::with_outputs, "names"_a)
       .def("with_inputs", &Manifest::with_inputs, "names"_a)
       .def(
           "__eq__", [](const Manifest& a, const Manifest& b) { return a == b; }, py::is_operator());

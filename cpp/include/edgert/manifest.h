@@ -39,10 +39,13 @@ struct EDGERT_API Manifest {
   // Whether a key of a model's metadata is a manifest's, and not another program's.
   static bool owns_key(std::string_view key);
 
-  // What both carry. Where they differ, `changes` wins.
+  // What both carry. Where they differ, `changes` wins, word by word in the head. A head of
+  // another kind, or for another output, leaves the earlier labels behind.
   Manifest updated(const Manifest& changes) const;
   // For a graph whose inputs have changed. `names` gives the new name of each one that is left.
   Manifest with_inputs(const std::map<std::string, std::string>& names) const;
+  // The same for its outputs. The head and labels go if the output that they read does.
+  Manifest with_outputs(const std::map<std::string, std::string>& names) const;
 };
 
 EDGERT_API bool operator==(const Manifest& a, const Manifest& b);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "edgert/error.h"
+#include "edgert/head.h"
 #include "manifest/formats.h"
 #include "manifest/literals.h"
 #include "manifest/metadata_keys.h"
@@ -31,13 +32,19 @@ void read_metadata_entry(const std::string& key, const std::string& value, Manif
   } else if (starts_with(key, keys::kSessionOptionPrefix)) {
     manifest.session_options.emplace(key.substr(keys::kSessionOptionPrefix.size()), value);
   } else if (key == keys::kHead) {
-    manifest.head = value;
+    manifest.head = HeadOptions::parse(value).text();
   } else if (key == keys::kLabels) {
     manifest.labels = literals::read_names(value);
   } else if (key != keys::kFormat) {
     throw ModelError(concat("the model's metadata has the unknown key ", in_quotes(key),
                             "; a newer edgert may have written it"));
   }
+}
+
+// A model's labels are those of its own head, and would misname the classes of another.
+bool reads_other_classes(const HeadOptions& given, const HeadOptions& stored) {
+  return given.kind == HeadKind::kRaw || (given.kind && stored.kind && given.kind != stored.kind) ||
+         (given.output && stored.output && given.output != stored.output);
 }
 
 }  // namespace
@@ -74,7 +81,7 @@ Metadata Manifest::to_metadata() const {
   }
   for (const auto& [option, value] : session_options)
     metadata.emplace(concat(keys::kSessionOptionPrefix, option), value);
-  if (!head.empty()) metadata.emplace(keys::kHead, head);
+  if (!head.empty()) metadata.emplace(keys::kHead, HeadOptions::parse(head).text());
   if (!labels.empty()) metadata.emplace(keys::kLabels, literals::write_names(labels));
   return metadata;
 }
@@ -83,9 +90,14 @@ bool Manifest::owns_key(std::string_view key) { return starts_with(key, keys::kC
 
 // This and the comparison go through the metadata, so that they cover every item that is stored.
 Manifest Manifest::updated(const Manifest& changes) const {
+  const HeadOptions given = HeadOptions::parse(changes.head);
+  const HeadOptions stored = HeadOptions::parse(head);
   Metadata both = changes.to_metadata();
   both.merge(to_metadata());
-  return from_metadata(both);
+  Manifest merged = from_metadata(both);
+  merged.head = given.over(stored).text();
+  if (reads_other_classes(given, stored)) merged.labels = changes.labels;
+  return merged;
 }
 
 bool operator==(const Manifest& a, const Manifest& b) { return a.to_metadata() == b.to_metadata(); }
@@ -96,6 +108,19 @@ Manifest Manifest::with_inputs(const std::map<std::string, std::string>& names) 
   for (const auto& [input, recipe] : recipes) {
     if (const auto name = names.find(input); name != names.end())
       renamed.recipes.emplace(name->second, recipe);
+  }
+  return renamed;
+}
+
+Manifest Manifest::with_outputs(const std::map<std::string, std::string>& names) const {
+  Manifest renamed = *this;
+  HeadOptions words = HeadOptions::parse(head);
+  if (names.empty() || (words.output && names.count(*words.output) == 0)) {
+    renamed.head.clear();
+    renamed.labels.clear();
+  } else if (words.output) {
+    words.output = names.at(*words.output);
+    renamed.head = words.text();
   }
   return renamed;
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "edgert/error.h"
+#include "edgert/head.h"
 #include "manifest/formats.h"
 #include "manifest/literals.h"
 
@@ -84,7 +85,7 @@ void add_recipe(std::istream& line, Recipes& recipes) {
 
 void add_head(const std::string& line, Manifest& manifest) {
   if (!manifest.head.empty()) throw InvalidInput("the model already has a head");
-  manifest.head = line;
+  manifest.head = HeadOptions::parse(line).text();
 }
 
 void add_label(std::istream& line, std::vector<std::string>& labels) {
@@ -192,7 +193,7 @@ std::string Sidecar::text() const {
                    tensor_lines("input", model.inputs), tensor_lines("output", model.outputs));
     for (const auto& [input, recipe] : model.recipes)
       text += concat("preprocess ", quoted_name(input), " ", recipe.text(), "\n");
-    if (!model.head.empty()) text += concat("head ", model.head, "\n");
+    if (!model.head.empty()) text += concat("head ", HeadOptions::parse(model.head).text(), "\n");
     text += label_lines(model.labels);
   }
   text += concat(kLastLine, "\n");

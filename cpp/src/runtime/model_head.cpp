@@ -34,20 +34,13 @@ HeadOptions words_of_graph(const Model& model) {
   return has_any ? words : HeadOptions();
 }
 
-// A model's labels are those of its own head, and would misname the classes of another.
-bool reads_other_classes(const HeadOptions& given, const HeadOptions& stored) {
-  return given.kind == HeadKind::kRaw || (given.kind && stored.kind && given.kind != stored.kind) ||
-         (given.output && stored.output && given.output != stored.output);
-}
-
 }  // namespace
 
 Head settle_head(const Model& model, const PipelineOptions& options) {
-  Manifest carried = model.session().manifest();
-  const HeadOptions given = HeadOptions::parse(options.head);
-  const HeadOptions stored = HeadOptions::parse(carried.head);
-  if (reads_other_classes(given, stored)) carried.labels.clear();
-  HeadOptions words = given.over(stored);
+  Manifest given;
+  given.head = options.head;
+  const Manifest carried = model.session().manifest().updated(given);
+  HeadOptions words = HeadOptions::parse(carried.head);
   if (words.quant_scale.empty()) words = words.over(words_of_graph(model));
   Head head(outline_of_model(model), words, options.labels.value_or(carried.labels));
   if (head.kind() == HeadKind::kRaw && options.labels && !options.labels->empty())

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,17 @@ from edgert._outputs.label_tables import Names, from_table, whole_number
 _LARGEST_FILE = 16 << 20
 _LARGEST_NUMBER = 1 << 20
 _UNKNOWN_SUFFIXES = ".cfg .data .htm .html .ini .jsonl .pbtxt .prototxt .py .rtf .toml .xml"
+
+
+@dataclass(frozen=True)
+class LabelsFile:
+    """A path that knows its encoding."""
+
+    path: Path
+    encoding: str
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
 
 def read_labels(path: Path, encoding: str = "utf-8") -> list[str]:
@@ -36,7 +48,9 @@ def read_labels(path: Path, encoding: str = "utf-8") -> list[str]:
 
 def to_labels(given: object) -> list[str]:
     """The same from a file, from the names in order, or from a mapping of numbers to names."""
-    if isinstance(given, (str, os.PathLike)):
+    if isinstance(given, LabelsFile):
+        given = read_labels(given.path, given.encoding)
+    elif isinstance(given, (str, os.PathLike)):
         given = read_labels(Path(given))
     if not isinstance(given, Iterable) or isinstance(given, (set, frozenset)):
         raise InvalidInput(f"labels is {type(given).__name__}, but a list or a file is needed")

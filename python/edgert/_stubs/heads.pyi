@@ -32,6 +32,12 @@ class _Head:
     @property
     def text(self) -> str:
         """The line, with the words that the model's shapes and graph settled."""
+    @property
+    def output(self) -> str | None:
+        """The line's word of this name."""
+    @property
+    def activation(self) -> str | None:
+        """The line's word of this name."""
 
     def __call__(self, outputs: dict[str, Any], transform: Transform) -> _Answer:
         """The answer in one item's outputs."""

@@ -53,9 +53,11 @@ class Manifest:
     def owns_key(key: str) -> bool:
         """Whether a key of a model's metadata is a manifest's, and not another program's."""
     def updated(self, changes: Manifest) -> Manifest:
-        """What both carry. Where they differ, `changes` wins."""
+        """What both carry. Where they differ, `changes` wins, word by word in the head."""
     def with_inputs(self, names: Mapping[str, str]) -> Manifest:
         """For a graph whose inputs have changed: `names` has the new name of each one left."""
+    def with_outputs(self, names: Mapping[str, str]) -> Manifest:
+        """The same for its outputs. The head and labels go if the output that they read does."""
 
 def recipes_from_metadata(metadata: Mapping[str, str]) -> dict[str, Preprocess]:
     """The recipes in a model's metadata, by input name.

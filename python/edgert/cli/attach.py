@@ -6,6 +6,7 @@ import click
 
 import edgert
 from edgert._core import backend_for
+from edgert._outputs.labels import LabelsFile
 from edgert.cli import checks, options
 
 
@@ -14,7 +15,8 @@ from edgert.cli import checks, options
 @click.option(
     "-o", "--output", "path", type=options.PATH, help="The file to write; only ONNX needs one."
 )
-@checks.preprocess("The recipe to store.", required=True)
+@checks.preprocess("The recipe to store.")
+@checks.head_and_labels
 @click.option("--model-id", type=int, help="The model within a file that holds several.")
 @click.option("--input", "input_name", metavar="NAME", help="The input that takes frames.")
 @checks.shapes("The shape of another input that has free dimensions, for the check.")
@@ -23,19 +25,30 @@ from edgert.cli import checks, options
 def attach(
     source: Path,
     path: Path | None,
-    preprocess: str,
+    preprocess: str | None,
+    head: str | None,
+    labels: LabelsFile | None,
     model_id: int | None,
     input_name: str | None,
     shapes: tuple[str, ...],
     overwrite: bool,
     as_json: bool,
 ) -> None:
-    """Store a preprocessing recipe in an ONNX model, or beside a compiled one."""
+    """Store a recipe, a head or labels in an ONNX model, or beside a compiled one."""
     if path is None and not backend_for(source).compiled:
         raise click.UsageError("an ONNX model needs -o, the file to write")
-    recipes = {input_name: preprocess} if input_name else preprocess
+    if preprocess is None and not (head or labels):
+        raise click.UsageError("give --preprocess, --head or --labels")
+    recipes = {input_name: preprocess} if input_name and preprocess is not None else preprocess
     fixed = checks.shapes_of(source, shapes)
     report = edgert.attach(
-        source, path, preprocess=recipes, shapes=fixed, model_id=model_id, overwrite=overwrite
+        source,
+        path,
+        preprocess=recipes,
+        head=head,
+        labels=labels,
+        shapes=fixed,
+        model_id=model_id,
+        overwrite=overwrite,
     )
     checks.show(report, as_json=as_json)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 import edgert
 from edgert._core import backend_for
+from edgert._outputs.labels import LabelsFile
 from edgert.cli import options
 from edgert.cli.output import print_json
 from edgert.toolkit.graph.shapes import Shapes, parse_shapes
@@ -29,10 +31,28 @@ min_sqnr = click.option(
 )
 
 
-def preprocess(
-    text: str, *, required: bool = False
-) -> Callable[[options.Command], options.Command]:
-    return click.option("--preprocess", metavar="TEXT", required=required, help=text)
+def preprocess(text: str) -> Callable[[options.Command], options.Command]:
+    return click.option("--preprocess", metavar="TEXT", help=text)
+
+
+def _labels_file(labels: Path | None, encoding: str) -> LabelsFile | None:
+    return None if labels is None else LabelsFile(labels, encoding)
+
+
+def head_and_labels(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the command `head` and `labels`."""
+    labels = options.bundled(
+        "labels",
+        _labels_file,
+        click.option(
+            "--labels", type=options.PATH, help="Class names to store: text, CSV, JSON or YAML."
+        ),
+        options.encoding("the labels file"),
+    )
+    head = click.option(
+        "--head", metavar="TEXT", help='How to read the outputs, such as "boxes format=yolox".'
+    )
+    return head(labels(command))
 
 
 def shapes(text: str) -> Callable[[options.Command], options.Command]:

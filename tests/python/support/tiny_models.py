@@ -80,8 +80,33 @@ def echo(path, shape=(1, 3, 8, 13), **keywords):
 
 def constant(path, value, name="output", recipe="color=rgb fit=letterbox"):
     """Takes a 64x64 image and always gives `value`."""
-    ends = [tensor("input", (1, 3, 64, 64))], [tensor(name, value.shape, value.dtype)]
-    return build(path, [("Identity", ["value"], [name])], *ends, {"value": value}, recipe)
+    return constants(path, {name: value}, recipe=recipe)
+
+
+def constants(path, values, **keywords):
+    """Takes a 64x64 image and always gives `values`, by name."""
+    nodes = [("Identity", [f"{name} value"], [name]) for name in values]
+    outputs = [tensor(name, value.shape, value.dtype) for name, value in values.items()]
+    stored = {f"{name} value": value for name, value in values.items()}
+    return build(path, nodes, [tensor("input", (1, 3, 64, 64))], outputs, stored, **keywords)
+
+
+AWKWARD_NAMES = ["it's", 'a "b"', "c\\d", "e\nf\t", "猫", "\U0001f697", "{0: 'x'}, ]", "\x7f\x01"]
+
+
+def ultralytics_entries(**changes):
+    """As Ultralytics 8.4 writes them. None leaves one out."""
+    entries = {
+        "author": "Ultralytics",
+        "task": "detect",
+        "head": "Detect",
+        "stride": 32,
+        "imgsz": [64, 64],
+        "channels": 3,
+        "end2end": False,
+        "names": {0: "cat", 1: "dog", 2: "bird"},
+    }
+    return {key: str(value) for key, value in (entries | changes).items() if value is not None}
 
 
 if __name__ == "__main__":

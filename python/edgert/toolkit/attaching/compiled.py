@@ -18,6 +18,8 @@ from edgert._core import (
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import existing_file
 from edgert._files.whole import copy_draft, written_whole
+from edgert.toolkit.attaching.heads import Boundary
+from edgert.toolkit.attaching.report import replaced
 from edgert.toolkit.graph.sidecars import write_sidecar
 from edgert.toolkit.measuring.probing import open_inputs
 
@@ -26,7 +28,11 @@ if TYPE_CHECKING:
 
 
 def attach_beside(
-    source: Path, path: Path, recipes: Mapping[str, Preprocess | str], model_id: int | None
+    source: Path,
+    path: Path,
+    recipes: Mapping[str, Preprocess | str],
+    head: Manifest,
+    model_id: int | None,
 ) -> tuple[Manifest, list[str]]:
     """Returns all that the model then carries, and notes. "" names the first input."""
     suffix = source.suffix.lower()
@@ -45,15 +51,20 @@ def attach_beside(
     try:
         entries = read_sidecar(source)
     except ModelError:
+        if not recipes:
+            raise  # Its recipe would be lost, with none in its place.
         entries = []
         notes.append("the earlier sidecar was unreadable or for another file; none of it is kept")
     entry = _choose_entry(entries, model_id)
+    before = entry["manifest"]
     for given, text in recipes.items():
         recipe = Preprocess.parse(str(text))
         name = _fitting_input(entry, given, recipe)
-        if (earlier := entry["manifest"].recipes.get(name, recipe)) != recipe:
-            notes.append(f"this replaces the recipe, which was: {earlier}")
         entry["manifest"] = entry["manifest"].updated(Manifest(recipes={name: recipe}))
+    entry["manifest"] = entry["manifest"].updated(head)
+    notes += replaced(before, entry["manifest"])
+    if entry["outputs"]:
+        Boundary.of_stored(entry).require_fit(entry["manifest"], head)
     if not entry["inputs"]:
         notes.append("only a device can read the model's inputs, so the fit is checked as it opens")
     if path.exists() and path.samefile(source):

@@ -9,21 +9,20 @@ from typing import TYPE_CHECKING
 from edgert._core import Manifest
 from edgert.toolkit.graph.shapes import Shapes
 from edgert.toolkit.measuring.fidelity import Fidelity
-from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
+from edgert.toolkit.measuring.reports import Carrying, Report, Row
 
 if TYPE_CHECKING:
     from edgert._stubs.manifest import _StoredModel
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompiledModel:
+class CompiledModel(Carrying):
     """One model as a program meets it, with tensors in ONNX order. -1 is a free dimension."""
 
     source: str
     id: int | None = None  # Among the models of one file.
     inputs: Shapes
     outputs: Shapes
-    recipes: dict[str, str]
 
     def sidecar_entry(self, manifest: Manifest) -> _StoredModel:
         return {
@@ -37,7 +36,7 @@ class CompiledModel:
         yield "model", self.source + ("" if self.id is None else f", id {self.id}")
         for label, shapes in (("takes", self.inputs), ("gives", self.outputs)):
             yield from ((label, f"{name} {shape}") for name, shape in shapes.items())
-        yield from recipe_rows(self.recipes)
+        yield from self.carried_rows()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from edgert._core import Manifest
 from edgert.toolkit.graph.shapes import GivenShapes
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class CompileRequest(Generic[Settings]):
     dry_run: bool
     shapes: GivenShapes | None
     preprocess: Recipes | None
+    head: Manifest  # The head and labels that were given.
     options: Mapping[str, Any]
     settings: Settings  # The target's family's own.
 

@@ -10,6 +10,7 @@ from edgert._errors import InvalidInput
 from edgert._files import PathLike
 from edgert._files.outputs import check_outputs
 from edgert.toolkit.attaching.fitting import Recipes
+from edgert.toolkit.attaching.heads import Labels, given_head, is_given, label_file
 from edgert.toolkit.compiling.ascend.family import ASCEND, AscendSettings, PrecisionMode
 from edgert.toolkit.compiling.ascend.run import compile_ascend
 from edgert.toolkit.compiling.families import FAMILIES
@@ -43,6 +44,8 @@ def compile(
     activation_bits: int | None = None,
     shapes: GivenShapes | None = None,
     preprocess: Recipes | None = None,
+    head: str | None = None,
+    labels: Labels | None = None,
     options: Mapping[str, Any] | None = None,
     toolchain: PathLike | None = None,
     dry_run: bool = False,
@@ -65,7 +68,9 @@ def compile(
     hub: bool = False,
     overwrite: bool = False,
 ) -> CompileReport:
-    """Compiles a float ONNX model for an NPU, with its recipe. A failure writes nothing.
+    """Compiles a float ONNX model for an NPU, with all that it carries. A failure writes nothing.
+
+    `preprocess`, `head` and `labels` are stored as `attach` stores them.
 
     What needs no SDK is checked first, and `dry_run` stops there. `toolchain` is the vendor's
     compiler: atc, or the Python of Kneron's toolchain. It gets `options`, and is left to judge
@@ -133,6 +138,7 @@ def compile(
         dry_run=dry_run,
         shapes=shapes,
         preprocess=preprocess,
+        head=given_head(head, labels),
         options=options or {},
         settings=settings[family],
     )
@@ -140,6 +146,7 @@ def compile(
     has_sidecar = backend_for(path).compiled
     outputs = compiled_outputs(request.path) if has_sidecar else onnx_files.outputs_at(path)
     read = [onnx_files.with_side_files(sources), calibration, validation, toolchain]
+    read.append(label_file(labels))
     check_outputs(outputs, read, overwrite=overwrite)
     return _COMPILERS[family](request)
 
@@ -185,3 +192,5 @@ def _check_files(request: CompileRequest[object], family: Family) -> None:
             "shapes and preprocess are for one model; store them in each with `edgert optimize "
             "--target generic` first"
         )
+    if len(request.sources) > 1 and is_given(request.head):
+        raise InvalidInput("head and labels are for one model; `edgert attach` them to each first")

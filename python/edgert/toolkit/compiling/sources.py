@@ -10,8 +10,16 @@ import onnx.inliner
 from edgert._core import Manifest, Model, Session
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.attaching.fitting import Recipes, require_fit, store_recipes
+from edgert.toolkit.attaching.heads import store_activation, store_head
 from edgert.toolkit.graph import onnx_files
-from edgert.toolkit.graph.graphs import Node, all_graphs, infer_values, opset_of, real_inputs
+from edgert.toolkit.graph.graphs import (
+    Node,
+    all_graphs,
+    infer_values,
+    opset_of,
+    real_inputs,
+    shape_of,
+)
 from edgert.toolkit.graph.shapes import GivenShapes, Shapes, check_shapes
 from edgert.toolkit.measuring.probing import open_inputs
 from edgert.toolkit.rewriting import surgery
@@ -83,6 +91,11 @@ class SourceModel:
         require_fit(manifest, session)
         if not manifest.recipes and any(len(shape) == 4 for shape in self.inputs.values()):
             self.notes.append(f"{self.path} has no recipe; to run on frames, give --preprocess")
+
+    def settle_head(self, given: Manifest) -> None:
+        """Stores `given`, and the activation, which a compiled file hides."""
+        store_head(self.model, given, self.path)
+        store_activation(self.model, self.path, stays_in_sight=False)
 
     def fix_implied_shapes(self) -> None:
         """A free batch becomes 1, and a free image size the recipe's."""
@@ -156,10 +169,6 @@ def _check_wiring(path: Path, graph: onnx.GraphProto) -> None:
     for reader, name in (*needs, *(("the output", value.name) for value in graph.output)):
         if name not in known:
             raise ModelError(f"{path} is damaged: {reader} reads {name!r}, which nothing gives")
-
-
-def shape_of(value: onnx.ValueInfoProto) -> tuple[int, ...]:
-    return tuple(d.dim_value if d.dim_value > 0 else -1 for d in value.type.tensor_type.shape.dim)
 
 
 def describe(node: Node) -> str:

@@ -11,6 +11,7 @@ from edgert._core import Preprocess
 from edgert._errors import InvalidInput
 from edgert._files import PathLike
 from edgert._files.outputs import check_outputs
+from edgert.toolkit.attaching.heads import Labels, given_head, label_file
 from edgert.toolkit.exporting.pytorch import export, export_outputs
 from edgert.toolkit.exporting.report import ExportReport
 from edgert.toolkit.exporting.zoo import load_model
@@ -27,6 +28,8 @@ def export_named(
     random_weights: bool = False,
     shapes: Sequence[str] = (),
     preprocess: str | None = None,
+    head: str | None = None,
+    labels: Labels | None = None,
     usage_page: bool = False,
     overwrite: bool = False,
     **settings: Any,
@@ -34,8 +37,9 @@ def export_named(
     """`load_model`, then `export` with `settings`. Each of `shapes` is "[name=]1,3,224,224"."""
     onnx_files.refuse_compiled(name)
     where = name.removeprefix("hf:").partition(":")[0]  # A file, a folder or a module.
-    read = [checkpoint, where, f"{where.replace('.', '/')}.py"]
+    read = [checkpoint, label_file(labels), where, f"{where.replace('.', '/')}.py"]
     check_outputs(export_outputs(path, usage_page=usage_page), read, overwrite=overwrite)
+    given = given_head(head, labels)
     recipe = None if preprocess is None else Preprocess.parse(preprocess)
     named = [text.rpartition("=") for text in shapes]
     sizes = [parse_shape(sides) for _, _, sides in named]
@@ -45,16 +49,19 @@ def export_named(
     loaded = load_model(
         name, checkpoint=checkpoint, num_classes=num_classes, random_weights=random_weights
     )
-    if recipe is None and loaded.recipe is not None:
-        if not sizes or sizes[0][1:] == loaded.recipe.shape[1:]:
-            recipe = loaded.recipe
-        else:
-            loaded.notes.append(f"the published recipe is for another size: {loaded.recipe}")
+    published = loaded.published
+    if recipe is None and published.recipe is not None:
+        recipe = published.recipe_for(sizes[0]) if sizes else published.recipe
+        if recipe is None:
+            loaded.notes.append(f"the published recipe is for another size: {published.recipe}")
+    stored = published.head.updated(given)
     report = export(
         loaded.module,
         example or loaded.tokenizer,
         path,
         preprocess=recipe,
+        head=stored.head,
+        labels=stored.labels or None,
         input_names=[each for each, _, _ in named if each] or None,
         usage_page=usage_page,
         overwrite=overwrite,

@@ -6,18 +6,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
-from edgert._core import Preprocess, Session
+from edgert._core import Manifest, Preprocess, Session
 from edgert._errors import InvalidInput, ModelError
 from edgert._extras import require
 from edgert._files import PathLike
 from edgert._files.outputs import Output, check_outputs
 from edgert._files.whole import write_draft
 from edgert.toolkit.attaching.fitting import Recipes, store_recipes
+from edgert.toolkit.attaching.heads import (
+    Labels,
+    given_head,
+    label_file,
+    store_activation,
+    store_head,
+)
 from edgert.toolkit.data.datasets import as_array
 from edgert.toolkit.exporting import signatures, tracing
+from edgert.toolkit.exporting.configurations import configured_head
 from edgert.toolkit.exporting.fake_quantized import is_fake_quantized, with_stored_forms
 from edgert.toolkit.exporting.language import is_language_model, language_signature
 from edgert.toolkit.exporting.report import ExportReport
@@ -27,7 +36,7 @@ from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.fidelity import Fidelity, measure, require_same
 from edgert.toolkit.measuring.probing import count_kernels
-from edgert.toolkit.measuring.reports import recipe_texts
+from edgert.toolkit.measuring.reports import carried
 
 _FLOAT_TOLERANCE = 1e-3
 _HALF_TOLERANCE = 2e-2
@@ -41,6 +50,8 @@ def export(
     path: PathLike,
     *,
     preprocess: Recipes | None = None,
+    head: str | None = None,
+    labels: Labels | None = None,
     opset: int = 18,
     ir_version: int | None = None,
     input_names: Sequence[str] | None = None,
@@ -56,12 +67,18 @@ def export(
     `preprocess` sets the size; for a language model it is the tokenizer, or None. `tolerance` is
     the largest error allowed, as a share of an output's peak. `overwrite` lets the model and its
     page replace files that edgert did not write.
+
+    `head` and `labels` are stored as `attach` stores them, over those that the module's own
+    configuration names.
     """
     require("onnxscript", "torch")
     if not isinstance(module, nn.Module):
         raise InvalidInput(f"the model is {type(module).__name__}, but a torch.nn.Module is needed")
     ir_version = tracing.choose_ir_version(opset, ir_version)
-    check_outputs(export_outputs(path, usage_page=usage_page), (), overwrite=overwrite)
+    check_outputs(
+        export_outputs(path, usage_page=usage_page), [label_file(labels)], overwrite=overwrite
+    )
+    given = given_head(head, labels)
     page = _page_beside(path) if usage_page else None
     is_quantized = is_fake_quantized(module)
 
@@ -83,8 +100,10 @@ def export(
         model.ir_version = ir_version
         onnx_files.write_checked(model, draft)
         session = Session(draft, engine="onnxruntime")
-        if preprocess is not None:
-            store_recipes(model, session, preprocess)
+        store_recipes(model, session, preprocess)
+        shapes = {name: result.shape for name, result in results[0].items()}
+        notes = _store_head(model, draft, configured_head(module, shapes), given)
+        if model.metadata_props:
             onnx_files.write(model, draft)
             session = Session(draft, engine="onnxruntime")
 
@@ -106,7 +125,7 @@ def export(
         require_same(checked, tolerance, "PyTorch's")
         if page:
             write_draft(draft.with_name(page.name), write_page(session, module, feeds[0]))
-        notes = [
+        notes += [
             f"input {name!r} is not used, so it is left out" for name in inputs if name not in taken
         ]
         if not mask and _ignores_input(expected, checked):
@@ -124,10 +143,24 @@ def export(
             outputs=checked,
             max_error=max(output.max_error for output in checked),
             kernels=count_kernels(session) if is_quantized else None,
-            recipes=recipe_texts(onnx_files.manifest_of(model)),
+            **carried(onnx_files.manifest_of(model)),
             usage_page=str(page) if page else None,
             notes=notes,
         )
+
+
+def _store_head(
+    model: onnx.ModelProto, graph: Path, configured: Manifest, given: Manifest
+) -> list[str]:
+    """A configuration is often out of date, so labels of its that do not fit only give a note."""
+    notes = []
+    try:
+        store_head(model, configured.updated(given), graph)
+    except InvalidInput as error:
+        store_head(model, given, graph)
+        notes.append(f"the head and labels of the model's configuration are not stored: {error}")
+    store_activation(model, graph, stays_in_sight=True)
+    return notes
 
 
 def export_outputs(path: PathLike, *, usage_page: bool) -> list[Output]:

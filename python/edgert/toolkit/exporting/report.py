@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from edgert.toolkit.measuring.fidelity import Fidelity
-from edgert.toolkit.measuring.reports import Kernels, Report, Row, recipe_rows
+from edgert.toolkit.measuring.reports import Carrying, Kernels, Report, Row
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportReport(Report):
+class ExportReport(Carrying, Report):
     path: str
     bytes: int
     opset: int
@@ -18,7 +18,6 @@ class ExportReport(Report):
     outputs: list[Fidelity]
     max_error: float
     kernels: Kernels | None  # For a model that was trained with edgert.qat.
-    recipes: dict[str, str]
     usage_page: str | None
 
     def rows(self) -> Iterable[Row]:
@@ -27,7 +26,7 @@ class ExportReport(Report):
             f"{self.path} ({self.bytes:,} bytes, opset {self.opset}, IR {self.ir_version})",
         )
         yield from (("input", f"{name}: {shape}") for name, shape in self.inputs.items())
-        yield from recipe_rows(self.recipes)
+        yield from self.carried_rows()
         yield "checked", f"against PyTorch at {', '.join(map(str, self.checked_shapes))}"
         yield from (output.row() for output in self.outputs)
         if self.kernels:

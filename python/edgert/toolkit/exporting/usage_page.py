@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from torch import nn
 
-from edgert._core import Session, TensorInfo, recipes_from_metadata
+from edgert._core import Manifest, Session, TensorInfo
 from edgert._files.outputs import FileKind, starts_with
 from edgert.toolkit.graph.shapes import Tensors
 
@@ -16,7 +16,7 @@ _LONGEST_SETTING = 200
 
 def usage_page(session: Session, module: nn.Module, sample: Tensors) -> str:
     name = session.path.name
-    recipes = recipes_from_metadata(session.metadata)
+    recipes = Manifest.of(session).recipes
     sections = [
         f"# {_code(name)}",
         f"Exported from the PyTorch class {_code(type(module).__name__)}.",

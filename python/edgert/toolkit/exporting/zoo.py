@@ -3,36 +3,33 @@
 import importlib
 import runpy
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from torch import nn
 
-from edgert._core import Preprocess
+from edgert._core import Manifest
 from edgert._errors import Error, InvalidInput, MissingExtra, ModelError
 from edgert._files import PathLike, existing_file
 from edgert.toolkit.exporting.checkpoints import load_checkpoint
+from edgert.toolkit.exporting.configurations import forget_labels
+from edgert.toolkit.exporting.published import (
+    Published,
+    by_image_processor,
+    by_timm,
+    by_torchvision,
+)
 from edgert.toolkit.exporting.tracing import root_cause
 
-if TYPE_CHECKING:
-    from edgert.options import Resize
-
 _FORMS = "module:factory, file.py:factory, torchvision:NAME, timm:NAME or hf:OWNER/NAME"
-_PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
-_RESIZES: dict[str, "Resize"] = {
-    "nearest": "pillow-nearest",
-    "bilinear": "pillow-bilinear",
-    "bicubic": "pillow-bicubic",
-}
 
 
 @dataclass
 class Loaded:
     module: nn.Module
-    recipe: Preprocess | None = None  # As the publisher of its weights gives it.
+    published: Published = field(default_factory=Published)  # With its weights.
     tokenizer: Any = None
     notes: list[str] = field(default_factory=list)
 
@@ -69,6 +66,9 @@ def load_model(
         raise ModelError(f"cannot build {name}: {cause}") from error
     if num_classes is not None:
         replace_head(loaded.module, num_classes)
+        loaded.published = replace(loaded.published, head=Manifest(head=loaded.published.head.head))
+    if num_classes is not None or not pretrained:
+        forget_labels(loaded.module)
     if checkpoint is not None:
         load_checkpoint(loaded.module, checkpoint)
     elif num_classes is not None:
@@ -124,29 +124,13 @@ def _torchvision(name: str, *, pretrained: bool) -> Loaded:
     if name not in models.list_models():
         raise InvalidInput(f"torchvision has no model {name!r}; the other forms are: {_FORMS}")
     weights = models.get_model_weights(name).DEFAULT if pretrained else None
-    loaded = Loaded(models.get_model(name, weights=weights))
-    steps = weights.transforms() if weights else None
-    if steps is not None and hasattr(steps, "crop_size"):
-        sides = (steps.crop_size[0],) * 2
-        resize, short = steps.interpolation.value, steps.resize_size[0]
-        loaded.recipe = _recipe(sides, resize, short, 1 / 255, steps.mean, steps.std)
-    return loaded
+    module = models.get_model(name, weights=weights)
+    return Loaded(module, by_torchvision(weights) if weights else Published())
 
 
 def _timm(name: str, *, pretrained: bool) -> Loaded:
-    loaded = Loaded(_library("timm").create_model(name, pretrained=pretrained))
-    config: Any = loaded.module.pretrained_cfg
-    channels, height, width = config["input_size"]
-    if (
-        pretrained
-        and (channels, height) == (3, width)
-        and config.get("crop_mode", "center") == "center"
-    ):
-        short = int(height / config["crop_pct"])
-        loaded.recipe = _recipe(
-            (width, height), config["interpolation"], short, 1 / 255, config["mean"], config["std"]
-        )
-    return loaded
+    module = _library("timm").create_model(name, pretrained=pretrained)
+    return Loaded(module, by_timm(_library("timm.data"), module) if pretrained else Published())
 
 
 def _hugging_face(name: str, *, pretrained: bool) -> Loaded:
@@ -165,42 +149,13 @@ def _hugging_face(name: str, *, pretrained: bool) -> Loaded:
                 tokenizer if tokenizer.encode("a", add_special_tokens=False) else None
             )
         elif pretrained:
-            settings, _ = transformers.ImageProcessingMixin.get_image_processor_dict(name)
-            loaded.recipe = _from_image_processor(settings, config.model_type)
+            loaded.published = by_image_processor(
+                transformers.AutoImageProcessor.from_pretrained(
+                    name, backend="pil", trust_remote_code=False
+                )
+            )
+    except InvalidInput as error:
+        loaded.notes.append(f"the image processor of {name} cannot be stored: {error}")
     except (OSError, ValueError):
         loaded.notes.append(f"{name} has no tokenizer or image processor that can be read")
     return loaded
-
-
-def _from_image_processor(settings: dict[str, Any], model_type: str) -> Preprocess | None:
-    """Each family reads these settings in its own way, so only ViT's are taken."""
-    if model_type != "vit" or not settings.get("do_resize", True):
-        return None
-    size = settings.get("size", 224)
-    sides = (size, size) if isinstance(size, int) else (size["width"], size["height"])
-    resize = _PILLOW_FILTERS.get(settings.get("resample", 2), "")
-    scale = settings.get("rescale_factor", 1 / 255) if settings.get("do_rescale", True) else 1
-    mean, std = (settings.get(key, [0.5]) for key in ("image_mean", "image_std"))
-    mean, std = (mean, std) if settings.get("do_normalize", True) else ([0], [1])
-    return _recipe(sides, resize, None, scale, mean, std)
-
-
-def _recipe(
-    sides: tuple[int, int],
-    resize: str,
-    short_side: int | None,
-    scale: float,
-    mean: Sequence[float],
-    std: Sequence[float],
-) -> Preprocess | None:
-    if resize not in _RESIZES:
-        return None
-    return Preprocess(
-        *sides,
-        resize=_RESIZES[resize],
-        fit="stretch" if short_side is None else "crop",
-        short_side=short_side,
-        scale=scale,
-        mean=mean,
-        std=std,
-    )

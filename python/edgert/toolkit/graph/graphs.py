@@ -9,6 +9,7 @@ from onnx import helper
 
 Graph = onnx.GraphProto
 Node = onnx.NodeProto
+Outline = tuple[str, str, tuple[int, ...]]  # A tensor's name, type and shape. -1 is free.
 
 _SHAPE_SIZED = 1024  # Larger constants are weights, whose values cannot affect a shape.
 
@@ -44,6 +45,21 @@ def real_inputs(graph: Graph) -> list[onnx.ValueInfoProto]:
     """Old models list their weights as inputs too."""
     constants = {tensor.name for tensor in graph.initializer}
     return [value for value in graph.input if value.name not in constants]
+
+
+def shape_of(value: onnx.ValueInfoProto) -> tuple[int, ...]:
+    return tuple(d.dim_value if d.dim_value > 0 else -1 for d in value.type.tensor_type.shape.dim)
+
+
+def outlines(values: Iterable[onnx.ValueInfoProto]) -> list[Outline]:
+    """Of those that hold plain numbers. A type that is not stated is taken for float32."""
+    found = []
+    for value in values:
+        kind = value.type.tensor_type.elem_type or onnx.TensorProto.FLOAT
+        dtype = helper.tensor_dtype_to_np_dtype(kind)
+        if dtype.isbuiltin == 1 and dtype.kind in "biuf":
+            found.append((value.name, dtype.name, shape_of(value)))
+    return found
 
 
 def readers_of(graph: Graph) -> defaultdict[str, list[Node]]:

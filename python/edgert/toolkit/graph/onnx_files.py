@@ -13,7 +13,7 @@ from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike, existing_file
 from edgert._files.outputs import FileKind, Output, starts_with
 from edgert._files.whole import errors_naming, write_draft, written_whole
-from edgert.toolkit.graph.graphs import real_inputs
+from edgert.toolkit.graph.graphs import outlines, real_inputs
 
 # Protobuf stops at 2 GiB, and the graph needs room beside the weights.
 ONE_FILE_BYTES = 2_000_000_000
@@ -26,18 +26,29 @@ def metadata(model: onnx.ModelProto) -> dict[str, str]:
 
 
 def manifest_of(model: onnx.ModelProto) -> Manifest:
-    return Manifest.from_metadata(metadata(model))
+    """With what the model's maker says of it."""
+    inputs, outputs = outlines(real_inputs(model.graph)), outlines(model.graph.output)
+    return Manifest.carried_by(metadata(model), inputs, outputs)
 
 
 def set_manifest(model: onnx.ModelProto, manifest: Manifest) -> None:
-    """Makes `manifest` all that the model carries. Other programs' metadata stays."""
+    """Makes `manifest` all that the model carries. Other programs' metadata stays.
+
+    Only a maker's word that says more than `manifest` does is taken out.
+    """
+    _set_own_entries(model, manifest)
+    if manifest_of(model) != manifest:
+        onnx.helper.set_model_props(model, Manifest.without_makers_word(metadata(model)))
+
+
+def _set_own_entries(model: onnx.ModelProto, manifest: Manifest) -> None:
     entries = manifest.to_metadata()
     kept = {k: v for k, v in metadata(model).items() if k in entries or not Manifest.owns_key(k)}
     onnx.helper.set_model_props(model, kept | entries)
 
 
 def update_manifest(model: onnx.ModelProto, changes: Manifest) -> None:
-    set_manifest(model, manifest_of(model).updated(changes))
+    _set_own_entries(model, Manifest.from_metadata(metadata(model)).updated(changes))
 
 
 def load(path: PathLike, *, weights: bool = True) -> onnx.ModelProto:

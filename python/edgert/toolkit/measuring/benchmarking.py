@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from edgert._core import Model, Session, Stream, recipes_from_metadata
+from edgert._core import Manifest, Model, Session, Stream
 from edgert._outputs.tables import TIME_KEYS, stage_table, table
 from edgert._sources.open import open_source
 from edgert._sources.source import Source
@@ -62,7 +62,7 @@ def benchmark(
         model = Model(session, preprocess=preprocess, input=input_name, on_device=on_device)
         times = _time_stages(model, open_source(source), warmup, runs, progress)
     else:
-        recipes = recipes_from_metadata(session.metadata)
+        recipes = Manifest.of(session).recipes
         if preprocess is not None or input_name:
             model = Model(session, preprocess=preprocess, input=input_name)
             recipes[model.input.name] = model.preprocess

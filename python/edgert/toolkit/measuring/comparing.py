@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgert._core import Frame, Preprocess, Session, TensorInfo, recipes_from_metadata
+from edgert._core import Frame, Manifest, Preprocess, Session, TensorInfo
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
 from edgert.toolkit.data.datasets import Data, Dataset
@@ -88,7 +88,7 @@ def compare(
             data = _random_picture()
             notes.append("the input is one random picture, which proves little; give real data")
         else:
-            recipes = recipes_from_metadata(first.metadata)
+            recipes = Manifest.of(first).recipes
             noise = random_inputs(first, check_shapes(shapes, first.inputs), recipes)
             _require_fit(list(noise.values()), second)
             data = [noise]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import onnx.inliner
 
-from edgert._core import Session, backend_for, recipes_from_metadata
+from edgert._core import Manifest, Session, backend_for
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
 from edgert.toolkit.graph import onnx_files
@@ -35,7 +35,7 @@ def estimate(
     graph = _load(Path(model))
     session = Session(model, optimization="off")
     given = check_shapes(shapes, session.inputs)
-    inputs = random_inputs(session, given, recipes_from_metadata(session.metadata))
+    inputs = random_inputs(session, given, Manifest.of(session).recipes)
     request = session.request()
     for name, shape in given.items():
         request.input(name, shape)  # Refuses a shape that the model does not take.

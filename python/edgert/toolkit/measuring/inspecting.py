@@ -17,7 +17,7 @@ from edgert._errors import DeviceUnavailable, InvalidInput
 from edgert._outputs.json_lines import JsonObject
 from edgert._outputs.tables import table
 from edgert.toolkit.measuring.placement import placement_fields, placement_rows
-from edgert.toolkit.measuring.reports import Row
+from edgert.toolkit.measuring.reports import Row, head_rows
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Inspection:
                 yield "", f"for pixels in {terms}: mean {mean}; std {std}"
         if not fields["recipes"]:
             yield "recipe", "none; give one with --preprocess"
+        yield from head_rows(fields["head"], fields["labels"])
         for key, value in fields["session_options"].items():
             yield "option", f"{key} = {value}"
         for key, value in fields["metadata"].items():
@@ -82,7 +83,7 @@ def _from_session(session: Session) -> dict[str, Any]:
         **placement_fields(session),
         "inputs": [_tensor(info) for info in session.inputs],
         "outputs": [_tensor(info) for info in session.outputs],
-        **_carried(Manifest.from_metadata(session.metadata)),
+        **_carried(Manifest.of(session)),
         "metadata": {k: v for k, v in session.metadata.items() if not Manifest.owns_key(k)},
     }
 
@@ -110,6 +111,8 @@ def _from_sidecar(stored: JsonObject) -> dict[str, Any]:
 def _carried(manifest: Manifest) -> JsonObject:
     return {
         "recipes": {name: _recipe(recipe) for name, recipe in manifest.recipes.items()},
+        "head": manifest.head,
+        "labels": manifest.labels,
         "session_options": manifest.session_options,
     }
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgert._core import Model, Preprocess, Session, recipes_from_metadata
+from edgert._core import Manifest, Model, Preprocess, Session, recipes_from_metadata
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.data.datasets import Feeder, Item, Picture, fixed_batch
 from edgert.toolkit.graph.shapes import Tensors
@@ -33,7 +33,9 @@ class Pair:
         carried = [bool(recipes_from_metadata(each.metadata)) for each in self._sessions]
         if preprocess is not None and all(carried):
             raise InvalidInput("both models carry a recipe, so preprocess would be ignored")
-        self._have_recipes = preprocess is not None or all(carried)
+        self._have_recipes = preprocess is not None or all(
+            Manifest.of(each).recipes for each in self._sessions
+        )
         self._recipes = [None if carries else preprocess for carries in carried]
         self._partners = _pair_outputs(first, second)
         self._models: list[Model] = []

@@ -1,14 +1,16 @@
 """What the toolkit's functions return: fields for programs, and a table for people."""
 
 import dataclasses
+import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypedDict
 
 from edgert._core import Manifest
 
 Row = tuple[str, str]
+_LABELS_SHOWN = 5
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -39,12 +41,38 @@ class Kernels:
         return "kernels", f"{self.integer} of {self.total} layers run as integers"
 
 
-def recipe_texts(manifest: Manifest) -> dict[str, str]:
-    return {name: str(recipe) for name, recipe in manifest.recipes.items()}
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Carrying:
+    """The part of a report that says what a model carries."""
+
+    recipes: dict[str, str]
+    head: str
+    labels: tuple[str, ...]
+
+    def carried_rows(self) -> Iterable[Row]:
+        for name, text in self.recipes.items():
+            yield "recipe", f"{name or 'the first input'}: {text}"
+        yield from head_rows(self.head, self.labels)
 
 
-def recipe_rows(recipes: Mapping[str, str]) -> list[Row]:
-    return [("recipe", f"{name or 'the first input'}: {text}") for name, text in recipes.items()]
+class Carried(TypedDict):
+    recipes: dict[str, str]
+    head: str
+    labels: tuple[str, ...]
+
+
+def carried(manifest: Manifest) -> Carried:
+    """The keywords of a `Carrying`."""
+    recipes = {name: str(recipe) for name, recipe in manifest.recipes.items()}
+    return {"recipes": recipes, "head": manifest.head, "labels": tuple(manifest.labels)}
+
+
+def head_rows(head: str, labels: Sequence[str]) -> Iterable[Row]:
+    if head:
+        yield "head", head
+    if labels:
+        first = ", ".join(json.dumps(name, ensure_ascii=False) for name in labels[:_LABELS_SHOWN])
+        yield "labels", f"{len(labels)}: {first}{', ...' if len(labels) > _LABELS_SHOWN else ''}"
 
 
 def _plain(value: object) -> object:

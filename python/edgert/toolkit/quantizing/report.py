@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from edgert.toolkit.measuring.fidelity import Fidelity
-from edgert.toolkit.measuring.reports import Kernels, Report, Row, recipe_rows
+from edgert.toolkit.measuring.reports import Carrying, Kernels, Report, Row
 from edgert.toolkit.measuring.timing import Timing
 
 
 @dataclass(frozen=True, kw_only=True)
-class QuantizeReport(Report):
+class QuantizeReport(Carrying, Report):
     path: str
     precision: str
     mode: str  # "static", "dynamic", "static+dynamic", or "none" with no INT8 layer.
@@ -27,7 +27,6 @@ class QuantizeReport(Report):
     higher_precision: dict[str, str]  # The layers spared, each "fp16" or "fp32".
     sensitivity_db: dict[str, float]  # The SQNR with each layer alone in INT8, worst first.
     session_options: dict[str, str]
-    recipes: dict[str, str]
 
     def rows(self) -> Iterable[Row]:
         mode = "" if self.mode == "none" else f", {self.mode}"
@@ -51,4 +50,4 @@ class QuantizeReport(Report):
             alone = self.sensitivity_db.get(name)
             yield precision, name + ("" if alone is None else f" ({alone:.1f} dB alone in INT8)")
         yield from (("option", f"{key}={value}") for key, value in self.session_options.items())
-        yield from recipe_rows(self.recipes)
+        yield from self.carried_rows()

@@ -7,12 +7,13 @@ from pathlib import Path
 from edgert._core import Manifest, Session
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.attaching.fitting import store_recipes
+from edgert.toolkit.attaching.heads import store_activation
 from edgert.toolkit.data.datasets import Dataset, Feeder, progress
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import FREE_SIDE, Tensors, check_shapes, random_inputs
 from edgert.toolkit.measuring.fidelity import Fidelity
 from edgert.toolkit.measuring.probing import count_kernels, open_session
-from edgert.toolkit.measuring.reports import recipe_texts
+from edgert.toolkit.measuring.reports import carried
 from edgert.toolkit.measuring.timing import time_pair
 from edgert.toolkit.quantizing import sources
 from edgert.toolkit.quantizing.half import to_half
@@ -56,6 +57,7 @@ def quantize_file(
     model = onnx_files.load_source(float_file)
     reference = Session(float_file, engine="onnxruntime")
     manifest = store_recipes(model, reference, request.preprocess)
+    store_activation(model, float_file, stays_in_sight=True)
     model = sources.prepare(model, request.keep_float)
     is_half = request.precision == "fp16"
     trials = None if is_half else Trials(model, request.mode, request.keep_float)
@@ -151,7 +153,7 @@ def _judge(
         label = "FP16" if trials is None else "INT8"
         notes.append(f"{label} is slower than FP32 on this CPU ({time.ratio:.2f}x)")
     before, after = (onnx_files.file_bytes(each.path) for each in (evidence.reference, written))
-    manifest = Manifest.from_metadata(written.metadata)
+    manifest = Manifest.of(written)
     return QuantizeReport(
         path=str(request.path),
         precision=request.precision,
@@ -170,7 +172,7 @@ def _judge(
         higher_precision=spared.precisions,
         sensitivity_db=spared.sensitivity_db,
         session_options=manifest.session_options,
-        recipes=recipe_texts(manifest),
+        **carried(manifest),
         notes=notes,
     )
 

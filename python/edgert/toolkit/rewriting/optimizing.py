@@ -15,9 +15,10 @@ from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import FREE_SIDE, GivenShapes, check_shapes, random_inputs
 from edgert.toolkit.measuring.fidelity import measure, require_same
 from edgert.toolkit.measuring.probing import open_session
-from edgert.toolkit.measuring.reports import recipe_texts
+from edgert.toolkit.measuring.reports import carried
 from edgert.toolkit.measuring.timing import time_pair
 from edgert.toolkit.rewriting import surgery
+from edgert.toolkit.rewriting.carrying import CarriedThroughCut
 from edgert.toolkit.rewriting.report import OptimizeReport
 from edgert.toolkit.rewriting.rewrites import expand_prelu
 from edgert.toolkit.rewriting.simplify import simplify
@@ -60,18 +61,16 @@ def optimize(
     manifest = store_recipes(model, original, preprocess)
     fixed = check_shapes(shapes, original.inputs)
     surgery.fix_shapes(model, fixed)
-    recipes = manifest.recipes
-    sample = random_inputs(original, fixed, recipes, free_side=FREE_SIDE)
+    sample = random_inputs(original, fixed, manifest.recipes, free_side=FREE_SIDE)
     expected = original.run(sample)
     notes = []
     if inputs or outputs:
         surgery.describe_tensors(model, [*inputs, *outputs])
         expected = open_session(model, [*inputs, *outputs]).run(sample)
+        through_cut = CarriedThroughCut(model, Path(source))
         surgery.cut(model, inputs, outputs)
-        remaining = {value.name: value.name for value in model.graph.input}
-        manifest = manifest.with_inputs(remaining)
-        onnx_files.set_manifest(model, manifest)
-        notes += [f"input {n!r} is cut off, with its recipe" for n in recipes if n not in remaining]
+        notes = through_cut.store_in(model)
+        manifest = onnx_files.manifest_of(model)
     model = simplify(model)
     rewrites = {rewrite.__name__: rewrite(model) for rewrite in TARGETS[target]}
 
@@ -91,7 +90,7 @@ def optimize(
             nodes_before=nodes_before,
             nodes_after=len(model.graph.node),
             rewrites={name: count for name, count in rewrites.items() if count},
-            recipes=recipe_texts(manifest),
+            **carried(manifest),
             outputs=checked,
             # On the engines that users will get.
             time=time_pair((Session(source), sample), (Session(draft), feed)),

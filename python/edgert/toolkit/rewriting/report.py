@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from edgert.toolkit.measuring.fidelity import Fidelity
-from edgert.toolkit.measuring.reports import Report, Row, recipe_rows
+from edgert.toolkit.measuring.reports import Carrying, Report, Row
 from edgert.toolkit.measuring.timing import Timing
 
 
 @dataclass(frozen=True, kw_only=True)
-class OptimizeReport(Report):
+class OptimizeReport(Carrying, Report):
     path: str
     target: str
     bytes_before: int
@@ -17,7 +17,6 @@ class OptimizeReport(Report):
     nodes_before: int
     nodes_after: int
     rewrites: dict[str, int]
-    recipes: dict[str, str]
     outputs: list[Fidelity]
     time: Timing
 
@@ -26,6 +25,6 @@ class OptimizeReport(Report):
         yield "bytes", f"{self.bytes_before:,} -> {self.bytes_after:,}"
         yield "nodes", f"{self.nodes_before} -> {self.nodes_after}"
         yield from (("rewrite", f"{name}: {count}") for name, count in self.rewrites.items())
-        yield from recipe_rows(self.recipes)
+        yield from self.carried_rows()
         yield from (output.row() for output in self.outputs)
         yield self.time.row()

@@ -87,4 +87,5 @@ def test_it_follows_an_input_that_a_vendors_optimizer_renames(toolchains, carrie
     path = carrier.with_name("m.nef")
     edgert.compile(carrier, path, target="kl630", calibration=pictures, toolchain=toolchains.python)
     expected = CARRIED.with_inputs({"input": "input_kn"})
-    assert carried_by(path.with_name("m.32768.optimized.onnx")) == expected
+    settled = Manifest(head="topk activation=softmax")
+    assert carried_by(path.with_name("m.32768.optimized.onnx")) == expected.updated(settled)

@@ -117,7 +117,9 @@ def test_published_recipes_match_the_libraries_own(torchvision, monkeypatch):
         "resnet50": torchvision.models.ResNet50_Weights.DEFAULT.transforms(),
         "timm:resnet18": timm.data.create_transform(**timm.data.resolve_model_data_config(module)),
     }.items():
-        np.testing.assert_allclose(load_model(name).recipe(image)[0], transform(image), atol=0.02)
+        np.testing.assert_allclose(
+            load_model(name).published.recipe(image)[0], transform(image), atol=0.02
+        )
 
 
 @pytest.mark.parametrize("name", ["shufflenet_v2_x2_0", "resnet50"])

@@ -23,7 +23,7 @@ from edgert.toolkit.compiling.sources import SourceModel, check_option_names, de
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import Shapes
 from edgert.toolkit.graph.sidecars import write_sidecar
-from edgert.toolkit.measuring.reports import recipe_texts
+from edgert.toolkit.measuring.reports import carried
 from edgert.toolkit.quantizing.choices import check_choice
 
 _FLOAT32_MODES = ("must_keep_origin_dtype", "force_fp32", "origin")
@@ -52,12 +52,13 @@ def compile_ascend(request: AscendRequest) -> CompileReport:
     variation = vary(source, settings.gears, settings.shape_range)
     source.refuse(request.target, _problems(source, variation, request))
     source.settle_recipes(request.preprocess)
+    source.settle_head(request.head)
     inputs, manifest, config = _split_recipes(source, variation, use_aipp=settings.aipp)
     model = CompiledModel(
         source=str(source.path),
         inputs=inputs,
         outputs=source.outputs,
-        recipes=recipe_texts(manifest),
+        **carried(manifest),
     )
     flags = _flags(source, variation, request)
     arguments = [f"--{key}={value}" for key, value in flags.items()]

@@ -55,6 +55,7 @@ def use_plain_names(source: SourceModel) -> None:
             names[value.name] = plain
             source.notes.append(f"AI Hub needs plain names, so {value.name!r} becomes {plain!r}")
     manifest = source.manifest.with_inputs({name: names.get(name, name) for name in source.inputs})
+    manifest = manifest.with_outputs({v.name: names.get(v.name, v.name) for v in graph.output})
     surgery.rename_tensors(source.model, names)
     onnx_files.set_manifest(source.model, manifest)
 

@@ -17,7 +17,7 @@ from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.fidelity import Limits
 from edgert.toolkit.measuring.probing import open_session
-from edgert.toolkit.measuring.reports import recipe_texts
+from edgert.toolkit.measuring.reports import carried
 from edgert.toolkit.quantizing.calibration import Method
 from edgert.toolkit.quantizing.sources import prepare
 from edgert.toolkit.quantizing.trials import Samples, split
@@ -89,6 +89,7 @@ def _load(request: HexagonRequest, htp: Htp) -> SourceModel:
     settings = request.settings
     source = SourceModel.load(request.sources[0], request.shapes)
     source.settle_recipes(request.preprocess)
+    source.settle_head(request.head)
     source.fix_implied_shapes()
     source.refuse(htp.name, source.free_dimensions())
     tuning = ("method", "percentile", "clamp", "activation_bits", "hub")
@@ -110,7 +111,7 @@ def _described(source: SourceModel) -> CompiledModel:
         source=str(source.path),
         inputs=source.inputs,
         outputs=source.outputs,
-        recipes=recipe_texts(source.manifest),
+        **carried(source.manifest),
     )
 
 

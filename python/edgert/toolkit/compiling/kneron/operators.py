@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 
 from edgert.toolkit.compiling.kneron.chips import OPERATORS
-from edgert.toolkit.compiling.sources import SourceModel, describe, shape_of
+from edgert.toolkit.compiling.sources import SourceModel, describe
 from edgert.toolkit.graph.graphs import (
     Node,
     infer_values,
     int_attribute,
     readers_of,
+    shape_of,
     tensors_read_by,
 )
 

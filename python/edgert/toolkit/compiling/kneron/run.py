@@ -24,7 +24,7 @@ from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import random_inputs
 from edgert.toolkit.graph.sidecars import COMPANION, write_sidecar
 from edgert.toolkit.measuring.probing import open_session
-from edgert.toolkit.measuring.reports import recipe_texts
+from edgert.toolkit.measuring.reports import carried
 
 _OPSETS = range(8, 19)
 _FIRST_USER_ID = 32768
@@ -148,6 +148,7 @@ def _parts(request: KneronRequest) -> Iterator[_Part]:
         source = SourceModel.load(path, request.shapes)
         _check(source, request)
         source.settle_recipes(request.preprocess)
+        source.settle_head(request.head)
         if number < _FIRST_USER_ID:
             source.notes.append(
                 f"Kneron reserves model ids below {_FIRST_USER_ID}, though {number} will compile"
@@ -192,7 +193,7 @@ def _described(part: _Part) -> CompiledModel:
         id=part.id,
         inputs=source.inputs,
         outputs=outputs,
-        recipes=recipe_texts(source.manifest),
+        **carried(source.manifest),
     )
 
 
