@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "edgert/error.h"
 #include "heads/formats.h"
 #include "heads/values.h"
 
@@ -33,6 +34,29 @@ void add_each_likely(const Decoding& frame, std::int64_t query, Candidates& foun
   }
 }
 
+// Softmax would make sure detections of logits that each say "no" alone. In DETR itself, most
+// queries find nothing.
+void refuse_lone_logits(const Table& table) {
+  constexpr std::int64_t kFewestQueries = 50;
+  constexpr float kUnlikely = -1;
+  std::int64_t unlikely = 0;
+  std::int64_t nothing = 0;
+  for (std::int64_t query = 0; query < table.count; ++query) {
+    const float* logits = table.values + query * table.width;
+    const float best = *std::max_element(logits, logits + table.width - 1);
+    if (logits[table.width - 1] >= best) {
+      ++nothing;
+    } else if (best < kUnlikely) {
+      ++unlikely;
+    }
+  }
+  if (table.count < kFewestQueries || 2 * unlikely <= table.count || 4 * nothing > table.count)
+    return;
+  throw InvalidInput(
+      "its last class does not act as \"nothing\"; for RT-DETR and D-FINE, add activation=sigmoid "
+      "to the head");
+}
+
 }  // namespace
 
 Readings fit_detr(const Clues& clues) {
@@ -59,8 +83,9 @@ Candidates decode_detr(const Decoding& frame) {
   if (std::any_of(table.values, table.values + table.count * table.width,
                   [](float logit) { return !(logit < HUGE_VALF); }))
     refuse_nan("boxes");
-  const auto add =
-      frame.reading.activation == Activation::kSoftmax ? add_likeliest : add_each_likely;
+  const bool has_nothing = frame.reading.activation == Activation::kSoftmax;
+  if (has_nothing) refuse_lone_logits(table);
+  const auto add = has_nothing ? add_likeliest : add_each_likely;
   Candidates found;
   for (std::int64_t query = 0; query < table.count; ++query) add(frame, query, found);
   return keep_best(std::move(found), 1, table.count);

@@ -29,7 +29,9 @@ HeadKind infer_kind(const ModelOutline& model, const HeadOptions& options) {
   const std::size_t output = chosen_output(model, options);
   const bool scores = holds_class_scores(model.outputs[output], model.image);
   // A list of boxes after NMS has the shape of a batch of scores, but is put together from columns.
-  if (scores && last_operator(model, output) != "Concat") return HeadKind::kTopk;
+  // So has the (1, boxes, 1) of a detector with one class.
+  if (scores && model.outputs[output].shape.size() <= 2 && last_operator(model, output) != "Concat")
+    return HeadKind::kTopk;
   if (is_plainly_a_detector(model, options)) return HeadKind::kBoxes;
   return scores ? HeadKind::kTopk : HeadKind::kRaw;
 }

@@ -201,10 +201,18 @@ HeadOptions HeadOptions::over(const HeadOptions& base) const {
   const bool inherits = !differ(kind, base.kind) && !differ(output, base.output);
   HeadOptions own = *this;
   if (own.format == BoxFormat::kAuto) own.format.reset();
+  HeadOptions rest = base;
+  // These were settled for the other format.
+  if (differ(own.format, base.format)) {
+    rest.activation.reset();
+    rest.transposed.reset();
+    rest.units.reset();
+    rest.nms.reset();
+  }
   HeadOptions merged;
   merged.kind = kind || !inherits ? kind : base.kind;
   for_each_word(merged.kind, [&](std::string_view /*key*/, auto member, bool applies) {
-    if (applies) merged.*member = is_set(own.*member) || !inherits ? own.*member : base.*member;
+    if (applies) merged.*member = is_set(own.*member) || !inherits ? own.*member : rest.*member;
   });
   return merged;
 }

@@ -167,8 +167,10 @@ std::vector<BestClass> best_classes(const Table& table, const ScoreColumns& colu
   std::vector<BestClass> found;
   for (std::int64_t i = 0; i < table.count; ++i) {
     const float best = float_of(scan.best[i]);
-    const float product =
-        columns.has_objectness ? best * checked_score(table.at(i, columns.first - 1)) : best;
+    // A low objectness must not hide a class's value that is no score.
+    const float product = columns.has_objectness
+                              ? checked_score(best) * checked_score(table.at(i, columns.first - 1))
+                              : best;
     if (product < worth_a_look) continue;
     const float score = checked_score(product);
     if (score < min_score) continue;

@@ -7,6 +7,7 @@
 #include "backends/ascend/om_header.h"
 #include "backends/kneron/nef_file.h"
 #include "edgert/error.h"
+#include "edgert/head.h"
 #include "manifest/sidecar_text.h"
 
 namespace edgert::testing {
@@ -28,6 +29,7 @@ void check_round_trip(const Stored& stored) {
 bool parse_as(Parser parser, std::string_view bytes) {
   try {
     if (parser == Parser::kRecipe) check_round_trip(Recipe::parse(bytes));
+    if (parser == Parser::kHead) check_round_trip(HeadOptions::parse(bytes));
     if (parser == Parser::kSidecar) check_round_trip(Sidecar::parse(bytes));
     if (parser == Parser::kNefHeader) kneron::chip_of(bytes);
     if (parser == Parser::kNef) kneron::NefFile::parse(std::string(bytes));
@@ -42,8 +44,8 @@ bool parse_as(Parser parser, std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using edgert::testing::Parser;
-  for (const Parser parser :
-       {Parser::kRecipe, Parser::kSidecar, Parser::kNefHeader, Parser::kNef, Parser::kOmHeader})
+  for (const Parser parser : {Parser::kRecipe, Parser::kSidecar, Parser::kNefHeader, Parser::kNef,
+                              Parser::kOmHeader, Parser::kHead})
     edgert::testing::parse_as(parser, {data, size});
   return 0;
 }

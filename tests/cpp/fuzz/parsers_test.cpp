@@ -13,6 +13,9 @@ constexpr const char* kSidecar =
     "format 1\nsha256 00\nmodel 1\ninput \"a \\\" b\" 1,-1\noutput \"c\" scalar\n"
     "preprocess \"a \\\" b\" color=bgr scale=1/255 mean=0.5\nmodel 2\nend\n";
 
+constexpr const char* kHead =
+    "boxes format=yolov8 output=a%20b%25 keypoints=17 min_score=0.25 nms=no quant_scale=1/255,2";
+
 std::string test_model(const char* name) {
   std::ifstream file(std::string(EDGERT_TEST_MODELS "/") + name, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
@@ -44,6 +47,7 @@ TEST(Parsers, WhatFuzzingFoundStaysMended) {
 TEST(Parsers, DamagedFilesAreRefusedOrReadWhole) {
   const std::string nef = test_model("KL630.nef");
   EXPECT_GT(count_accepted(Parser::kSidecar, kSidecar), 100);
+  EXPECT_GT(count_accepted(Parser::kHead, kHead), 100);
   EXPECT_GT(count_accepted(Parser::kNefHeader, nef.substr(0, 80)), 100);
   EXPECT_GT(count_accepted(Parser::kOmHeader, test_model("static.om")), 100);
   EXPECT_LT(count_accepted(Parser::kNef, nef), 100);  // Only where an edit changed nothing.
