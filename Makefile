@@ -118,6 +118,7 @@ bench: .venv/bench
 	$(WITH_ORT) build/release/benchmarks/edgert_benchmark build/face-models/face_mesh.onnx
 	$(BIN)/python benchmarks/session.py build/face-models/*.onnx
 	$(BIN)/python benchmarks/preprocess.py
+	$(BIN)/python benchmarks/heads.py
 
 clean:
 	rm -rf .venv build

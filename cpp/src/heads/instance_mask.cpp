@@ -22,9 +22,42 @@ int whole_within(double value, int most) {
   return static_cast<int>(std::clamp<double>(std::ceil(value), 0, most));
 }
 
-// The sum in the cells that `area` of the frame reads. The others are left at zero.
+// The picture's place in a grid that is `factor` times as fine as the prototypes'.
+struct PictureCells {
+  int factor = 1;
+  Box cells{-HUGE_VAL, -HUGE_VAL, HUGE_VAL, HUGE_VAL};
+
+  // The nearest point that reads no cell of the padding.
+  Point inside(Point point) const {
+    return {std::min(std::max(point.x, cells.x1 + 0.5), cells.x2 - 0.5),
+            std::min(std::max(point.y, cells.y1 + 0.5), cells.y2 - 0.5)};
+  }
+};
+
+// As Ultralytics does, in the coarsest grid that has the letterbox's edges between its cells.
+PictureCells picture_in(const Grid& prototypes, const Transform& transform) {
+  const auto [width, height] = transform.frame_size();
+  const Point from = transform.to_tensor({0, 0});
+  const Point to = transform.to_tensor({static_cast<double>(width), static_cast<double>(height)});
+  for (const int factor : {1, 2, 4}) {
+    const auto cell = [&](double pixel, int pixels, std::int64_t cells) {
+      return std::clamp(pixel / pixels, 0.0, 1.0) * static_cast<double>(cells * factor);
+    };
+    const Size input = transform.tensor_size();
+    const std::array edges{cell(std::min(from.x, to.x), input.width, prototypes.width),
+                           cell(std::min(from.y, to.y), input.height, prototypes.height),
+                           cell(std::max(from.x, to.x), input.width, prototypes.width),
+                           cell(std::max(from.y, to.y), input.height, prototypes.height)};
+    const auto is_whole = [](double edge) { return std::abs(edge - std::round(edge)) < 1e-6; };
+    if (std::all_of(edges.begin(), edges.end(), is_whole))
+      return {factor, {edges[0], edges[1], edges[2], edges[3]}};
+  }
+  return {};
+}
+
+// The sum, enlarged by `factor`, in the cells that `area` of the frame reads. The others are zero.
 std::vector<float> summed(const Grid& prototypes, const std::vector<float>& coefficients,
-                          const GridMap& map, const std::array<int, 4>& area) {
+                          const GridMap& map, const std::array<int, 4>& area, int factor) {
   const auto [left, top, right, bottom] = area;
   const std::array corners{map.at(left, top), map.at(right, top), map.at(left, bottom),
                            map.at(right, bottom)};
@@ -49,7 +82,16 @@ std::vector<float> summed(const Grid& prototypes, const std::vector<float>& coef
   }
   if (std::any_of(sum.begin(), sum.end(), [](float value) { return std::isnan(value); }))
     refuse_nan("masks");
-  return sum;
+  if (factor == 1) return sum;
+  std::vector<float> enlarged(sum.size() * factor * factor);
+  const std::int64_t across = prototypes.width * factor;
+  for (int y = first_row * factor; y < end_row * factor; ++y) {
+    for (int x = first_column * factor; x < end_column * factor; ++x) {
+      const Point centre{(x + 0.5) / factor, (y + 0.5) / factor};
+      enlarged[y * across + x] = map.around(centre).blend(sum.data(), 1);
+    }
+  }
+  return enlarged;
 }
 
 MaskPatch draw_patch(const Grid& prototypes, const std::vector<float>& coefficients, const Box& box,
@@ -61,10 +103,14 @@ MaskPatch draw_patch(const Grid& prototypes, const std::vector<float>& coefficie
   const int top = whole_within(bounds.y1, height);
   const int right = whole_within(bounds.x2, width);
   const int bottom = whole_within(bounds.y2, height);
-  const GridMap map(transform, prototypes.width, prototypes.height);
-  const std::vector<float> sum = summed(prototypes, coefficients, map, {left, top, right, bottom});
   // Under a turned region, the bounds hold more than the box.
   const bool is_turned = std::abs(transform.matrix()[0] * transform.matrix()[1]) > 1e-9;
+  const PictureCells picture = is_turned ? PictureCells() : picture_in(prototypes, transform);
+  const std::vector<float> sum =
+      summed(prototypes, coefficients, {transform, prototypes.width, prototypes.height},
+             {left, top, right, bottom}, picture.factor);
+  const GridMap map(transform, prototypes.width * picture.factor,
+                    prototypes.height * picture.factor);
   const auto is_in_box = [&](int x, int y) {
     const Point point = transform.to_tensor({x + 0.5, y + 0.5});
     return point.x >= box.x1 && point.x < box.x2 && point.y >= box.y1 && point.y < box.y2;
@@ -75,7 +121,7 @@ MaskPatch draw_patch(const Grid& prototypes, const std::vector<float>& coefficie
     for (int x = left; x < right; ++x) {
       const Point point = map.at(x, y);
       *to++ = static_cast<std::uint8_t>(map.holds(point) && (!is_turned || is_in_box(x, y)) &&
-                                        map.around(point).blend(sum.data(), 1) > 0);
+                                        map.around(picture.inside(point)).blend(sum.data(), 1) > 0);
     }
   }
   return patch;
