@@ -121,8 +121,9 @@ def against_ultralytics(path: Path, pictures: Sequence[Array], most: int = 40) -
     everything = edgert.Pipeline(ours, head="min_score=0 nms=no max_boxes=100000 clip=no")
     for picture in pictures:
         frame = edgert.Frame(picture, "bgr")
-        scores = np.unique(everything(frame).scores)[-most:]
-        least = float(scores[:2].mean(dtype=float))  # Clear of any score, as > and >= differ.
+        scores = everything(frame).scores[most - 10 : most + 10]
+        widest = np.diff(scores).argmin()  # Clear of any score, as > and >= differ.
+        least = float(scores[widest : widest + 2].mean())
         tensor = ours.preprocess(frame)
         predictor.preprocess = lambda _, tensor=tensor: torch.from_numpy(tensor)
         predictor.args.conf = least

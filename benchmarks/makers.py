@@ -88,6 +88,7 @@ def enliven(network: Any, side: int) -> None:
     import torch
 
     pictures = np.stack([picture(100 + i, (side, side)) for i in range(4)])
+    pictures[0, : side // 4] = pictures[1, :, : side // 4] = 114  # A letterbox's padding.
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
@@ -118,8 +119,8 @@ def export_ultralytics(name: str, side: int, folder: Path) -> Path:
         model = (ultralytics.RTDETR if "rtdetr" in base else ultralytics.YOLO)(configuration)
         with torch.no_grad():
             for key, values in model.model.model[-1].named_parameters():
-                if "cv3." in key and key.count(".") == 3:  # The last layer of the class scores.
-                    values.fill_(-4) if key.endswith("bias") else values.mul_(3)
+                if "cv3." in key and key.count(".") == 3:  # Scores that do not tie at 1.
+                    values.fill_(-2) if key.endswith("bias") else values.mul_(0.5)
                 elif "cv2." in key and key.endswith("2.bias") and len(values) > 4:
                     values.copy_(-0.7 * torch.arange(len(values)).remainder(16))  # Smaller boxes.
                 elif "bbox_head" in key and key.endswith("2.weight"):
