@@ -54,7 +54,7 @@ py::dict take_thresholds(const py::dict& keywords) {
 std::shared_ptr<Monitor> open(const std::optional<std::variant<const Monitor*, Path>>& models,
                               const py::object& thresholds, const std::optional<Corners>& area,
                               bool full, const std::optional<std::variant<Model*, Path>>& eye_model,
-                              const py::kwargs& keywords) {
+                              const std::optional<Path>& speed, const py::kwargs& keywords) {
   dms::MonitorOptions options;
   static_cast<dms::Thresholds&>(options) = to_thresholds(thresholds, take_thresholds(keywords));
   if (area) options.search_area = Box{(*area)[0], (*area)[1], (*area)[2], (*area)[3]};
@@ -69,6 +69,7 @@ std::shared_ptr<Monitor> open(const std::optional<std::variant<const Monitor*, P
   }
   options.session = loaded != nullptr ? loaded->options().session : to_session_options(keywords);
   return without_gil([&] {
+    if (speed) options.speed.emplace(*speed);
     if (eye_model) {
       const Path* path = std::get_if<Path>(&*eye_model);
       options.eye_model =
@@ -86,6 +87,7 @@ py::tuple reduce(const Monitor& monitor) {
   keywords["search_area"] = to_tuple(options.search_area);
   keywords["full"] = options.full;
   if (options.eye_model) keywords["eye_model"] = std::make_shared<Model>(*options.eye_model);
+  if (options.speed) keywords["speed"] = options.speed->path();
   // Another machine keeps its cache elsewhere.
   std::optional<Path> models;
   if (options.models != dms::default_models_dir())
@@ -128,10 +130,12 @@ void bind_dms(py::module_& module) {
       "Follows one driver and raises events. Use one for each camera: given another monitor as "
       "`models`, it shares that one's sessions. Further keywords are thresholds, or Session's.")
       .def(py::init(&open), "models"_a = py::none(), py::kw_only(), "thresholds"_a = py::none(),
-           "search_area"_a = py::none(), "full"_a = false, "eye_model"_a = py::none())
+           "search_area"_a = py::none(), "full"_a = false, "eye_model"_a = py::none(),
+           "speed"_a = py::none())
       .def_property_readonly(
           "thresholds",
           [](const Monitor& monitor) { return thresholds_to_dict(monitor.options()); })
+      .def_property("speed_kmh", &Monitor::speed_kmh, &Monitor::set_speed_kmh)
       .def("__reduce__", reduce, "Pickles the configuration: no weights, and nothing learned.")
       .def(
           "__call__",

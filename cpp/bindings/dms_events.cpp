@@ -1,4 +1,5 @@
 #include "dms.h"
+#include "edgert/dms/speed_log.h"
 
 namespace edgert::python {
 namespace {
@@ -26,6 +27,22 @@ Assessment update(EventDetector& detector, double timestamp, bool face, const py
     signal = to_number(name, value);
   }
   return detector.update(signals);
+}
+
+Assessment update_silence(EventDetector& detector, double timestamp, const py::object& speed_kmh,
+                          const py::object& speed_age) {
+  Signals signals;
+  signals.timestamp = timestamp;
+  signals.speed_kmh = to_number("speed_kmh", speed_kmh);
+  signals.speed_age = to_number("speed_age", speed_age);
+  return detector.update_silence(signals);
+}
+
+py::dict speed_signals(const dms::SpeedLog& log, double timestamp) {
+  Signals signals;
+  signals.timestamp = timestamp;
+  log.fill(signals);
+  return py::dict("speed_kmh"_a = signals.speed_kmh, "speed_age"_a = signals.speed_age);
 }
 
 py::object cause_of(const Event& event) {
@@ -96,6 +113,8 @@ void bind_dms_events(py::module_& module) {
       .def_readonly("away", &Assessment::away)
       .def_readonly("perclos", &Assessment::perclos)
       .def_readonly("perclos_valid", &Assessment::perclos_valid)
+      .def_readonly("alert", &Assessment::alert)
+      .def_readonly("speed_kmh", &Assessment::speed_kmh)
       .def_readonly("silent", &Assessment::silent)
       .def_property_readonly("events", [](const Assessment& self) { return self.events; })
       .def_property_readonly("ended", [](const Assessment& self) { return self.ended; })
@@ -107,6 +126,10 @@ void bind_dms_events(py::module_& module) {
 
   module.def("_assessment_fields", assessment_fields, "judged"_a,
              "The fields of a JSON line, with no signal measured.");
+
+  py::class_<dms::SpeedLog>(module, "_SpeedLog", py::is_final(), "A CSV file of time and km/h.")
+      .def(py::init<const std::filesystem::path&>(), "path"_a, py::call_guard<ReleaseGil>())
+      .def("signals_at", speed_signals, "timestamp"_a);
 
   py::class_<EventDetector>(module, "EventDetector", py::is_final(),
                             "Turns each frame's signals into events. `thresholds` is a mapping or "
@@ -120,7 +143,8 @@ void bind_dms_events(py::module_& module) {
           [](const EventDetector& self) { return thresholds_to_dict(self.thresholds()); })
       .def("update", update, "timestamp"_a, py::kw_only(), "face"_a = true,
            "Takes one frame's signals as keywords. What is left out was not measured.")
-      .def("update_silence", &EventDetector::update_silence, "timestamp"_a,
+      .def("update_silence", update_silence, "timestamp"_a, py::kw_only(),
+           "speed_kmh"_a = py::none(), "speed_age"_a = py::none(),
            "Says that no frame has come by this time.")
       .def("reset", &EventDetector::reset, "Forgets everything, as for another driver.");
 }

@@ -4,6 +4,7 @@ from edgert._stubs.backends import *
 from edgert._stubs.backends import _abandon as _abandon
 from edgert._stubs.dms import *
 from edgert._stubs.dms import _SIGNALS as _SIGNALS
+from edgert._stubs.dms import _SpeedLog as _SpeedLog
 from edgert._stubs.fields import _PIXEL_FORMATS as _PIXEL_FORMATS
 from edgert._stubs.fields import _assessment_fields as _assessment_fields
 from edgert._stubs.fields import _plane_shapes as _plane_shapes

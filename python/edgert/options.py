@@ -45,7 +45,7 @@ EventKind: TypeAlias = Literal[
     "blink", "microsleep", "sleep", "unresponsive", "yawn",
     "distraction", "short_distraction", "drowsy", "no_driver", "degraded",
 ]  # fmt: skip
-Cause: TypeAlias = Literal["closed", "away", "dark", "blocked", "frozen", "silent"]
+Cause: TypeAlias = Literal["closed", "away", "dark", "blocked", "frozen", "silent", "hidden"]
 
 
 class SessionKeywords(TypedDict, total=False):
@@ -80,6 +80,7 @@ class ThresholdKeywords(TypedDict, total=False):
     open_above: float
     covered_below: float
     hidden_degrees: float
+    hidden_seconds: float
     microsleep_seconds: float
     sleep_seconds: float
     unresponsive_seconds: float
@@ -94,6 +95,7 @@ class ThresholdKeywords(TypedDict, total=False):
     zero_pitch: float | None
     zero_seconds: float
     away_degrees: float
+    down_degrees: float
     distraction_seconds: float
     short_distraction_seconds: float
     short_distraction_window_seconds: float
@@ -103,6 +105,9 @@ class ThresholdKeywords(TypedDict, total=False):
     frozen_below: float
     degraded_seconds: float
     no_driver_seconds: float
+    moving_kmh: float
+    speed_seconds: float
+    recovery_seconds: float
     max_gap_seconds: float
 
 

@@ -12,4 +12,18 @@ inline double off_axis(double yaw, double pitch) {
          kDegreesPerRadian;
 }
 
+// In degrees, positive toward the image's right and up.
+struct Direction {
+  double yaw = 0;
+  double pitch = 0;
+};
+
+inline Direction operator-(const Direction& a, const Direction& b) {
+  return {a.yaw - b.yaw, a.pitch - b.pitch};
+}
+
+inline double off_axis(const Direction& direction) {
+  return off_axis(direction.yaw, direction.pitch);
+}
+
 }  // namespace edgert::dms

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
-#include "dms/angles.h"
 #include "dms/timers.h"
 
 namespace edgert::dms {
@@ -16,12 +14,7 @@ constexpr double kLowestOpenLevel = 0.18;
 constexpr double kUsualClosedShare = 0.07 / kUsualOpenLevel;
 constexpr double kHighestClosedShare = 0.4;
 
-// The zero is taken once the head has spent this share of the time this close to one pose.
-constexpr double kSteadyShare = 0.7;
-constexpr double kSteadyDegrees = 10;
-
 Histogram of_ratios() { return {0, 1, 0.002}; }
-Histogram of_angles() { return {-90, 90, 0.25}; }
 
 }  // namespace
 
@@ -32,6 +25,11 @@ void Histogram::add(double value, double seconds) {
   const auto last = static_cast<double>(bins_.size() - 1);
   bins_[std::lround(std::clamp((value - lowest_) / step_, 0.0, last))] += seconds;
   seconds_ += seconds;
+}
+
+void Histogram::clear() {
+  if (seconds_ > 0) std::fill(bins_.begin(), bins_.end(), 0);
+  seconds_ = 0;
 }
 
 double Histogram::median() const {
@@ -80,45 +78,13 @@ void EyeLevels::learn(double ratio, Eyes judged, double seconds) {
   if (level.seconds() < thresholds_.level_seconds) level.add(ratio, seconds);
 }
 
-RoadAhead::RoadAhead(const Thresholds& thresholds)
-    : thresholds_(thresholds),
-      set_(thresholds.zero_yaw || thresholds.zero_pitch),
-      zero_{thresholds.zero_yaw.value_or(0), thresholds.zero_pitch.value_or(0)},
-      yaw_(of_angles()),
-      pitch_(of_angles()),
-      iris_yaw_(of_angles()),
-      iris_pitch_(of_angles()) {}
-
-void RoadAhead::suspend(const Signals& signals, double seconds) {
-  if (!signals.head_yaw) return;
-  freeze_ = {*signals.head_yaw, signals.head_pitch.value_or(0),
-             seconds + (freeze_ ? freeze_->seconds : 0)};
+bool EyeLevels::known() const {
+  return thresholds_.open_level || at_least(open_.seconds(), kLeastSeconds);
 }
 
-void RoadAhead::learn(const Signals& signals, bool eyes_open, double seconds) {
-  const std::optional<Freeze> freeze = std::exchange(freeze_, std::nullopt);
-  if (learned_ || !signals.head_yaw) return;
-  const double pitch = signals.head_pitch.value_or(0);
-  if (freeze && off_axis(*signals.head_yaw - freeze->yaw, pitch - freeze->pitch) <= kSteadyDegrees)
-    seconds += freeze->seconds;
-  // A zero that was set is the head's alone. The irises' is still learned, while the head is on it.
-  if (set_ && off_axis(*signals.head_yaw - zero_.yaw, pitch - zero_.pitch) > 2 * kSteadyDegrees)
-    return;
-  yaw_.add(*signals.head_yaw, seconds);
-  pitch_.add(pitch, seconds);
-  if (eyes_open && signals.iris_yaw) {
-    iris_yaw_.add(*signals.iris_yaw, seconds);
-    iris_pitch_.add(signals.iris_pitch.value_or(0), seconds);
-  }
-  learned_ = at_least(yaw_.seconds(), thresholds_.zero_seconds) &&
-             yaw_.share_near_median(kSteadyDegrees) >= kSteadyShare &&
-             pitch_.share_near_median(kSteadyDegrees) >= kSteadyShare;
-  if (!learned_) return;
-  if (!set_) zero_ = {yaw_.median(), pitch_.median()};
-  if (at_least(iris_yaw_.seconds(), kLeastSeconds)) {
-    zero_.iris_yaw = iris_yaw_.median();
-    zero_.iris_pitch = iris_pitch_.median();
-  }
+void EyeLevels::forget() {
+  open_.clear();
+  closed_.clear();
 }
 
 }  // namespace edgert::dms

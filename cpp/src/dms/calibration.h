@@ -1,8 +1,7 @@
-// What is learned of a driver early in a trip and then held. A running baseline would sink with a
-// tiring driver, and turn with a distracted one.
+// What is learned of a driver's eyes early in a trip and then held. A running baseline would sink
+// with a tiring driver.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "edgert/dms/events.h"
@@ -17,6 +16,7 @@ class Histogram {
   Histogram(double lowest, double highest, double step);
 
   void add(double value, double seconds);
+  void clear();
   double seconds() const { return seconds_; }
   double median() const;
   double share_near_median(double distance) const;
@@ -38,6 +38,9 @@ class EyeLevels {
   double openness(double ratio) const;
   // Only eyes that were judged open teach the open level, so a sleeper's never become the norm.
   void learn(double ratio, Eyes judged, double seconds);
+  // Whether the open level is this driver's own.
+  bool known() const;
+  void forget();
 
  private:
   double open_level() const;
@@ -46,42 +49,6 @@ class EyeLevels {
   const Thresholds& thresholds_;
   Histogram open_;
   Histogram closed_;
-};
-
-// The pose of the head, and of the irises in it, when the driver watches the road.
-class RoadAhead {
- public:
-  struct Zero {
-    double yaw = 0;
-    double pitch = 0;
-    double iris_yaw = 0;
-    double iris_pitch = 0;
-  };
-
-  explicit RoadAhead(const Thresholds& thresholds);
-
-  bool known() const { return set_ || learned_; }
-  const Zero& zero() const { return zero_; }  // The camera's axis until it is known.
-  void learn(const Signals& signals, bool eyes_open, double seconds);
-  // For a frozen picture. Its time counts only if the head is still there when it moves again.
-  void suspend(const Signals& signals, double seconds);
-
- private:
-  struct Freeze {
-    double yaw;
-    double pitch;
-    double seconds;
-  };
-
-  const Thresholds& thresholds_;
-  std::optional<Freeze> freeze_;
-  bool set_;
-  bool learned_ = false;
-  Zero zero_;
-  Histogram yaw_;
-  Histogram pitch_;
-  Histogram iris_yaw_;
-  Histogram iris_pitch_;
 };
 
 }  // namespace edgert::dms

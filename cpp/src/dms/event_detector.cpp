@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <initializer_list>
 
-#include "dms/angles.h"
-#include "dms/calibration.h"
+#include "dms/alert.h"
+#include "dms/closure.h"
+#include "dms/glances.h"
+#include "dms/lost_head.h"
 #include "dms/rate_check.h"
+#include "dms/road_ahead.h"
 #include "dms/signals.h"
 #include "dms/timers.h"
 #include "edgert/dms/events.h"
@@ -14,19 +16,13 @@
 namespace edgert::dms {
 namespace {
 
-using Value = std::optional<double>;
+// Eyes that have been seen for this long without a break are no longer hidden.
+constexpr double kEyesBackSeconds = 2;
+// Time enough to change drivers, even if the seat was never seen to be empty.
+constexpr double kChangeoverSeconds = 30;
 
-// What has begun lasts until its signal is back under this share of the threshold.
-constexpr double kReleaseShare = 0.8;
-// A short distraction ends after this long on the road.
-constexpr double kAttentiveSeconds = 2;
-// Nearer the camera's axis than this, the cosine is a fair measure of foreshortening.
-constexpr double kMostForeshortening = 50;
-
-bool below(const Value& signal, double threshold) { return signal && *signal < threshold; }
-
-bool above(double value, double threshold, const Episode& episode) {
-  return value > (episode.start() ? threshold * kReleaseShare : threshold);
+bool below(const std::optional<double>& signal, double threshold) {
+  return signal && *signal < threshold;
 }
 
 }  // namespace
@@ -36,40 +32,40 @@ class EventDetector::Impl {
   explicit Impl(const Thresholds& given) : limits(given) { limits.validate(); }
 
   Assessment update(const Signals& signals) {
-    rate_.check(signals.timestamp);
+    const double time = signals.timestamp;
+    rate_.check(time);
     Assessment out;
-    end_silence(signals.timestamp, out);
-    advance_to(signals.timestamp, out);
-    const bool frozen = watch_picture(signals, out);
-    // A frozen picture shows the past.
-    static const Signals nothing{};
-    const Signals& seen = frozen ? nothing : signals;
-    watch_eyes(seen, out);
-    watch_perclos(out);
-    yawn_.update(now_, yawning(seen), out);
-    if (frozen) {
-      road_.suspend(signals, step_);
-    } else if (out.eyes != Eyes::kClosed) {
-      road_.learn(signals, out.eyes == Eyes::kOpen, step_);
+    end_silence(time, out);
+    // A strobe's dark frame is passed over, as if the camera had not sent it.
+    if (signals.unlit.value_or(0) == 0) {
+      last_lit_ = time;
+    } else if (last_lit_ == now_ && time >= now_ && at_least(limits.max_gap_seconds, time - now_)) {
+      speed_.update(signals);
+      eyes_.report_perclos(now_, out);
+      conclude(time, 0, was_attentive_, out);
+      return out;
     }
-    watch_attention(seen, out);
-    list_active(out);
+    advance_to(time, out);
+    speed_.update(signals);
+    watch(signals, out);
     return out;
   }
 
   // The clock stays at the latest frame, since frames that were only held up still bear their
   // times.
-  Assessment update_silence(double time) {
+  Assessment update_silence(const Signals& signals) {
+    const double time = signals.timestamp;
     Assessment out;
     out.silent = true;
     const bool follows_frame = began_ && time >= now_;
-    expire(time, out);
+    for (Episode* episode : episodes()) episode->expire(time, out);
     if (!silence_ && (!follows_frame || at_least(time - now_, silence_limit()))) {
       silence_ = {EventKind::kDegraded, follows_frame ? now_ : time, time, {}, Cause::kSilent};
       out.events.push_back(*silence_);
     }
     silent_until_ = time;
-    list_active(out);
+    speed_.update(signals);
+    conclude(time, 0, std::nullopt, out);
     return out;
   }
 
@@ -81,15 +77,12 @@ class EventDetector::Impl {
   const Thresholds limits;
 
  private:
-  std::array<Episode*, 7> episodes() {
-    return {&closure_, &yawn_, &glance_, &glances_, &drowsy_, &absence_, &fault_};
+  std::array<Episode*, 8> episodes() {
+    return {&eyes_.closure, &yawn_,    &looks_.glance, &looks_.glances,
+            &eyes_.drowsy,  &absence_, &fault_,        &hidden_};
   }
 
-  void list_active(Assessment& out) {
-    for (const Episode* episode : episodes())
-      out.active.insert(out.active.end(), episode->raised().begin(), episode->raised().end());
-    if (silence_) out.active.push_back(*silence_);
-  }
+  bool moving() const { return speed_.moving().value_or(true); }
 
   void end_silence(double time, Assessment& out) {
     if (!silence_) return;
@@ -103,34 +96,61 @@ class EventDetector::Impl {
   void advance_to(double time, Assessment& out) {
     if (!began_ || time < now_) {
       for (Episode* episode : episodes()) episode->abandon(out);
-      for (Tally* tally : {&seen_, &shut_, &shut_in_closure_, &away_}) tally->clear();
-      began_ = now_ = last_away_ = time;
+      eyes_.restart(time);
+      looks_.restart(time);
+      lost_.forget();
+      alert_.restart();
+      hidden_seconds_ = 0;
+      began_ = true;
+      now_ = last_present_ = last_hidden_ = time;
     }
     step_ = at_least(limits.max_gap_seconds, time - now_) ? time - now_ : 0;
     if (step_ > 0) {
-      if (was_seen_) seen_.add(now_, time);
-      if (was_shut_) shut_in_closure_.add(now_, time);
-      if (was_away_) away_.add(now_, time);
+      eyes_.book(now_, time);
+      looks_.book(now_, time, moving());
+    } else if (time > now_) {
+      lost_.forget();
     }
-    if (closure_.start() &&
-        at_least(now_ + step_ - *closure_.start(), limits.perclos_blink_seconds))
-      shut_.take(shut_in_closure_);
     now_ = time;
-    expire(time, out);
-  }
-
-  void expire(double time, Assessment& out) {
-    const bool was_distracted = glances_.start().has_value();
     for (Episode* episode : episodes()) episode->expire(time, out);
-    if (was_distracted && !glances_.start()) away_.clear();  // Or it would be raised once more.
   }
 
-  bool covered(const Value& contrast) const { return below(contrast, limits.covered_below); }
+  void watch(const Signals& signals, Assessment& out) {
+    const std::optional<Cause> cause = fault(signals);
+    watch_picture(cause, out);
+    // A bad picture cannot tell whether the seat is empty. A still one of an empty seat can.
+    const bool blind = !signals.face && cause && cause != Cause::kFrozen;
+    Whereabouts driver;
+    if (!blind) driver = lost_.locate(signals, speed_.moving());
+    watch_seat(blind ? std::nullopt : std::optional(driver.present), out);
+
+    // A frozen picture shows the past.
+    const bool repeated = cause == Cause::kFrozen;
+    Signals seen = signals;
+    if (repeated && !fault_.raised().empty()) {
+      seen = {};
+      seen.timestamp = now_;
+      driver.head.reset();
+    }
+    eyes_.update(seen, driver.head, repeated, step_, out);
+    yawn_.update(now_, yawning(seen), out);
+    if (repeated) {
+      road_.suspend(signals, step_);
+    } else if (road_.learn(signals, out.eyes, moving(), step_)) {
+      looks_.restart(now_);
+      driver = lost_.locate(signals, speed_.moving());
+    }
+    const bool explained = !absence_.raised().empty() || !fault_.raised().empty();
+    looks_.update(seen, driver.head, !seen.face && !explained, out);
+    watch_hidden_eyes(explained || (!seen.face && !looks_.glance.raised().empty()), out);
+    was_attentive_ = attentive(seen, out);
+    conclude(now_, step_, was_attentive_, out);
+  }
 
   std::optional<Cause> fault(const Signals& signals) const {
-    const Value& left = signals.left_eye_contrast;
-    const Value& right = signals.right_eye_contrast;
-    const bool eyes_covered = (left || right) && covered(std::max(left, right));
+    const std::optional<double> clearer =
+        std::max(signals.left_eye_contrast, signals.right_eye_contrast);
+    const bool eyes_covered = below(clearer, limits.covered_below);
     if (!signals.face || eyes_covered) {
       if (below(signals.brightness, limits.dark_below)) return Cause::kDark;
       if (eyes_covered || below(signals.contrast, limits.blocked_below)) return Cause::kBlocked;
@@ -139,158 +159,103 @@ class EventDetector::Impl {
     return std::nullopt;
   }
 
-  // Returns whether the picture is known to be frozen.
-  bool watch_picture(const Signals& signals, Assessment& out) {
-    const std::optional<Cause> cause = fault(signals);
-    const bool degraded = !fault_.raised().empty();
-    if (cause) fault_.set_cause(*cause);
-    // Once raised, it takes more than a moment's good picture, such as a key frame, to end it.
-    std::optional<bool> faulty = cause.has_value();
-    if (degraded && !cause) faulty.reset();
-    fault_.update(now_, faulty, out);
-
-    // A bad picture cannot tell whether the seat is empty. A still one of an empty seat can.
-    std::optional<bool> absent = !signals.face;
-    if (!signals.face && cause && cause != Cause::kFrozen) absent.reset();
-    absence_.update(now_, absent, out);
-    return cause == Cause::kFrozen && !fault_.raised().empty();
-  }
-
-  void watch_eyes(const Signals& signals, Assessment& out) {
-    const double yaw = signals.head_yaw.value_or(0);
-    const bool facing = off_axis(yaw, signals.head_pitch.value_or(0)) <= limits.hidden_degrees;
-    const auto of_seen_eyes = [&](const Value& left, const Value& right) -> Value {
-      const bool has_left = facing && left && !covered(signals.left_eye_contrast);
-      const bool has_right = facing && right && !covered(signals.right_eye_contrast);
-      if (has_left && has_right) return *left / 2 + *right / 2;
-      if (has_left || has_right) return has_left ? left : right;
-      return std::nullopt;
-    };
-    Value ratio;
-    if (signals.left_eye_open || signals.right_eye_open) {
-      out.openness = of_seen_eyes(signals.left_eye_open, signals.right_eye_open);
-      if (out.openness) out.openness = std::clamp(*out.openness, 0.0, 1.0);
+  void watch_picture(const std::optional<Cause>& cause, Assessment& out) {
+    if (cause) {
+      fault_.set_cause(*cause);
+      fault_.update(now_, true, out);
+    } else if (!fault_.raised().empty()) {
+      // It takes more than a moment's good picture, such as a key frame, to end it.
+      fault_.update(now_, std::nullopt, out);
+    } else if (last_cause_ == Cause::kFrozen) {
+      // One new picture is no odd frame: a slow camera's video repeats each of them.
+      fault_.stop(now_, out);
     } else {
-      ratio = of_seen_eyes(signals.left_eye_ratio, signals.right_eye_ratio);
+      fault_.update(now_, false, out);
     }
-    if (ratio) {
-      // A turned eye looks narrower, and so more open, than it is.
-      *ratio *= std::cos(std::min(std::abs(yaw), kMostForeshortening) / kDegreesPerRadian);
-      out.openness = levels_.openness(*ratio);
-    }
-    std::optional<bool> closed;
-    if (out.openness) {
-      closed = *out.openness < (closure_.start() ? limits.open_above : limits.close_below);
-      out.eyes = *closed ? Eyes::kClosed : Eyes::kOpen;
-    }
-    if (ratio) levels_.learn(*ratio, out.eyes, step_);
-    if (!closure_.start()) shut_in_closure_.clear();
-    closure_.update(now_, closed, out);
+    last_cause_ = cause;
   }
 
-  void watch_perclos(Assessment& out) {
-    was_seen_ = out.openness.has_value();
-    was_shut_ = out.eyes == Eyes::kClosed && *out.openness <= limits.perclos_below;
-    const double from = std::max(now_ - limits.perclos_window_seconds, *began_);
-    seen_.forget_before(from);
-    shut_.forget_before(from);
-    const double valid = seen_.seconds();
-    if (valid > 0) {
-      out.perclos = std::min(shut_.seconds() / valid, 1.0);
-      out.perclos_valid = std::min(valid / (now_ - from), 1.0);
-    } else if (now_ == from && was_seen_) {
-      out.perclos_valid = 1;
+  void watch_seat(std::optional<bool> present, Assessment& out) {
+    const bool was_empty = !absence_.raised().empty();
+    absence_.update(now_, present ? std::optional(!*present) : std::nullopt, out);
+    if (present != true) {
+      vacated_ = vacated_ || was_empty;
+      return;
     }
-    std::optional<bool> drowsy;
-    if (out.perclos && at_least(valid, limits.perclos_valid_seconds))
-      drowsy = above(*out.perclos, limits.drowsy_above, drowsy_);
-    drowsy_.update(now_, drowsy, out);
+    if (vacated_ || was_empty || now_ - last_present_ > kChangeoverSeconds) {
+      eyes_.change_driver();
+      road_.change_driver();
+    }
+    vacated_ = false;
+    last_present_ = now_;
+  }
+
+  // Eyes that are seen now and then are still too little to judge by. Nothing is raised if another
+  // event has `explained` why they are hidden.
+  void watch_hidden_eyes(bool explained, Assessment& out) {
+    const bool hidden = out.eyes == Eyes::kUnknown;
+    if (hidden) last_hidden_ = now_;
+    if (explained || at_least(now_ - last_hidden_, kEyesBackSeconds)) {
+      hidden_seconds_ = 0;
+      hidden_.stop(now_, out);
+    } else if (hidden) {
+      if (hidden_seconds_ == 0) hidden_since_ = now_;
+      hidden_seconds_ += step_;
+      if (hidden_.start() || at_least(hidden_seconds_, limits.hidden_seconds))
+        hidden_.update(now_, true, out, hidden_since_);
+    } else {
+      hidden_seconds_ = std::max(hidden_seconds_ - step_ / 4, 0.0);
+      hidden_.wait(now_);
+    }
   }
 
   std::optional<bool> yawning(const Signals& signals) const {
     if (!signals.mouth_ratio) return std::nullopt;
-    return above(*signals.mouth_ratio, limits.yawn_above, yawn_);
+    return *signals.mouth_ratio > limits.yawn_above * (yawn_.confirmed() ? kReleaseShare : 1);
   }
 
-  void watch_attention(const Signals& signals, Assessment& out) {
-    const RoadAhead::Zero& zero = road_.zero();
-    out.roll = signals.head_roll;
-    if (signals.head_pitch) out.pitch = *signals.head_pitch - zero.pitch;
-    if (signals.head_yaw) out.yaw = *signals.head_yaw - zero.yaw;
-    if (out.eyes == Eyes::kOpen) {
-      if (out.yaw && signals.iris_yaw) out.gaze_yaw = *out.yaw + *signals.iris_yaw - zero.iris_yaw;
-      if (out.pitch && signals.iris_pitch)
-        out.gaze_pitch = *out.pitch + *signals.iris_pitch - zero.iris_pitch;
-    }
-    if (out.yaw && road_.known()) out.away = looks_away(out);
-    glance_.update(now_, out.away, out);
-    watch_glances(out);
+  // A blink or an odd frame only pauses the driver's recovery.
+  std::optional<bool> attentive(const Signals& signals, const Assessment& out) const {
+    if (out.away == true && looks_.glance.confirmed()) return false;
+    if (out.eyes != Eyes::kOpen && eyes_.lasting()) return false;
+    if (!signals.face || out.away == true || out.eyes == Eyes::kClosed) return std::nullopt;
+    return true;
   }
 
-  std::optional<bool> looks_away(const Assessment& out) {
-    const auto beyond = [&](double yaw, const Value& pitch) {
-      return above(off_axis(yaw, pitch.value_or(0)), limits.away_degrees, glance_);
-    };
-    const bool head_away = beyond(*out.yaw, out.pitch);
-    // A blink hides a glance that only the eyes make, and does not end it.
-    if (!head_away && !out.gaze_yaw && eyes_only_ && glance_.start()) return std::nullopt;
-    eyes_only_ = !head_away && out.gaze_yaw && beyond(*out.gaze_yaw, out.gaze_pitch);
-    return head_away || eyes_only_;
-  }
-
-  void watch_glances(Assessment& out) {
-    if (was_away_ || out.away == true) last_away_ = now_;
-    was_away_ = out.away == true;
-    away_.forget_before(now_ - limits.short_distraction_window_seconds);
-    const auto attentive_for = [&](double seconds) {
-      return out.away == false && at_least(now_ - last_away_, seconds);
-    };
-    const Value& reset = limits.short_distraction_reset_seconds;
-    const bool forgiven =
-        (reset && attentive_for(*reset)) || (glances_.start() && attentive_for(kAttentiveSeconds));
-    if (forgiven) away_.clear();
-    std::optional<bool> distracted;
-    if (out.away) {
-      distracted =
-          away_.earliest() &&
-          (glances_.start() || at_least(away_.seconds(), limits.short_distraction_seconds));
-    }
-    glances_.update(now_, distracted, out, away_.earliest());
+  void conclude(double time, double step, std::optional<bool> attentive, Assessment& out) {
+    for (const Episode* episode : episodes())
+      out.active.insert(out.active.end(), episode->raised().begin(), episode->raised().end());
+    if (silence_) out.active.push_back(*silence_);
+    out.speed_kmh = speed_.kmh();
+    out.alert = alert_.update(time, step, out.active, moving(), attentive);
   }
 
   RateCheck rate_{limits.max_gap_seconds};
-  EyeLevels levels_{limits};
+  Speedometer speed_{limits};
   RoadAhead road_{limits};
+  LostHead lost_{limits, road_};
+  ClosureRules eyes_{limits, road_};
+  GlanceRules looks_{limits, road_};
+  AlertPolicy alert_{limits, looks_};
 
-  Episode closure_{{{EventKind::kMicrosleep, limits.microsleep_seconds},
-                    {EventKind::kSleep, limits.sleep_seconds},
-                    {EventKind::kUnresponsive, limits.unresponsive_seconds, Cause::kClosed}},
-                   limits.max_gap_seconds,
-                   EventKind::kBlink};
   Episode yawn_{{{EventKind::kYawn, limits.yawn_seconds}}, limits.max_gap_seconds};
-  Episode glance_{{{EventKind::kDistraction, limits.distraction_seconds},
-                   {EventKind::kUnresponsive, limits.unresponsive_seconds, Cause::kAway}},
-                  limits.max_gap_seconds};
-  Episode glances_{{{EventKind::kShortDistraction, 0}}, limits.max_gap_seconds};
-  Episode drowsy_{{{EventKind::kDrowsy, 0}}, limits.max_gap_seconds};
   Episode absence_{{{EventKind::kNoDriver, limits.no_driver_seconds}}, limits.max_gap_seconds};
   Episode fault_{{{EventKind::kDegraded, limits.degraded_seconds}}, limits.max_gap_seconds};
+  Episode hidden_{{{EventKind::kDegraded, 0, Cause::kHidden}}, limits.max_gap_seconds};
+  std::optional<Cause> last_cause_;
   std::optional<Event> silence_;  // Once raised.
   double silent_until_ = 0;
 
-  Tally seen_;
-  Tally shut_;
-  Tally shut_in_closure_;  // Joins shut_ once the closure is too long for a blink.
-  Tally away_;
-
-  Value began_;  // When the clock last started.
+  bool began_ = false;
   double now_ = 0;
+  std::optional<double> last_lit_;
   double step_ = 0;  // Since the frame before, or 0 across a gap.
-  double last_away_ = 0;
-  bool was_seen_ = false;
-  bool was_shut_ = false;
-  bool was_away_ = false;
-  bool eyes_only_ = false;
+  double last_present_ = 0;
+  bool vacated_ = false;  // The seat has been empty since then.
+  std::optional<bool> was_attentive_;
+  double last_hidden_ = 0;
+  double hidden_since_ = 0;
+  double hidden_seconds_ = 0;
 };
 
 EventDetector::EventDetector(const Thresholds& thresholds)
@@ -308,9 +273,15 @@ Assessment EventDetector::update(const Signals& signals) {
 }
 
 Assessment EventDetector::update_silence(double timestamp) {
-  if (!std::isfinite(timestamp))
+  Signals signals;
+  signals.timestamp = timestamp;
+  return update_silence(signals);
+}
+
+Assessment EventDetector::update_silence(const Signals& signals) {
+  if (!std::isfinite(signals.timestamp))
     throw InvalidInput("the timestamp of the silence is not a finite number");
-  return impl_->update_silence(timestamp);
+  return impl_->update_silence(cleaned(signals));
 }
 
 double EventDetector::silence_limit() const { return impl_->silence_limit(); }

@@ -6,6 +6,8 @@
 #include <sstream>
 
 #include "dms/cascade.h"
+#include "dms/speed_input.h"
+#include "dms/wall_clock.h"
 #include "edgert/error.h"
 #include "edgert/process.h"
 
@@ -61,8 +63,9 @@ class Monitor::Impl {
 
   State run(const Frame& frame, TaskContext& context) {
     const std::lock_guard lock(mutex_);
-    State state =
-        cascade_->observe(frame, frame.timestamp().value_or(monotonic_seconds()), context);
+    const double now = frame.timestamp() ? *frame.timestamp() : clock_.check(monotonic_seconds());
+    State state = cascade_->observe(frame, now, context);
+    speed.fill(state.signals);
     static_cast<Assessment&>(state) = events_.update(state.signals);
     silence_limit_ = events_.silence_limit();
     return state;
@@ -72,7 +75,8 @@ class Monitor::Impl {
     const std::lock_guard lock(mutex_);
     State state;
     state.signals.timestamp = timestamp;
-    static_cast<Assessment&>(state) = events_.update_silence(timestamp);
+    speed.fill(state.signals);
+    static_cast<Assessment&>(state) = events_.update_silence(state.signals);
     return state;
   }
 
@@ -82,15 +86,18 @@ class Monitor::Impl {
     const std::lock_guard lock(mutex_);
     cascade_.emplace(models, options);
     events_.reset();
+    clock_.restart();
   }
 
   const MonitorOptions options;
   const FaceModels models;
+  SpeedInput speed{options.speed};
 
  private:
   GuardedMutex mutex_;
   std::optional<Cascade> cascade_;
   EventDetector events_;
+  WallClock clock_;
   std::atomic<double> silence_limit_;  // A copy, so that asking never waits for a frame's work.
 };
 
@@ -108,6 +115,10 @@ State Monitor::operator()(const Frame& frame) {
   TaskContext unused;
   return impl_->run(frame, unused);
 }
+
+void Monitor::set_speed_kmh(std::optional<double> speed) { impl_->speed.set(speed); }
+
+std::optional<double> Monitor::speed_kmh() const { return impl_->speed.get(); }
 
 void Monitor::reset() { impl_->reset(); }
 

@@ -44,6 +44,9 @@ void add_fields(Fields& fields, const Signals& signals, const Assessment& judged
   fields.add("perclos_valid", fields.rounded(judged.perclos_valid, kShareDecimals),
              Shown::kInLines);
   fields.add("away", judged.away);
+  fields.add("alert", judged.alert);
+  // The other forms have the raw signal under this name.
+  if (fields.form() == Form::kMessage) fields.add("speed_kmh", judged.speed_kmh);
   fields.add("events", list_of(judged.events, whole), Shown::kInLines);
   fields.add("active", list_of(judged.active, kind));
   add_measured_fields(fields, signals, Shown::kInLines);

@@ -33,6 +33,7 @@ void for_each_field(All& all, const Visit& visit) {
   EDGERT_FIELD(open_above, kShare);
   EDGERT_FIELD(covered_below, kShare);
   EDGERT_FIELD(hidden_degrees, kCone);
+  EDGERT_FIELD(hidden_seconds, kSeconds);
   EDGERT_FIELD(microsleep_seconds, kSeconds);
   EDGERT_FIELD(sleep_seconds, kSeconds);
   EDGERT_FIELD(unresponsive_seconds, kSeconds);
@@ -47,6 +48,7 @@ void for_each_field(All& all, const Visit& visit) {
   EDGERT_FIELD(zero_pitch, kDirection);
   EDGERT_FIELD(zero_seconds, kWindow);
   EDGERT_FIELD(away_degrees, kCone);
+  EDGERT_FIELD(down_degrees, kCone);
   EDGERT_FIELD(distraction_seconds, kSeconds);
   EDGERT_FIELD(short_distraction_seconds, kSeconds);
   EDGERT_FIELD(short_distraction_window_seconds, kWindow);
@@ -56,6 +58,9 @@ void for_each_field(All& all, const Visit& visit) {
   EDGERT_FIELD(frozen_below, kGrey);
   EDGERT_FIELD(degraded_seconds, kSeconds);
   EDGERT_FIELD(no_driver_seconds, kSeconds);
+  EDGERT_FIELD(moving_kmh, (Range{0, 500}));
+  EDGERT_FIELD(speed_seconds, kSeconds);
+  EDGERT_FIELD(recovery_seconds, kSeconds);
   EDGERT_FIELD(max_gap_seconds, (Range{0.01, 3600}));
 #undef EDGERT_FIELD
 }

@@ -62,6 +62,7 @@ def open_source(
     video_track: int | None = None,
     color_matrix: ColorMatrix | None = None,
     color_range: ColorRange | None = None,
+    rotate: int = 0,
     transport: Transport | None = None,
     open_timeout: float = OPEN_TIMEOUT,
     read_timeout: float = READ_TIMEOUT,
@@ -74,7 +75,8 @@ def open_source(
     For a recording, `fps` stamps each frame with its index over that rate, in place of its own
     time. Raw frames in a pipe need either `fps`, or `live` to be stamped as they arrive.
     `video_track` counts a file's video tracks from 0. `color_matrix` and `color_range` replace the
-    tags of a video, a camera or raw frames. `transport` is "tcp" or "udp", for RTSP.
+    tags of a video, a camera or raw frames. `transport` is "tcp" or "udp", for RTSP. `rotate`
+    turns each frame clockwise by 90, 180 or 270 degrees, after any rotation of its own.
 
     A live source has `open_timeout` seconds for the first frame of a connection, and `read_timeout`
     for each later one. Once lost, it is tried again for `reconnect` seconds. This call waits for
@@ -99,6 +101,8 @@ def open_source(
         reconnect=reconnect,
         wait=wait,
     )
+    if rotate not in (0, 90, 180, 270):
+        raise InvalidInput(f"rotate is {rotate!r}, but it must be 0, 90, 180 or 270")
     if transport is not None:
         _check_transport(source, transport)
     if isinstance(source, os.PathLike) or (isinstance(source, str) and source != STDIN):
@@ -107,7 +111,9 @@ def open_source(
     for name, purpose in _PURPOSES.items():
         if getattr(options, name) != getattr(SourceOptions, name) and name not in kind.takes:
             raise InvalidInput(purpose)
-    return kind.open(source, options)
+    opened = kind.open(source, options)
+    opened._rotate += int(rotate)
+    return opened
 
 
 def _check_transport(source: object, transport: str) -> None:

@@ -100,6 +100,7 @@ class Source:
         self.files = [] if files is None else files  # For images: the file of each frame so far.
         self.reuses_buffers = reuses_buffers
         self.lacks_times = lacks_times  # A recording whose frames get the time of their reading.
+        self._rotate = 0
         self._fps = fps
         self._record = record
         self._cursor = _Cursor(frames, interrupt, release, live=self.live)
@@ -138,7 +139,11 @@ class Source:
 
     def __iter__(self) -> Iterator[Frame]:
         with self:
-            yield from iter(self._cursor.next, None)
+            frames = iter(self._cursor.next, None)
+            yield from map(self._turned, frames) if self._rotate else frames
+
+    def _turned(self, frame: Frame) -> Frame:
+        return frame.with_tags(rotation=(frame.rotation + self._rotate) % 360)
 
     def __enter__(self) -> Self:
         return self

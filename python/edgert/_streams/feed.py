@@ -30,6 +30,7 @@ class Feed:
     video_track: int | None = None
     color_matrix: ColorMatrix | None = None
     color_range: ColorRange | None = None
+    rotate: int = 0
     transport: Transport | None = None
     open_timeout: float = OPEN_TIMEOUT
     read_timeout: float = READ_TIMEOUT
@@ -38,7 +39,7 @@ class Feed:
 
     def recording_settings(self) -> dict[str, Any]:
         """The fields that change the frames of a video file."""
-        names = ("fps", "video_track", "color_matrix", "color_range")
+        names = ("fps", "video_track", "color_matrix", "color_range", "rotate")
         return {name: getattr(self, name) for name in names}
 
     def open(self, source: str | Path) -> Source:
@@ -51,6 +52,7 @@ class Feed:
             video_track=self.video_track,
             color_matrix=self.color_matrix,
             color_range=self.color_range,
+            rotate=self.rotate,
             transport=self.transport,
             open_timeout=self.open_timeout,
             read_timeout=self.read_timeout,

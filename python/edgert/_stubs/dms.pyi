@@ -40,7 +40,7 @@ class Event:
         """When it ended, or None if it still lasted at this frame. It is not filled in later."""
     @property
     def cause(self) -> Cause | None:
-        """Of unresponsive: closed or away. Of degraded: dark, blocked, frozen or silent."""
+        """Of unresponsive: closed or away. Of degraded: dark, blocked, frozen, silent, hidden."""
     def to_dict(self) -> dict[str, Any]:
         """Its fields, as a line of `edgert dms --events` has them."""
 
@@ -58,10 +58,10 @@ class Assessment:
         """From 0 at the driver's closed level to 1 at their open level."""
     @property
     def yaw(self) -> float | None:
-        """The head's turn in degrees: from the road, or from the camera until that is known."""
+        """The head's turn in degrees, from the road."""
     @property
     def pitch(self) -> float | None:
-        """The head's nod in degrees: from the road, or from the camera until that is known."""
+        """The head's nod in degrees, from the road."""
     @property
     def roll(self) -> float | None:
         """The head's tilt in degrees, clockwise from the image's horizontal."""
@@ -73,13 +73,19 @@ class Assessment:
         """As `pitch`, for the head and the irises together. It needs open eyes."""
     @property
     def away(self) -> bool | None:
-        """Whether the head or the gaze is off the road. None until the road's zero is known."""
+        """Whether the head or the gaze is off the road. A head turned out of sight is."""
     @property
     def perclos(self) -> float | None:
         """Of the window's time with seen eyes, the share in which they were shut, from 0 to 1."""
     @property
     def perclos_valid(self) -> float:
         """The share of that window, so far, in which the eyes were seen."""
+    @property
+    def alert(self) -> int:
+        """How urgently to tell the driver: 0 not at all, 1 advisory, 2 warning, 3 urgent."""
+    @property
+    def speed_kmh(self) -> float | None:
+        """The vehicle's latest speed. None if it is unknown or too old, which counts as moving."""
     @property
     def silent(self) -> bool:
         """Whether this is of a moment without a frame, in which nothing was measured."""
@@ -119,13 +125,24 @@ class EventDetector:
         A timestamp that runs backwards ends every event and restarts every timer. Raises
         InvalidInput for one that is not finite, and for an unknown signal.
         """
-    def update_silence(self, timestamp: float) -> Assessment:
+    def update_silence(
+        self, timestamp: float, *, speed_kmh: float | None = None, speed_age: float | None = None
+    ) -> Assessment:
         """Says that no frame has come by `timestamp`. The next `update` ends what this raises.
 
         It raises degraded from `degraded_seconds` after the latest frame, or at once before any.
         """
     def reset(self) -> None:
         """Forgets what was learned and every timer, as for another driver."""
+
+@final
+class _SpeedLog:
+    """A CSV file of seconds and km/h."""
+
+    def __init__(self, path: _Path) -> None:
+        """Raises FileNotFound, or InvalidInput with the line that cannot be read."""
+    def signals_at(self, timestamp: float) -> dict[str, float | None]:
+        """`speed_kmh` and `speed_age`, from the latest row at that time."""
 
 @final
 class Eye:
@@ -180,6 +197,7 @@ class Monitor(Task[State]):
         search_area: Sequence[float] | None = None,
         full: bool = False,
         eye_model: _Path | Model | None = None,
+        speed: _Path | None = None,
         **keywords: Unpack[MonitorKeywords],
     ) -> None:
         """Loads the face models. Further keywords are thresholds, or `Session`'s.
@@ -190,6 +208,7 @@ class Monitor(Task[State]):
         - `search_area`: x1, y1, x2, y2 in frame pixels. Only a face centred there is the driver's.
         - `full`: run the mesh and both eyes on every frame, and not only on what has changed.
         - `eye_model`: your own classifier of open eyes, in place of the lids' points.
+        - `speed`: a CSV file of seconds and km/h for a recording, in place of `speed_kmh`.
 
         Raises FileNotFound if a model is missing, ModelError if one is not what its name says, and
         InvalidInput for a threshold that is out of range.
@@ -197,8 +216,20 @@ class Monitor(Task[State]):
     @property
     def thresholds(self) -> dict[str, float | None]:
         """A copy of every threshold in force. None marks one that is learned or unset."""
+    @property
+    def speed_kmh(self) -> float | None:
+        """The vehicle's speed, as last set from any thread. Set it at least once a second.
+
+        It counts from the next frame, for `speed_seconds` of the frames' time.
+        """
+    @speed_kmh.setter
+    def speed_kmh(self, speed: float | None) -> None:
+        """Raises InvalidInput if it is not finite, or if the monitor has a `speed` file."""
     def __call__(self, frame: _Picture) -> State:
-        """Judges the next frame. One without a timestamp is taken to be captured now."""
+        """Judges the next frame. One without a timestamp is taken to be captured now.
+
+        Raises InvalidInput if such frames come faster than a live camera's do.
+        """
     def reset(self) -> None:
         """Forgets the face, what was learned of it and every timer, as before a new recording."""
 

@@ -27,6 +27,7 @@ _FLAGS_OF_REPLAY = {
     "report",
     "thresholds",
     "changes",
+    "speed",
     "as_json",
     "overwrite",
 }
@@ -74,6 +75,7 @@ def _to_box(_: click.Context, __: click.Parameter, text: str | None) -> list[flo
 @click.option(
     "--replay", "log", type=options.PATH, help="Judge a --jsonl file again, in place of SOURCE."
 )
+@click.option("--speed", type=options.PATH, help="A CSV file of seconds and km/h, for the alerts.")
 @click.option(
     "--search-area",
     metavar="X1,Y1,X2,Y2",
@@ -97,6 +99,7 @@ def dms(
     changes: dict[str, float | None],
     show_thresholds: bool,
     log: Path | None,
+    speed: Path | None,
     jsonl: Path | None,
     feed: frames.FeedFlags,
     batch: fleet.FleetFlags | None,
@@ -125,13 +128,15 @@ def dms(
     )
     if source is None:
         _refuse_flags_of_video()
-        check_outputs(outputs.files(), [log, thresholds], overwrite=feed.overwrite)
+        check_outputs(outputs.files(), [log, thresholds, speed], overwrite=feed.overwrite)
         with drive_status(announce=stdout_is_free) as show:
-            summary = replay_drive(given, limits, replace(outputs, on_frame=show))
+            summary = replay_drive(given, limits, replace(outputs, on_frame=show), speed=speed)
         _print_replay(summary, as_json=as_json, to_stderr=not stdout_is_free)
         return
     fleet.check(batch, given, files)
-    monitor = Monitor(thresholds=limits, **keywords)
+    if batch and speed:
+        raise click.UsageError("--speed is for one recording; add it to a --replay of each log")
+    monitor = Monitor(thresholds=limits, speed=speed, **keywords)
     if batch:
         work = DriveWork(monitor, feed.for_fleet(), landmarks=landmarks)
         defaults = dms.make_context("dms", []).params
@@ -139,7 +144,7 @@ def dms(
         batch.run(given, work, settings, threads=keywords["threads"], as_json=as_json)
         return
     models = keywords["models"] or default_models_dir()
-    inputs = [thresholds, models, session_options.files(keywords["eye_model"], keywords)]
+    inputs = [thresholds, speed, models, session_options.files(keywords["eye_model"], keywords)]
     results = feed.start(
         monitor, source, outputs=outputs.files(), inputs=inputs, keep_frames=bool(video)
     )

@@ -149,6 +149,12 @@ _FLAGS = (
         "--color-matrix", type=click.Choice(COLOR_MATRICES), help="In place of the source's tag."
     ),
     click.option("--color-range", type=click.Choice(COLOR_RANGES), help="Likewise."),
+    click.option(
+        "--rotate",
+        type=click.Choice([0, 90, 180, 270]),
+        default=0,
+        help="Turn each frame clockwise by these degrees, for a camera that is not upright.",
+    ),
     click.option("--transport", type=click.Choice(["tcp", "udp"]), help="For RTSP. [default: tcp]"),
     _seconds("--open-timeout", "For a connection's first frame.", default=OPEN_TIMEOUT),
     _seconds("--read-timeout", "For each later frame.", default=READ_TIMEOUT),

@@ -33,6 +33,8 @@ def drive_status(*, announce: bool) -> Iterator[Callable[[JsonObject, Assessment
             due = time.monotonic() + _REFRESH_SECONDS
             # Alarms come first, since a narrow terminal cuts the line off.
             alarms = [event_name(event).upper() for event in judged.active]
+            if judged.alert:
+                alarms.insert(0, f"ALERT {judged.alert}")
             line.set_description_str(" | ".join(alarms + readings(signals["face"], judged)))
 
     with tqdm(bar_format="{desc}", leave=False, dynamic_ncols=True, disable=None) as line:

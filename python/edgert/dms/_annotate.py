@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from edgert._core import Frame, State
-from edgert.dms._display import EVENT_COLORS, event_name, readings
+from edgert.dms._display import ALERT_COLORS, EVENT_COLORS, alert_name, event_name, readings
 
 _COLORS = {"open": (80, 220, 100), "closed": (255, 70, 70), "unknown": (200, 200, 200)}
 _MESH_COLOR = (120, 200, 255, 150)
@@ -55,18 +55,27 @@ def _draw_face(pen: ImageDraw.ImageDraw, state: State, zoom: NDArray[Any], width
 def _draw_readings(
     pen: ImageDraw.ImageDraw, state: State, size: tuple[int, int], unit: float
 ) -> None:
-    """Measures go along the top, and the events that last along the bottom."""
+    """Measures go along the top, and the alert and the events that last along the bottom."""
     line, margin = 19 * unit, 8 * unit
     texts = readings(state.face, state)
     pen.rectangle((0, 0, 250 * unit, len(texts) * line + margin), fill=(0, 0, 0, 190))
     for row, text in enumerate(texts):
         color = _COLORS[state.eyes] if row == 0 else "white"
         pen.text((margin, margin / 2 + row * line), text, color, _font(round(15 * unit)))
-    for row, event in enumerate(state.active):
+    now = state.signals["timestamp"]
+    bars = [
+        (
+            event_name(event).replace("_", " ").upper() + f"   {now - event.start:.1f} s",
+            EVENT_COLORS[event.kind],
+        )
+        for event in state.active
+    ]
+    if state.alert:
+        name = alert_name(state.alert)
+        bars.append((f"ALERT {state.alert}: {name.upper()}", ALERT_COLORS[name]))
+    for row, (text, fill) in enumerate(bars):
         bottom = size[1] - row * 28 * unit
-        pen.rectangle((0, bottom - 27 * unit, size[0], bottom), EVENT_COLORS[event.kind])
-        seconds = state.signals["timestamp"] - event.start
-        text = f"{event_name(event).replace('_', ' ').upper()}   {seconds:.1f} s"
+        pen.rectangle((0, bottom - 27 * unit, size[0], bottom), fill)
         pen.text((margin, bottom - 25 * unit), text, "white", _font(round(19 * unit)))
 
 

@@ -18,6 +18,12 @@ EVENT_COLORS = {
     "no_driver": "#0e7490",
     "degraded": "#57534e",
 }
+# By level, from 1.
+ALERT_COLORS = {"advisory": "#a16207", "warning": "#c2410c", "urgent": "#b91c1c"}
+
+
+def alert_name(level: int) -> str:
+    return ("none", *ALERT_COLORS)[level]
 
 
 def event_name(event: Event) -> str:
@@ -25,20 +31,21 @@ def event_name(event: Event) -> str:
 
 
 def readings(face: bool, judged: Assessment) -> list[str]:
-    """Short texts for the eyes, the head and PERCLOS."""
+    """Short texts for the eyes, the head, PERCLOS and the speed."""
     if judged.silent:
         return ["no frames"]
     eyes = f"eyes {judged.eyes}" if face else "no face"
     if judged.openness is not None:
         eyes += f" (openness {judged.openness:.0%})"
-    head = "head -"
+    road = {None: "-", True: "away", False: "on the road"}[judged.away]
+    head = f"head {road}"
     if judged.yaw is not None:
-        road = {None: "finding the road", True: "away", False: "on the road"}[judged.away]
         head = f"yaw {round(judged.yaw):+d} pitch {round(judged.pitch or 0):+d} {road}"
     perclos = "PERCLOS -"
     if judged.perclos is not None:
         perclos = f"PERCLOS {judged.perclos:.0%} (valid {judged.perclos_valid:.0%})"
-    return [eyes, head, perclos]
+    speed = "speed unknown" if judged.speed_kmh is None else f"{judged.speed_kmh:.0f} km/h"
+    return [eyes, head, perclos, speed]
 
 
 def drive_summary(figures: Mapping[str, Any]) -> str:
@@ -47,5 +54,7 @@ def drive_summary(figures: Mapping[str, Any]) -> str:
     events = ", ".join(f"{count} {kind}" for kind, count in figures["events"].items())
     return (
         f"Events: {events or 'none'}\n"
-        f"A face in {figures['faces']} of {sum(figures['eyes'].values())} frames; eyes {eyes}"
+        f"A face in {figures['faces']} of {sum(figures['eyes'].values())} frames; eyes {eyes}\n"
+        f"Highest alert: {alert_name(figures['highest_alert'])}; "
+        f"the speed was known in {figures['with_speed']} frames"
     )

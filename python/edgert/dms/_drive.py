@@ -32,10 +32,14 @@ def record_drive(
 
 
 def replay_drive(
-    log: Path, thresholds: Mapping[str, float | None], outputs: DriveOutputs
+    log: Path,
+    thresholds: Mapping[str, float | None],
+    outputs: DriveOutputs,
+    *,
+    speed: Path | None = None,
 ) -> RunSummary:
     """A log that is damaged after its first frame gives what it holds, and a fault."""
-    replayed = replay(log, thresholds)
+    replayed = replay(log, thresholds, speed=speed)
     first = next(replayed)  # The wrong file must fail before any output is replaced.
     counts, fault = {"processed": 0, "dropped": 0}, None
     with Recorder(outputs, _short_name(log), thresholds) as recorder:

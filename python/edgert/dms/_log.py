@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from edgert._core import (
     _SIGNALS,
@@ -13,16 +14,18 @@ from edgert._core import (
     EventDetector,
     State,
     _assessment_fields,
+    _SpeedLog,
     _state_fields,
 )
 from edgert._errors import InvalidInput
 from edgert._files import PathLike, existing_file, read_lines
 from edgert._outputs.json_lines import log_kind
+from edgert.options import ThresholdKeywords
 
-if TYPE_CHECKING:
+if sys.version_info >= (3, 11):
+    from typing import Unpack
+else:
     from typing_extensions import Unpack
-
-    from edgert.options import ThresholdKeywords
 
 FRAMES_LOG = log_kind("a log of a drive's frames", "index", "perclos", "error")
 EVENTS_LOG = log_kind("a log of events", "kind", "raised")
@@ -50,14 +53,18 @@ def to_fields(
 def replay(
     path: PathLike,
     thresholds: Mapping[str, float | None] | PathLike | None = None,
+    *,
+    speed: PathLike | None = None,
     **keywords: Unpack[ThresholdKeywords],
 ) -> Iterator[Replayed]:
     """Judges the signals in a log from `edgert dms --jsonl` again, with no video and no model.
 
     Thresholds are given as for `EventDetector`. A damaged line raises InvalidInput in its turn.
-    In a log that has grown over several runs, each is judged afresh.
+    In a log that has grown over several runs, each is judged afresh. `speed` is a CSV file of
+    seconds and km/h, in place of the speeds that were logged.
     """
-    return _judge(existing_file(path, "log"), EventDetector(thresholds, **keywords))
+    speeds = None if speed is None else _SpeedLog(speed)
+    return _judge(existing_file(path, "log"), EventDetector(thresholds, **keywords), speeds)
 
 
 def starts_a_run(before: Replayed, frame: int, timestamp: float) -> bool:
@@ -65,7 +72,7 @@ def starts_a_run(before: Replayed, frame: int, timestamp: float) -> bool:
     return (frame < before.frame or frame == 0) and timestamp < before.signals["timestamp"]
 
 
-def _judge(path: Path, detector: EventDetector) -> Iterator[Replayed]:
+def _judge(path: Path, detector: EventDetector, speeds: _SpeedLog | None) -> Iterator[Replayed]:
     frames, last = 0, None
     for number, line in enumerate(read_lines(path, "log", longest=_LONGEST_LINE), 1):
         try:
@@ -74,12 +81,18 @@ def _judge(path: Path, detector: EventDetector) -> Iterator[Replayed]:
                 continue
             signals: dict[str, Any] = {name: record.get(name) for name in _SIGNALS}
             signals["face"] = record.get("face", True)
+            if speeds:
+                signals |= speeds.signals_at(signals["timestamp"])
             index = record.get("index")
             frame = int(index) if isinstance(index, (int, float)) else frames
             if last and starts_a_run(last, frame, signals["timestamp"]):
                 detector = EventDetector(detector.thresholds)
             if record.get("silent") is True:
-                judged = detector.update_silence(signals["timestamp"])
+                judged = detector.update_silence(
+                    signals["timestamp"],
+                    speed_kmh=signals["speed_kmh"],
+                    speed_age=signals["speed_age"],
+                )
             else:
                 judged = detector.update(**signals)
             yield (last := Replayed(frame, signals, judged))

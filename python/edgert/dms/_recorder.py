@@ -59,7 +59,7 @@ class Recorder:
     ) -> None:
         self._outputs = outputs
         self._report = Report(title, thresholds) if outputs.report else None
-        self._faces = 0
+        self._faces = self._with_speed = self._highest_alert = 0
         self._eyes = Counter({"open": 0, "closed": 0, "unknown": 0})
         self._kinds: Counter[str] = Counter()
         self._active: list[Event] = []
@@ -102,6 +102,8 @@ class Recorder:
         if not judged.silent:
             self._faces += signals["face"]
             self._eyes[judged.eyes] += 1
+            self._with_speed += judged.speed_kmh is not None
+        self._highest_alert = max(self._highest_alert, judged.alert)
         self._active = judged.active
         for event in judged.events:
             self._kinds[event.kind] += 1
@@ -123,7 +125,15 @@ class Recorder:
     def finish(self, summary: RunSummary) -> RunSummary:
         """Writes the report, and returns `summary` with the counts of faces, eyes and events."""
         events = {kind: self._kinds[kind] for kind in EVENT_COLORS if self._kinds[kind]}
-        summary = summary.led_by({"faces": self._faces, "eyes": dict(self._eyes), "events": events})
+        summary = summary.led_by(
+            {
+                "faces": self._faces,
+                "eyes": dict(self._eyes),
+                "events": events,
+                "highest_alert": self._highest_alert,
+                "with_speed": self._with_speed,
+            }
+        )
         if self._report:
             write_draft(self._page, self._report.html(summary.to_dict()))
         return summary

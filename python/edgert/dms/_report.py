@@ -13,7 +13,7 @@ from edgert._files.outputs import FileKind, starts_with
 from edgert._outputs.charts import Bar, Charts, Plot, clock
 from edgert._outputs.tables import stage_rows
 from edgert._outputs.timeline import Timeline
-from edgert.dms._display import EVENT_COLORS, event_name
+from edgert.dms._display import EVENT_COLORS, alert_name, event_name
 
 REPORT = FileKind(
     "a report", starts_with(rb"<!doctype html>[^\n]*<title>[^<]*: driver monitor</title><style>")
@@ -78,6 +78,8 @@ class Report:
             "gaze yaw": judged.gaze_yaw,
             "PERCLOS": _times(judged.perclos, 100),
             "valid share": judged.perclos_valid * 100,
+            "alert": judged.alert,
+            "speed": judged.speed_kmh,
             "latency": _times(latency, 1000),
             "dropped": dropped,
         }
@@ -149,6 +151,7 @@ class Report:
         cards = {
             "Length": clock(length, 1),
             "Events, besides blinks": sum(summary["events"].values()) - blinks,
+            "Highest alert": alert_name(summary["highest_alert"]),
             "Blinks": blinks,
             "Face seen": f"{sighted * summary['faces'] / frames:.0%}",
             "Eyes seen": f"{sighted * (1 - summary['eyes']['unknown'] / frames):.0%}",
@@ -183,6 +186,12 @@ class Report:
     def _plots(self, summary: Mapping[str, Any]) -> Iterable[Plot]:
         closed, drowsy = (100 * self._limit(name) for name in ("close_below", "drowsy_above"))
         away = self._limit("away_degrees")
+        levels = "1 advisory, 2 warning, 3 urgent"
+        yield Plot("Alert", {"alert": _RED}, 0, 4, limits={"urgent": 3}, note=levels)
+        if summary["with_speed"]:
+            moving = self._limit("moving_kmh")
+            fastest = _round_up(max(moving + 1, self._largest(["speed"])))
+            yield Plot("Speed", {"speed": _BLUE}, 0, fastest, " km/h", {"alerts from": moving})
         yield Plot("Eyes", {"openness": _BLUE}, 0, 100, "%", {"closed below": closed})
         angles = {"yaw": _BLUE, "pitch": _ORANGE, "gaze yaw": _TEAL}
         reach = 30 * math.ceil(max(away + 1, self._largest(angles)) / 30)

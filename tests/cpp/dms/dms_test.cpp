@@ -3,6 +3,7 @@
 #include <limits>
 #include <vector>
 
+#include "dms/wall_clock.h"
 #include "edgert/dms/events.h"
 #include "edgert/error.h"
 
@@ -50,6 +51,21 @@ TEST(EventDetector, KeepsOpennessInRangeForAnyRatioAndPose) {
   }
   EXPECT_THROW(detector.update(eyes_at(std::numeric_limits<double>::infinity(), 0.3)),
                InvalidInput);
+}
+
+void arrive(WallClock& clock, int frames, double fps, double from = 0) {
+  for (int frame = 0; frame < frames; ++frame) clock.check(from + frame / fps);
+}
+
+TEST(WallClock, RefusesARecordingAndNotACamera) {
+  WallClock clock;
+  EXPECT_THROW(arrive(clock, 200, 300), InvalidInput);
+  clock.restart();
+  EXPECT_NO_THROW(arrive(clock, 200, 120));
+  EXPECT_NO_THROW(arrive(clock, 2000, 1000, 2));  // The camera's frames were held up.
+  clock.restart();
+  EXPECT_NO_THROW(arrive(clock, 60, 1000));  // It begins with those in its buffer.
+  EXPECT_NO_THROW(arrive(clock, 200, 30, 0.06));
 }
 
 TEST(Thresholds, AreSetByNameAndChecked) {

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import typing
 from itertools import pairwise
 
 import pytest
@@ -10,48 +11,19 @@ from pytest import approx
 
 import edgert
 from edgert.dms import EventDetector, replay
-
-OPEN = {"left_eye_ratio": 0.32, "right_eye_ratio": 0.32, "head_yaw": 0, "head_pitch": 0}
-SHUT = {**OPEN, "left_eye_ratio": 0.07, "right_eye_ratio": 0.07}
-AWAY = {**OPEN, "head_yaw": 40}
-LOST = {"face": False}
-DROPPED = None
-
-
-def eyes(ratio):
-    return {**OPEN, "left_eye_ratio": ratio, "right_eye_ratio": ratio}
-
-
-def frames(*scenes, fps=20):
-    """A scene is its length in seconds, and its signals."""
-    index = 0
-    for seconds, signals in scenes:
-        for _ in range(round(seconds * fps)):
-            if signals is not DROPPED:
-                yield {"timestamp": index / fps, **signals}
-            index += 1
-
-
-def judge(*scenes, fps=20, **thresholds):
-    detector = EventDetector(**thresholds)
-    return [detector.update(**signals) for signals in frames(*scenes, fps=fps)]
-
-
-def events_of(judged):
-    """Kind, start, raised and end, in the order raised."""
-    events = [event for each in judged for event in each.ended] + judged[-1].active
-    return [
-        (e.kind, round(e.start, 2), round(e.raised, 2), e.end and round(e.end, 2))
-        for e in sorted(events, key=lambda event: event.raised)
-    ]
-
-
-def events(*scenes, **keywords):
-    return events_of(judge(*scenes, **keywords))
-
-
-def kinds(*scenes, **keywords):
-    return [event[0] for event in events(*scenes, **keywords)]
+from made_up_drives import (
+    AWAY,
+    DROPPED,
+    LOST,
+    OPEN,
+    SHUT,
+    events,
+    events_of,
+    eyes,
+    frames,
+    judge,
+    kinds,
+)
 
 
 @pytest.mark.parametrize("fps", [5, 15, 30, 120])
@@ -111,7 +83,7 @@ def test_a_timestamp_that_runs_backwards_restarts_the_timers():
 def test_eyes_that_cannot_be_seen_are_neither_closed_nor_open(unseen):
     judged = judge((1, OPEN), (0.2, SHUT), (7, unseen))
     assert {(each.eyes, each.openness) for each in judged[24:]} == {("unknown", None)}
-    assert {event[0] for event in events_of(judged)} <= {"no_driver", "degraded"}
+    assert not {event[0] for event in events_of(judged)} & {"blink", "microsleep", "sleep"}
     assert judged[-1].perclos_valid == approx(1.2 / 8.15, abs=0.01)
 
 
@@ -172,17 +144,19 @@ def test_a_glance_with_the_eyes_alone_counts_and_a_blink_does_not_end_it():
 
 
 def test_short_glances_add_up():
-    glances = [(2, AWAY), (3, OPEN)] * 5
-    [(kind, start, raised, end)] = events(*glances, zero_yaw=0)
-    assert (kind, start, raised, end) == ("short_distraction", 0, 22, 24)
-    assert kinds(*[(2, AWAY), (6, OPEN)] * 10, zero_yaw=0) == []
-    assert kinds(*glances, zero_yaw=0, short_distraction_reset_seconds=2) == []
+    assert events(*[(2, AWAY), (1, OPEN)] * 5, (2, OPEN), zero_yaw=0) == [
+        ("short_distraction", 0, 14, 16)
+    ]
+    glances, never = [(2, AWAY), (3, OPEN)] * 5, {"short_distraction_reset_seconds": 30}
+    assert kinds(*glances, zero_yaw=0) == []
+    assert events(*glances, zero_yaw=0, **never) == [("short_distraction", 0, 22, 24)]
+    assert kinds(*[(2, AWAY), (6, OPEN)] * 10, zero_yaw=0, **never) == []
 
 
 def test_the_zero_is_learned_or_set_for_a_camera_off_to_the_side():
     road, camera = {**OPEN, "head_yaw": -35, "head_pitch": 10}, OPEN
-    judged = judge((10, road), (60, camera))
-    assert (judged[100].away, judged[190].away) == (None, False)
+    judged = judge((10, road), (7, camera))
+    assert (judged[100].away, judged[190].away) == (False, False)
     assert (judged[190].yaw, judged[-1].yaw, judged[-1].pitch) == (0, 35, -10)
     assert events_of(judged)[0] == ("distraction", 10, 13, None)
     assert events((1, road), (4, camera), zero_yaw=-35, zero_pitch=10)[0][:2] == ("distraction", 1)
@@ -190,7 +164,7 @@ def test_the_zero_is_learned_or_set_for_a_camera_off_to_the_side():
 
 def test_no_zero_is_learned_from_a_head_that_looks_all_around():
     judged = judge(*[(1, {**OPEN, "head_yaw": yaw}) for yaw in (-30, 0, 30) * 10])
-    assert {each.away for each in judged} == {None}
+    assert {each.yaw for each in judged} == {-30, 0, 30}
 
 
 @pytest.mark.parametrize(
@@ -228,8 +202,10 @@ def test_any_signals_give_well_formed_events_that_each_end_once(seed):
             lasting += [(e.kind, e.start, e.raised) for e in judged.events]
             for event in judged.ended:
                 lasting.remove((event.kind, event.start, event.raised))
-                assert event.start <= event.raised <= event.end
+                assert event.start <= min(event.raised, event.end)
+                assert event.raised <= event.end or event.kind == "blink"
             assert sorted(lasting) == sorted((e.kind, e.start, e.raised) for e in judged.active)
+            assert judged.alert in range(4)
             for share in (judged.openness, judged.perclos, judged.perclos_valid):
                 assert share is None or 0 <= share <= 1
 
@@ -288,6 +264,10 @@ def test_bad_signals_are_refused():
         EventDetector().update(0, ear=0.3)
     with pytest.raises(edgert.InvalidInput, match="not a finite number"):
         EventDetector().update(math.nan)
+
+
+def test_the_types_of_replay_can_be_read_at_run_time():
+    assert {"path", "keywords", "return"} < typing.get_type_hints(replay).keys()
 
 
 def test_replay_reads_a_log_from_any_source(tmp_path):

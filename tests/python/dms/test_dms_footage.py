@@ -100,7 +100,7 @@ def test_the_zero_is_learned_from_ten_frontal_seconds(watch, turn, cycle):
     )
     [event] = [each for each in events_in(states) if each.cause != "frozen"]
     assert event.kind == "distraction" and 10 < event.start < 10.7
-    assert states[0].away is None and states[201].yaw == approx(0, abs=3)
+    assert states[0].away is False and states[201].yaw == approx(0, abs=3)
 
 
 def test_roll_is_clockwise_and_the_gaze_leads_the_head(watch, turn):

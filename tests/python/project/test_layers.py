@@ -21,7 +21,7 @@ CORE = {
     "backends": "backends session_options",
     "runtime": "graph_outputs model pipeline session task",
     "stream": "stream trace workers",
-    "dms": "dms/events dms/monitor dms/thresholds",
+    "dms": "dms/events dms/monitor dms/speed_log dms/thresholds",
     "front ends": "edgert",
 }
 FOLDER_OF_HEADER = {f"edgert/{n}.h": folder for folder in CORE for n in CORE[folder].split()}

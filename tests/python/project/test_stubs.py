@@ -88,7 +88,8 @@ def test_the_stubs_match_the_modules_signatures(name):
         declared = members(stub.body)
         assert {n for n in declared if n[0] != "_"} == {n for n in vars(actual) if n[0] != "_"}
         for member, node in declared.items():
-            is_property = "property" in [decorator.id for decorator in node.decorator_list]
+            decorators = set(map(ast.unparse, node.decorator_list))
+            is_property = bool(decorators & {"property", f"{member}.setter"})
             assert is_property == isinstance(getattr(actual, member), property)
             if not is_property:
                 assert parameters(node) == parameters(

@@ -44,7 +44,7 @@ struct Signals {
   std::optional<double> change;      // The mean absolute difference from the frame before.
   std::optional<double> unlit;       // 1 for a dark frame between lit ones, as with a strobe.
 
-  std::optional<double> speed_kmh;  // The vehicle's.
+  std::optional<double> speed_kmh;  // The vehicle's. Unset: the one before, until it is too old.
   std::optional<double> speed_age;  // Seconds since that speed was read. Unset is 0.
 };
 
@@ -68,7 +68,7 @@ enum class EventKind {
 };
 
 // The first two explain kUnresponsive, and the rest kDegraded.
-enum class Cause { kClosed, kAway, kDark, kBlocked, kFrozen, kSilent };
+enum class Cause { kClosed, kAway, kDark, kBlocked, kFrozen, kSilent, kHidden };
 
 // Times are the signals' timestamps.
 struct Event {
@@ -83,14 +83,17 @@ struct Event {
 struct Assessment {
   Eyes eyes = Eyes::kUnknown;
   std::optional<double> openness;  // 0 at the closed level to 1 at the open level.
-  std::optional<double> yaw;       // From the road, or from the camera until the zero is known.
+  std::optional<double> yaw;       // From the road.
   std::optional<double> pitch;
   std::optional<double> roll;      // From the image's horizontal.
   std::optional<double> gaze_yaw;  // Head and iris together. Needs open eyes.
   std::optional<double> gaze_pitch;
-  std::optional<bool> away;       // From the road. Unset until the zero is known.
+  std::optional<bool> away;  // From the road. Also true of a head that has turned out of sight.
   std::optional<double> perclos;  // The share of the time with seen eyes in which they were shut.
   double perclos_valid = 0;       // The share of the window so far in which the eyes were seen.
+
+  int alert = 0;                    // 0 for none, 1 advisory, 2 warning, 3 urgent.
+  std::optional<double> speed_kmh;  // The latest, unless it is too old. Unset counts as moving.
 
   bool silent = false;  // There was no frame: this is of EventDetector::update_silence().
 
@@ -122,6 +125,8 @@ class EDGERT_API EventDetector {
   // Says that no frame has come by `timestamp`. That raises kDegraded once silence_limit() has
   // passed since the latest frame, and at once if there has been none. The next frame ends it.
   Assessment update_silence(double timestamp);
+  // The same, with the vehicle's speed. No other signal is read.
+  Assessment update_silence(const Signals& signals);
   // In seconds: degraded_seconds, or more for a camera that is slow within max_gap_seconds.
   double silence_limit() const;
   // Forgets everything, as for another driver.

@@ -7,6 +7,7 @@
 
 #include "edgert/api.h"
 #include "edgert/dms/events.h"
+#include "edgert/dms/speed_log.h"
 #include "edgert/model.h"
 #include "edgert/session.h"
 #include "edgert/task.h"
@@ -52,6 +53,8 @@ struct MonitorOptions : Thresholds {
   // Judges closure in place of the lids' points. It is given a square around one eye, and returns
   // the probability that the eye is open, or two scores: closed, open.
   std::optional<Model> eye_model;
+  // A recording's speeds, in place of Monitor::set_speed_kmh().
+  std::optional<SpeedLog> speed;
 };
 
 // Where `edgert models fetch` puts the models: EDGERT_MODELS, or else edgert/models in the user's
@@ -73,8 +76,13 @@ class EDGERT_API Monitor : public Task {
 
   const MonitorOptions& options() const;
 
-  // A frame without a timestamp is taken to be captured now.
+  // A frame without a timestamp is taken to be captured now. Throws InvalidInput if such frames
+  // come faster than a camera's do, since a recording's durations would be wrong.
   State operator()(const Frame& frame);
+  // From any thread, without waiting for a frame's work. The speed counts from the next frame, for
+  // speed_seconds. Throws InvalidInput if it is not finite, or if the options have a speed log.
+  void set_speed_kmh(std::optional<double> speed);
+  std::optional<double> speed_kmh() const;  // As last set.
   // Forgets the face, what was learned of it and every timer, as before a new recording.
   void reset();
 

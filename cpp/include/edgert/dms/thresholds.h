@@ -19,6 +19,7 @@ struct EDGERT_API Thresholds {
   double open_above = 0.55;            // ...and at which they open again. The gap stops flicker.
   double covered_below = 0.12;         // An eye with less contrast cannot be seen...
   double hidden_degrees = 50;          // ...nor can those of a face this far from the camera.
+  double hidden_seconds = 8;           // Of eyes that cannot be seen, until kDegraded.
   double microsleep_seconds = 1;       // A shorter closure is a blink.
   double sleep_seconds = 3;
   double unresponsive_seconds = 6;  // Of one closure, or of one glance away.
@@ -40,10 +41,11 @@ struct EDGERT_API Thresholds {
   std::optional<double> zero_pitch;
   double zero_seconds = 8;   // Learning the zero takes at least this long.
   double away_degrees = 30;  // Between the road and the head or the gaze, in any direction.
+  double down_degrees = 25;  // The same, for a look down.
   double distraction_seconds = 3;
   double short_distraction_seconds = 10;  // Away in total...
   double short_distraction_window_seconds = 30;
-  std::optional<double> short_distraction_reset_seconds;  // On the road, to clear that total.
+  std::optional<double> short_distraction_reset_seconds;  // On the road, to clear it. Unset: 2.
 
   // The picture, in grey levels from 0 to 255.
   double dark_below = 20;       // Brightness.
@@ -51,6 +53,11 @@ struct EDGERT_API Thresholds {
   double frozen_below = 0.001;  // Change.
   double degraded_seconds = 2;
   double no_driver_seconds = 3;
+
+  // Alerts.
+  double moving_kmh = 20;       // Below this speed there is no alert, and the zero is not learned.
+  double speed_seconds = 3;     // An older speed is unknown, which counts as moving.
+  double recovery_seconds = 2;  // Of attention, before an alert falls.
 
   // The longest loss of the face, the eyes or the frames that a timer runs through.
   double max_gap_seconds = 1.2;
