@@ -66,7 +66,9 @@ int AlertPolicy::update(double now, double step, const std::vector<Event>& activ
     called_for = std::max(called_for, level);
     if (event.kind != EventKind::kUnresponsive || !last_moving_) continue;
     // A vehicle may slow down because its driver has collapsed.
-    if (moving ? level == kUrgent : *last_moving_ >= event.start) unresponsive = true;
+    const bool began_moving =
+        event.cause == Cause::kAway ? glances_.began_moving() : *last_moving_ >= event.start;
+    if (moving ? level == kUrgent : began_moving) unresponsive = true;
   }
   if (unresponsive) {
     emergency_ = true;

@@ -31,6 +31,7 @@ void GlanceRules::restart(double time) {
 }
 
 void GlanceRules::book(double from, double to, bool moving) {
+  if (!glance.start() || glance.start() == from) began_moving_ = moving;
   if (glance.start() && !moving) parked_ += to - from;
   if (!was_away_) return;
   away_.add(from, to);

@@ -26,6 +26,8 @@ class GlanceRules {
 
   // Whether an event of these rules would also have been raised by the time spent moving alone.
   bool earned_moving(EventKind kind) const;
+  // Whether the vehicle was moving as this glance began.
+  bool began_moving() const { return began_moving_; }
 
   Episode glance;
   Episode glances;
@@ -41,6 +43,7 @@ class GlanceRules {
   double parked_ = 0;  // Seconds of this glance.
   double last_away_ = 0;
   bool added_up_moving_ = false;
+  bool began_moving_ = false;
   bool was_away_ = false;
   bool was_distracted_ = false;
   bool eyes_only_ = false;

@@ -108,7 +108,7 @@ class SpeedTable {
     const Cells cells = cells_of(line, separator_);
     if (!named_ && rows.empty() && cells[0].find_first_of("+-.0123456789") != 0) {
       read_headings(cells);
-    } else if (line[0] != '#') {
+    } else if (line.substr(0, 2) != "# ") {  // A spreadsheet's #N/A is no comment.
       read_row(cells);
     }
   }

@@ -151,7 +151,7 @@ class Report:
         cards = {
             "Length": clock(length, 1),
             "Events, besides blinks": sum(summary["events"].values()) - blinks,
-            "Highest alert": alert_name(summary["highest_alert"]),
+            "Highest alert": alert_name(round(self._largest(["alert"]))),
             "Blinks": blinks,
             "Face seen": f"{sighted * summary['faces'] / frames:.0%}",
             "Eyes seen": f"{sighted * (1 - summary['eyes']['unknown'] / frames):.0%}",
@@ -188,7 +188,7 @@ class Report:
         away = self._limit("away_degrees")
         levels = "1 advisory, 2 warning, 3 urgent"
         yield Plot("Alert", {"alert": _RED}, 0, 4, limits={"urgent": 3}, note=levels)
-        if summary["with_speed"]:
+        if any(values for _, values in self._timeline.series("speed")):
             moving = self._limit("moving_kmh")
             fastest = _round_up(max(moving + 1, self._largest(["speed"])))
             yield Plot("Speed", {"speed": _BLUE}, 0, fastest, " km/h", {"alerts from": moving})

@@ -95,6 +95,7 @@ def test_stopping_ends_any_other_alert():
 
 def test_time_away_while_parked_does_not_count_after_moving_off():
     assert alerts(*at(0, (5, OPEN), (20, AWAY)), *at(30, (7, AWAY))) == [(28, 2), (31, 3)]
+    assert alerts(*at(0, (5, OPEN), (20, AWAY)), *at(30, (1, AWAY)), *at(0, (5, AWAY))) == []
     assert alerts(*at(0, (5, OPEN), *GLANCES), *at(30, *GLANCES[:4], (5, OPEN))) == []
 
 

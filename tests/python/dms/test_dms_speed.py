@@ -54,6 +54,7 @@ def test_a_speed_file_is_read_as_people_save_it(speeds_from, text):
         ("0,5,10,2", "line 1: it has 4 columns"),
         ("0,10\n00:01,10", "line 2: '00:01' is not a plain number of seconds"),
         ("0,10\n1,fast", "'fast' is not a plain number of km/h"),
+        ("0,10\n#N/A,10", "line 2: '#N/A' is not"),
         ("0,nan", "not a plain number"),
         ("0,6553", "over 500"),
         ("2,10\n1,10", "line 2: its time is earlier"),
