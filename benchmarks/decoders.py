@@ -86,12 +86,13 @@ def compare(found: edgert.Detections, expected: Expected, gaps: Gaps) -> None:
 def expected_of(result: Any, size: tuple[int, int]) -> Expected:
     """Without the boxes that lie wholly in the padding, which edgert never reports."""
     listed = result.boxes if result.obb is None else result.obb
-    boxes, more = listed.xyxy.numpy(), {}
+    # With random weights, YOLO26 gives some sizes below zero.
+    boxes, more = np.sort(listed.xyxy.numpy().reshape(-1, 2, 2), 1).reshape(-1, 4), {}
     inside = boxes.clip(0, size * 2)
     seen = (inside[:, 2:] > inside[:, :2]).all(1)
     if result.obb is not None:
         centre, sides, angle = np.split(listed.xywhr.numpy(), [2, 4], axis=1)
-        boxes = np.hstack([centre - sides / 2, centre + sides / 2])
+        boxes = np.hstack([centre - abs(sides) / 2, centre + abs(sides) / 2])
         more["angles"] = np.degrees(angle[:, 0])
     else:
         boxes = inside

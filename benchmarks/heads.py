@@ -39,6 +39,13 @@ def compiled_nms(boxes: Any, scores: Any, iou: float) -> Any:
     return torch.as_tensor(cv2.dnn.NMSBoxes(rectangles, scores.numpy(), 0, iou)).long()
 
 
+def cpu_microseconds(
+    contenders: dict[str, timing.Contender], frames: int, rounds: int
+) -> dict[str, float]:
+    by_round = timing.cpu_time_by_round(contenders, frames, rounds)
+    return {name: float(np.median(times)) * 1e6 for name, times in by_round.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path("build/makers"), help="for exports")
@@ -81,7 +88,7 @@ def main() -> None:
         assert len(with_edgert(i)) == 10
         np.testing.assert_allclose(with_edgert(i), with_ultralytics(i), atol=0.01)
     print(timing.conditions())
-    times = timing.median_microseconds(
+    times = cpu_microseconds(
         {"edgert": with_edgert, "Ultralytics": with_ultralytics}, FRAMES, arguments.rounds
     )
     report("1280x720 to boxes, without the model", times)
@@ -90,15 +97,18 @@ def main() -> None:
         "NumPy's max": lambda i: outputs[i].max(),
         "OpenCV's norm": lambda i: cv2.norm(outputs[i][0], cv2.NORM_INF),
     }
-    report("Decoding and NMS", timing.median_microseconds(contenders, FRAMES, arguments.rounds))
+    report("Decoding and NMS", cpu_microseconds(contenders, FRAMES, arguments.rounds))
 
     rng = np.random.default_rng(0)
     for count in (10_000, 100_000):  # At one density, so that the share that stays is the same.
         corners = rng.uniform(0, 20 * count**0.5, (count, 2))
         boxes = np.hstack([corners, corners + rng.uniform(10, 100, (count, 2))])
         scores = rng.random(count, np.float32)
-        run = {"nms": lambda _, boxes=boxes, scores=scores: edgert.nms(boxes, scores)}
-        print(f"nms of {count} boxes: {timing.median_microseconds(run, 1, 5)['nms']:.0f} us")
+        print(f"nms of {count} boxes: {time_nms(boxes, scores):.0f} us")
+
+
+def time_nms(boxes: NDArray[Any], scores: NDArray[Any]) -> float:
+    return cpu_microseconds({"nms": lambda _: edgert.nms(boxes, scores)}, 1, 3)["nms"]
 
 
 def report(name: str, times: dict[str, float]) -> None:

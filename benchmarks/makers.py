@@ -102,14 +102,14 @@ def enliven(network: Any, side: int) -> None:
 
 
 def export_ultralytics(name: str, side: int, folder: Path) -> Path:
-    """`name` is one of SMALL or of Ultralytics' own models, and may end in +nms or +dynamic."""
+    """`name` is one of SMALL or of Ultralytics' own models, and may end in +end2end."""
     path = folder / f"{name}-{side}.onnx"
     if path.exists():
         return path
     ultralytics = import_ultralytics(folder)
     import torch
 
-    base, *flags = name.split("+")
+    base = name.removesuffix("+end2end")
     with tempfile.TemporaryDirectory() as scratch:
         configuration = f"{base}.yaml"
         if base in SMALL:
@@ -127,7 +127,7 @@ def export_ultralytics(name: str, side: int, folder: Path) -> Path:
                     values.normal_(0, 0.02)
         enliven(model.model, side)
         model.model.pt_path = str(Path(scratch, "model.pt"))  # Where it exports to.
-        options = dict.fromkeys(flags, True) | ({"conf": 0.02} if "nms" in flags else {})
+        options = {"nms": False} if name.endswith("end2end") else {}
         shutil.move(model.export(format="onnx", imgsz=side, simplify=False, **options), path)
     return path
 

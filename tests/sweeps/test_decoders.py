@@ -13,6 +13,7 @@ pytestmark = pytest.mark.timeout(900)
 
 TASKS = ["", "-pose", "-seg", "-obb"]
 ULTRALYTICS = [f"yolo{version}n{task}" for version in (11, 26) for task in TASKS]
+ULTRALYTICS += [f"yolo26n{task}+end2end" for task in TASKS]
 
 
 def check(*arguments):

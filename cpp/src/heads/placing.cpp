@@ -34,8 +34,9 @@ Detection placed_turned(const Candidate& found, const Transform& transform) {
   const std::array<double, 6>& matrix = transform.matrix();
   Point across{matrix[0], matrix[3]};  // Where a step along the tensor's x goes.
   Point down{matrix[1], matrix[4]};
-  double width = found.box.x2 - found.box.x1;
-  double height = found.box.y2 - found.box.y1;
+  // YOLO26 does not bound its sizes. One below zero spans the same rectangle, as for upright boxes.
+  double width = std::abs(found.box.x2 - found.box.x1);
+  double height = std::abs(found.box.y2 - found.box.y1);
   const double scale_x = std::hypot(across.x, across.y);
   const double scale_y = std::hypot(down.x, down.y);
   if (keeps_shapes(scale_x, scale_y, transform.frame_size())) {
