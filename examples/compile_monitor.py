@@ -3,7 +3,7 @@
     python examples/compile_monitor.py qcs8255 npu-models/ drive1.mp4 drive2.mp4
     edgert dms cabin.mp4 --models npu-models/ --device qnn
 
-The mesh and the eye model see crops, so the monitor runs on the CPU first to find those.
+The mesh's trunk sees crops, and its parts see the trunk's features, so both run on the CPU first.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,43 +19,43 @@ from numpy.typing import NDArray
 import edgert
 from edgert.toolkit import CompileReport
 
-Crops = list[tuple[edgert.Frame, list[edgert.Region]]]
-
 # Where there is no face, its outputs run to many thousands, which would take all the steps.
 DETECTOR_RANGES = {"scores": (-8, 8), "boxes": (-64, 192)}
 
 
-def square(
-    points: NDArray[np.float32], scale: float, level: NDArray[np.float32], *, mirror: bool = False
-) -> edgert.Region:
-    """Around `points`, and turned so that the two points of `level` are."""
+def face_region(landmarks: NDArray[np.float32]) -> edgert.Region:
+    """The monitor's own: a square around the face, turned so that the eyes are level."""
+    points = landmarks[:, :2]
     low, high = points.min(axis=0), points.max(axis=0)
-    (x, y), side = (low + high) / 2, scale * max(high - low)
-    run, rise = level[1] - level[0]
+    (x, y), side = (low + high) / 2, 1.5 * max(high - low)
+    run, rise = points[263] - points[33]
     angle = math.degrees(math.atan2(rise, run))
-    return edgert.Region(cx=x, cy=y, width=side, height=side, angle=angle, mirror=mirror)
+    return edgert.Region(cx=x, cy=y, width=side, height=side, angle=angle)
 
 
 def compile_monitor(
     models: Path, target: str, folder: Path, clips: Sequence[Path], every: int = 10
 ) -> Iterator[CompileReport]:
     monitor = edgert.dms.Monitor(models)
-    faces: Crops = []
-    eyes: Crops = []
+    trunk = edgert.Model(models / "face_trunk.onnx")
+    faces, parts = [], []
     for clip in clips:
         for frame in islice(edgert.open_source(clip), 0, 100 * every, every):
             monitor.reset()
             if (state := monitor(frame)).face:
-                points = state.landmarks[:, :2]
-                right, left = points[[33, 133]], points[[362, 263]]
-                faces.append((frame, [square(points, 1.5, points[[33, 263]])]))
-                eyes.append(
-                    (frame, [square(right, 2.3, right), square(left, 2.3, left, mirror=True)])
-                )
+                region = face_region(state.landmarks)
+                faces.append((frame, [region]))
+                parts.append(edgert.dms.face_parts_inputs(trunk(frame, region=region)))
     if not faces:
         raise edgert.InvalidInput("no face was found in the clips")
     whole = (frame for frame, _ in faces)
-    for name, calibration in (("face_detector", whole), ("face_mesh", faces), ("eye", eyes)):
+    features = {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
+    calibrations: dict[str, Any] = {
+        "face_detector": whole,
+        "face_trunk": faces,
+        "face_parts": features,
+    }
+    for name, calibration in calibrations.items():
         yield edgert.compile(
             models / f"{name}.onnx",
             folder / f"{name}.onnx",

@@ -147,6 +147,14 @@ void bind_dms(py::module_& module) {
       .def("reset", &Monitor::reset, py::call_guard<ReleaseGil>(),
            "Forgets the face, what was learned of it and every timer, as before a new recording.");
 
+  module.def(
+      "face_parts_inputs",
+      [](const py::dict& outputs) {
+        return to_dict(dms::face_parts_inputs(to_named_tensors(outputs, {})));
+      },
+      "trunk_outputs"_a,
+      "The inputs of face_parts, cut from face_trunk's outputs for one face: for calibration.");
+
   module.def("default_models_dir", dms::default_models_dir,
              "Where `edgert models fetch` puts the models.");
 }

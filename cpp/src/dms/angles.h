@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 namespace edgert::dms {
@@ -10,6 +11,12 @@ constexpr double kDegreesPerRadian = 180 / 3.14159265358979323846;
 inline double off_axis(double yaw, double pitch) {
   return std::acos(std::cos(yaw / kDegreesPerRadian) * std::cos(pitch / kDegreesPerRadian)) *
          kDegreesPerRadian;
+}
+
+// The share of its width that a turned eye shows. Further round, the cosine is no fair measure.
+inline double foreshortening(double yaw) {
+  constexpr double kFairUpToDegrees = 50;
+  return std::cos(std::min(std::abs(yaw), kFairUpToDegrees) / kDegreesPerRadian);
 }
 
 // In degrees, positive toward the image's right and up.

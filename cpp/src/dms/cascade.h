@@ -3,12 +3,14 @@
 #include <optional>
 
 #include "dms/eye_tracker.h"
-#include "dms/face_models.h"
+#include "dms/occupancy.h"
+#include "dms/picture.h"
+#include "dms/search.h"
 
 namespace edgert::dms {
 
-// Detector, tracked mesh and eye model: from a frame to one face's points and signals. It reads no
-// threshold, so recorded signals stay true under any others.
+// From a frame to the driver's points and signals. It reads no threshold, so recorded signals stay
+// true under any others.
 class Cascade {
  public:
   // Both arguments must outlive it.
@@ -19,33 +21,34 @@ class Cascade {
 
  private:
   struct Track {
-    Points mesh;
-    Region region;  // Around the mesh, for the next fit.
-    Patch patch;    // The face, when the mesh was fitted.
+    MeshFit fit;  // Its mesh and its region are carried along with the face.
+    Patch patch;  // The face, when the mesh was fitted.
     double time;
-    bool settled;  // Whether the fit was made in nearly that region.
-    Point drift;   // How far the mesh and the region have been carried since.
+    Point drift;  // How far it has been carried since.
   };
 
   Box area_in(const Frame& frame) const;
-  void measure_picture(const Frame& frame, const Box& area, Signals& signals);
-  bool still_fits(const Patch& face, double now) const;
-  // Each of these four updates track_. The first two return the face as this frame shows it.
-  Patch carry_along(const Frame& frame);
+  // These three update track_, and return the face as this frame shows it.
   std::optional<Patch> follow(const Frame& frame, const Box& area, double now,
                               TaskContext& context);
-  void search(const Frame& frame, const Box& area, double now, TaskContext& context);
-  void fit_mesh(const Frame& frame, const Box& area, const Region& region, const Light& light,
-                double now, TaskContext& context);
+  Patch carry_along(const Frame& frame);
+  Patch start_track(const Frame& frame, MeshFit fit, double now);
+  bool still_fits(const Frame& frame, const Patch& face, double now) const;
+  void watch_seat(const Frame& frame, const Box& area, State& state, TaskContext& context);
+  void check_way_up(const Frame& frame, double now, TaskContext& context);
+  void measure_face(const Frame& frame, const Patch& face, State& state, TaskContext& context);
 
   const FaceModels& models_;
   const MonitorOptions& options_;
+  PictureWatch picture_;
+  Search search_;
+  Seat seat_;
+  Occupancy occupancy_;
   EyeTracker eyes_;
-  Sampler picture_sampler_{48, 48};
   Sampler face_sampler_{32, 32};
-  std::optional<Patch> picture_;  // The frame before.
+  Size frame_size_;
   std::optional<Track> track_;
-  std::size_t failed_searches_ = 0;  // In a row.
+  std::optional<double> doubted_;  // When the way up was last checked, until it is sure.
 };
 
 }  // namespace edgert::dms

@@ -6,8 +6,6 @@
 namespace edgert::dms {
 namespace {
 
-// Nearer the camera's axis than this, the cosine is a fair measure of foreshortening.
-constexpr double kMostForeshortening = 50;
 constexpr double kLongestBlinkSeconds = 0.4;
 
 // Lids follow the gaze down. Between these angles, open eyes narrow to this share of their range.
@@ -96,15 +94,17 @@ std::optional<double> ClosureRules::measure(const Signals& signals, Assessment& 
   Value ratio = of_seen_eyes(signals.left_eye_ratio, signals.right_eye_ratio);
   if (!ratio) return std::nullopt;
   // A turned eye looks narrower, and so more open, than it is.
-  *ratio *= std::cos(std::min(std::abs(yaw), kMostForeshortening) / kDegreesPerRadian);
+  *ratio *= foreshortening(yaw);
   out.openness = levels_.openness(*ratio);
   return ratio;
 }
 
 // How far an awake driver's eyes are open at this gaze, as a share of their usual range.
 double ClosureRules::lid_share(const Signals& signals, double openness) const {
+  // Until these eyes have been seen open, narrow lids may as well be a sleeper's.
+  if (!levels_.known()) return 1;
   double down = signals.head_pitch ? road_.head().pitch - *signals.head_pitch : 0;
-  if (signals.iris_pitch && levels_.known() && openness >= kIrisShowsAbove) {
+  if (signals.iris_pitch && openness >= kIrisShowsAbove) {
     const double iris_down = road_.iris().pitch - *signals.iris_pitch;
     if (iris_down >= kLoweredIrisDegrees) down += iris_down;
   }

@@ -7,9 +7,14 @@
 
 namespace edgert::dms {
 
-// The regions in which to run the mesh, for the faces in the square `window`. The largest is first.
-std::vector<Region> find_faces(const Stage& detector, const Frame& frame, const Region& window,
-                               const Light& light);
+struct Sighting {
+  Region region;  // In which to run the mesh.
+  double score;   // A probability.
+};
+
+// The faces in the square `window` that reach `min_score`. The largest is first.
+std::vector<Sighting> find_faces(const Stage& detector, const Frame& frame, const Region& window,
+                                 const Light& light, double min_score);
 
 // Windows in which to look for a face that is too small to be found in the whole of `area`.
 std::vector<Region> tiles_of(const Box& area);

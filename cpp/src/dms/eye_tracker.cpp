@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <string>
+#include <utility>
 
 #include "dms/angles.h"
 #include "dms/face_models.h"
@@ -15,11 +16,10 @@ namespace {
 
 constexpr int kLeft = 0;
 constexpr int kRight = 1;
-constexpr int kLidPoints = 16;
 // The sides of crops, in eye widths.
 constexpr double kModelScale = 2.3;
 constexpr double kClassifierScale = 1.8;
-constexpr double kFarEyeDegrees = 30;  // Beyond this yaw, the nose begins to hide an eye.
+constexpr double kFarEyeDegrees = 36;  // Beyond this yaw, the nose begins to hide an eye.
 // A face that spans fewer of the sensor's steps is still tracked, but its lids cannot be made out.
 constexpr double kFewestSteps = 5;
 
@@ -67,24 +67,49 @@ std::optional<Stage> classifier_of(const MonitorOptions& options) {
 
 }  // namespace
 
-EyeTracker::EyeTracker(const Stage& model, const MonitorOptions& options)
+EyeTracker::EyeTracker(const std::optional<Stage>& model, const MonitorOptions& options)
     : model_(model), classifier_(classifier_of(options)), full_(options.full) {}
 
-void EyeTracker::observe(const Frame& frame, const Face& face, State& state, TaskContext& context) {
+bool EyeTracker::need_the_mesh(const Frame& frame, const Points& mesh, double contrast) const {
+  if (model_) return false;
+  for (const int side : {kLeft, kRight}) {
+    const std::optional<Fit>& last = fits_[side];
+    if (!last) continue;
+    const std::optional<View> view = look_at(frame, mesh, side);
+    if (!view || last->moving || changed(frame, contrast, *view, last->view)) return true;
+  }
+  return false;
+}
+
+void EyeTracker::observe(const Frame& frame, const Face& face,
+                         const std::optional<std::array<Eye, 2>>& fitted, State& state,
+                         TaskContext& context) {
   Signals& signals = state.signals;
-  Views views{look_at(frame, face, kLeft), look_at(frame, face, kRight)};
+  Views views{look_at(frame, face.mesh, kLeft), look_at(frame, face.mesh, kRight)};
   const int far_side = face.pose.yaw > 0 ? kRight : kLeft;
   const bool turned = std::abs(face.pose.yaw) > kFarEyeDegrees;
   if (turned && !full_) views[far_side].reset();
-  fit_what_is_due(frame, face, views, signals.timestamp, context);
+  for (const int side : {kLeft, kRight}) {
+    if (!views[side]) fits_[side].reset();
+    if (views[side] && fitted) keep_fit(side, *views[side], (*fitted)[side], signals.timestamp);
+  }
+  if (model_) fit_what_is_due(frame, face, views, signals.timestamp, context);
 
   const double steps = face.light.spread() * (std::exp2(frame.bits()) - 1) / 255;
+  if (turned) views[far_side].reset();
+  const bool hidden =
+      glasses_.worn(frame, face.mesh, {views[kLeft].has_value(), views[kRight].has_value()},
+                    signals.timestamp) ||
+      steps < kFewestSteps;
   Pose iris;
   int irises = 0;
   for (const int side : {kLeft, kRight}) {
-    if (!views[side] || (turned && side == far_side)) continue;
+    if (!views[side] || !fits_[side]) continue;
     const View& view = *views[side];
-    const Eye eye = moved(fits_[side]->eye, fits_[side]->view.region, view.region);
+    Eye eye = moved(fits_[side]->eye, fits_[side]->view.region, view.region);
+    // The signal is the ratio that the camera sees, which grows as a turn narrows the eye. The
+    // attention mesh draws a turned eye in its frontal proportions.
+    if (!model_) eye.aspect_ratio /= foreshortening(face.pose.yaw);
     std::optional<double> open;
     if (classifier_)
       open = context.timed("eye_model", [&] { return classify(frame, view.region, face.light); });
@@ -92,9 +117,8 @@ void EyeTracker::observe(const Frame& frame, const Face& face, State& state, Tas
     const bool left = side == kLeft;
     (left ? state.left_eye : state.right_eye) = eye;
     (left ? signals.left_eye_ratio : signals.right_eye_ratio) = eye.aspect_ratio;
-    // A reflection in dark glasses must not pass for an eye.
     (left ? signals.left_eye_contrast : signals.right_eye_contrast) =
-        steps < kFewestSteps ? 0 : view.patch.robust_deviation() / face.contrast;
+        hidden ? 0 : view.patch.robust_deviation() / face.contrast;
     (left ? signals.left_eye_open : signals.right_eye_open) = open;
     const Pose pose = iris_pose(eye, !left, face.pose);
     iris = {iris.yaw + pose.yaw, iris.pitch + pose.pitch};
@@ -105,10 +129,10 @@ void EyeTracker::observe(const Frame& frame, const Face& face, State& state, Tas
   signals.iris_pitch = iris.pitch / irises;
 }
 
-std::optional<EyeTracker::View> EyeTracker::look_at(const Frame& frame, const Face& face,
+std::optional<EyeTracker::View> EyeTracker::look_at(const Frame& frame, const Points& mesh,
                                                     int side) const {
-  const Landmark& from = face.mesh[side == kLeft ? kLeftEyeOuter : kRightEyeInner];
-  const Landmark& to = face.mesh[side == kLeft ? kLeftEyeInner : kRightEyeOuter];
+  const Landmark& from = mesh[side == kLeft ? kLeftEyeOuter : kRightEyeInner];
+  const Landmark& to = mesh[side == kLeft ? kLeftEyeInner : kRightEyeOuter];
   const Box corners = bounds({from, to});
   if (corners.x1 < 0 || corners.y1 < 0 || corners.x2 > frame.width() || corners.y2 > frame.height())
     return std::nullopt;
@@ -118,9 +142,9 @@ std::optional<EyeTracker::View> EyeTracker::look_at(const Frame& frame, const Fa
   return View{region, sampler_(frame, opening_of(region))};
 }
 
-bool EyeTracker::changed(const Frame& frame, const Face& face, const View& view,
+bool EyeTracker::changed(const Frame& frame, double contrast, const View& view,
                          const View& then) const {
-  const double limit = kEyeChanged * face.contrast;
+  const double limit = kEyeChanged * contrast;
   if (view.patch.local_difference(then.patch) <= limit) return false;
   // An eye that has only slid within its region is as it was.
   Region opening = opening_of(then.region);
@@ -130,17 +154,21 @@ bool EyeTracker::changed(const Frame& frame, const Face& face, const View& view,
   return aligned.local_difference(then.patch) > limit;
 }
 
+void EyeTracker::keep_fit(int side, const View& view, Eye eye, double now) {
+  eye.aspect_ratio = eye_ratio(eye.contour);
+  const std::optional<Fit>& last = fits_[side];
+  const bool moving = last && std::abs(eye.aspect_ratio - last->eye.aspect_ratio) > kLidsMoved;
+  fits_[side] = Fit{view, std::move(eye), now, moving};
+}
+
 void EyeTracker::fit_what_is_due(const Frame& frame, const Face& face, const Views& views,
                                  double now, TaskContext& context) {
   const auto fit = [&](int side) {
     const View& view = *views[side];
     const Crop crop =
-        context.timed("eyes", [&] { return model_.run(frame, view.region, face.light); });
-    Eye eye{crop.landmarks("contour", kLidPoints), crop.landmarks("iris", kIrisPoints)};
-    eye.aspect_ratio = eye_ratio(eye.contour);
-    const std::optional<Fit>& last = fits_[side];
-    const bool moving = last && std::abs(eye.aspect_ratio - last->eye.aspect_ratio) > kLidsMoved;
-    fits_[side] = Fit{view, eye, now, moving};
+        context.timed("eyes", [&] { return model_->run(frame, view.region, face.light); });
+    keep_fit(side, view,
+             {crop.landmarks("contour", kLidPoints), crop.landmarks("iris", kIrisPoints)}, now);
   };
   // Either fit may be a stray one, which must not be held.
   const auto eyes_disagree = [&] {
@@ -151,13 +179,12 @@ void EyeTracker::fit_what_is_due(const Frame& frame, const Face& face, const Vie
   const bool both = full_ || eyes_disagree();
   std::vector<int> due;
   for (const int side : {kLeft, kRight}) {
-    std::optional<Fit>& last = fits_[side];
-    if (!views[side]) {
-      last.reset();
-    } else if (both || !last || now < last->time || now - last->time > 2 * kEyeOldestSeconds) {
+    const std::optional<Fit>& last = fits_[side];
+    if (!views[side]) continue;
+    if (both || !last || now < last->time || now - last->time > 2 * kEyeOldestSeconds) {
       fit(side);
     } else if (last->moving || now - last->time > kEyeOldestSeconds ||
-               changed(frame, face, *views[side], last->view)) {
+               changed(frame, face.contrast, *views[side], last->view)) {
       due.push_back(side);
     }
   }

@@ -1,6 +1,7 @@
 #include "dms/measures.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "dms/angles.h"
@@ -11,7 +12,33 @@ namespace {
 // An eye is about 28 mm from corner to corner, and the iris 12 mm from the centre of the eyeball.
 constexpr double kEyeWidthsPerRadius = 12.0 / 28;
 // Looking straight ahead, the iris lies this many eye widths above the corners.
-constexpr double kIrisRise = 0.08;
+constexpr double kIrisRise = 0.06;
+// It also lies in front of them, so a turn of the head moves it between them. In eye widths.
+constexpr double kIrisDepth = 0.13;
+// Beyond this, the mesh no longer narrows an eye.
+constexpr double kNarrowestEyeDegrees = 62;
+
+// The mesh flattens a turned face, in the same way for everyone. These take its readings to true
+// degrees, and follow its medians on persons 1 to 8 of the Pointing'04 database. Small pitches get
+// less than their due, since they are mostly the shape of a face.
+struct Reading {
+  double mesh;
+  double real;
+};
+constexpr std::array<Reading, 7> kYaws{
+    {{0, 0}, {15, 15}, {26, 30}, {36, 45}, {45, 60}, {52, 75}, {59, 90}}};
+constexpr std::array<Reading, 8> kPitches{
+    {{-42, -90}, {-28, -60}, {-18, -30}, {-10, -14}, {10, 14}, {18, 30}, {34, 60}, {50, 90}}};
+
+template <std::size_t kCount>
+double corrected(double reading, const std::array<Reading, kCount>& curve) {
+  std::size_t next = 1;
+  while (next + 1 < kCount && curve[next].mesh < reading) ++next;
+  const Reading& from = curve[next - 1];
+  const Reading& to = curve[next];
+  const double share = std::clamp((reading - from.mesh) / (to.mesh - from.mesh), 0.0, 1.0);
+  return from.real + share * (to.real - from.real);
+}
 
 struct Vector {
   double x;
@@ -47,13 +74,19 @@ double mouth_ratio(const Points& mesh) {
   return distance(mesh[13], mesh[14]) / std::hypot(width.x, width.y, width.z);
 }
 
-Pose head_pose(const Points& mesh) {
-  const Vector across = between(mesh[234], mesh[454]);
-  const Vector down = between(mesh[10], mesh[152]);
+Pose head_pose(const Points& mesh, double turn) {
+  const double cos = std::cos(turn / kDegreesPerRadian);
+  const double sin = std::sin(turn / kDegreesPerRadian);
+  const auto upright = [&](const Vector& v) {
+    return Vector{v.x * cos + v.y * sin, v.y * cos - v.x * sin, v.z};
+  };
+  const Vector across = upright(between(mesh[234], mesh[454]));
+  const Vector down = upright(between(mesh[10], mesh[152]));
   const Vector back{across.y * down.z - across.z * down.y, across.z * down.x - across.x * down.z,
                     across.x * down.y - across.y * down.x};
-  return {std::atan2(-back.x, back.z) * kDegreesPerRadian,
-          std::atan2(back.y, std::hypot(back.x, back.z)) * kDegreesPerRadian,
+  const double yaw = std::atan2(-back.x, back.z) * kDegreesPerRadian;
+  const double pitch = std::atan2(back.y, std::hypot(back.x, back.z)) * kDegreesPerRadian;
+  return {std::copysign(corrected(std::abs(yaw), kYaws), yaw), corrected(pitch, kPitches),
           std::atan2(across.y, across.x) * kDegreesPerRadian};
 }
 
@@ -66,14 +99,19 @@ Pose iris_pose(const Eye& eye, bool mirrored, const Pose& head) {
   const double x = (eye.iris[0].x - (left.x + right.x) / 2) / width;
   const double y = (eye.iris[0].y - (left.y + right.y) / 2) / width;
   const double rightward = x * cos + y * sin;
-  const double upward = x * sin - y * cos - kIrisRise;
+  const double upward = x * sin - y * cos;
   const auto angle = [](double widths) {
     return std::asin(std::clamp(widths / kEyeWidthsPerRadius, -1.0, 1.0)) * kDegreesPerRadian;
   };
   // The head's angles are along the image's axes, so these must be too.
   const double roll = head.roll / kDegreesPerRadian;
-  return {angle(rightward * std::cos(roll) + upward * std::sin(roll)),
-          angle(upward * std::cos(roll) - rightward * std::sin(roll))};
+  const double across = rightward * std::cos(roll) + upward * std::sin(roll);
+  const double up = upward * std::cos(roll) - rightward * std::sin(roll);
+  const double yaw =
+      std::clamp(head.yaw, -kNarrowestEyeDegrees, kNarrowestEyeDegrees) / kDegreesPerRadian;
+  const double pitch = head.pitch / kDegreesPerRadian;
+  return {angle(across - kIrisRise * std::sin(roll) - kIrisDepth * std::tan(yaw)),
+          angle(up * std::cos(yaw) - kIrisRise * std::cos(roll) - kIrisDepth * std::sin(pitch))};
 }
 
 }  // namespace edgert::dms

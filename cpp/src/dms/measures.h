@@ -1,6 +1,7 @@
 // From a face's points to numbers.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "edgert/dms/monitor.h"
@@ -8,6 +9,10 @@
 namespace edgert::dms {
 
 using Points = std::vector<Landmark>;
+
+constexpr int kMeshPoints = 468;
+constexpr int kLidPoints = 16;
+constexpr int kIrisPoints = 5;
 
 // The mesh's eye corners, left and right as the image shows them.
 constexpr int kLeftEyeOuter = 33;
@@ -22,13 +27,16 @@ struct Pose {
   double roll = 0;
 };
 
+// The same angle, from -180 to 180 degrees.
+inline double wrapped(double degrees) { return std::remainder(degrees, 360); }
 inline Point flat(const Landmark& point) { return {point.x, point.y}; }
 Box bounds(const Points& points);
 
 // Soukupova and Cech's eye aspect ratio.
 double eye_ratio(const Points& lids);
 double mouth_ratio(const Points& mesh);
-Pose head_pose(const Points& mesh);
+// As an upright camera would see it, if this one turns the picture clockwise by `turn` degrees.
+Pose head_pose(const Points& mesh, double turn);
 // Where the iris points, from the direction of the head. `mirrored` is for the right eye, whose
 // points run the other way.
 Pose iris_pose(const Eye& eye, bool mirrored, const Pose& head);

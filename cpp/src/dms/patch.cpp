@@ -35,6 +35,22 @@ double Patch::mean() const {
   return std::accumulate(begin(), end(), 0.0) / static_cast<double>(values_.size());
 }
 
+double Patch::mean(const Box& part) const {
+  const auto cell = [](double share, int cells) {
+    return static_cast<int>(std::clamp(share * cells, 0.0, cells - 1.0));
+  };
+  const int left = cell(part.x1, width());
+  const int columns = cell(part.x2, width()) - left + 1;
+  const int top = cell(part.y1, height());
+  const int rows = cell(part.y2, height()) - top + 1;
+  double sum = 0;
+  for (std::ptrdiff_t y = top; y < top + rows; ++y) {
+    const float* row = begin() + y * width() + left;
+    sum = std::accumulate(row, row + columns, sum);
+  }
+  return sum / (columns * rows);
+}
+
 double Patch::deviation() const {
   const double centre = mean();
   double squares = 0;
@@ -51,6 +67,13 @@ double Patch::robust_deviation() const {
   for (float& value : values) value = std::abs(value - median);
   std::nth_element(values.begin(), middle, values.end());
   return kDeviationsPerMedian * *middle;
+}
+
+double Patch::quantile(Rows rows, double share) const {
+  std::vector<float> values(begin() + rows.begin * width(), begin() + rows.end * width());
+  const auto chosen = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), chosen, values.end());
+  return *chosen;
 }
 
 Light Patch::light() const {
@@ -95,6 +118,16 @@ double Patch::local_difference(const Patch& other) const {
     }
   }
   return largest / (kBlockSide * kBlockSide);
+}
+
+double Patch::correlation(const Patch& other) const {
+  const double mine = mean();
+  const double theirs = other.mean();
+  const double sum =
+      std::inner_product(begin(), end(), other.begin(), 0.0, std::plus<>(),
+                         [&](float a, float b) { return (a - mine) * (b - theirs); });
+  const double most = static_cast<double>(values_.size()) * deviation() * other.deviation();
+  return most > 0 ? sum / most : 0;
 }
 
 // One step of Lucas and Kanade's method, on the mean of both patches' gradients.

@@ -18,7 +18,31 @@ Sampler square_for(const Recipe& recipe) {
   return {side, side, recipe.border};
 }
 
+[[noreturn]] void refuse_outputs(const Session& session, const Stage::Output& needed) {
+  throw ModelError(session.path().string() + " has no output '" + std::string(needed.name) +
+                   "' of " + std::to_string(needed.size) + " values; run `edgert models fetch`");
+}
+
 }  // namespace
+
+void check_declared(const Session& session, const std::vector<Stage::Output>& needed) {
+  const std::vector<TensorInfo>& offered = session.outputs();
+  for (const Stage::Output& one : needed) {
+    const auto matches = [&](const TensorInfo& output) {
+      return output.name == one.name && item_size(output.shape) == one.size;
+    };
+    if (std::none_of(offered.begin(), offered.end(), matches)) refuse_outputs(session, one);
+  }
+}
+
+NamedTensors checked_floats(const Session& session, NamedTensors outputs,
+                            const std::vector<Stage::Output>& needed) {
+  for (NamedTensor& output : outputs) output.tensor = output.tensor.to_float32();
+  for (const Stage::Output& one : needed) {
+    if (find_tensor(outputs, one.name).size() != one.size) refuse_outputs(session, one);
+  }
+  return outputs;
+}
 
 std::size_t item_size(const Shape& shape) {
   return std::abs(
@@ -44,19 +68,7 @@ std::vector<Landmark> Crop::landmarks(std::string_view output, int count) const 
 
 Stage::Stage(const Model& model, std::vector<Output> outputs)
     : model_(model), needed_(std::move(outputs)), grey_(square_for(model.preprocess().recipe())) {
-  const std::vector<TensorInfo>& offered = model_.session().outputs();
-  for (const Output& needed : needed_) {
-    const auto matches = [&](const TensorInfo& output) {
-      return output.name == needed.name && item_size(output.shape) == needed.size;
-    };
-    if (std::none_of(offered.begin(), offered.end(), matches)) refuse(needed);
-  }
-}
-
-void Stage::refuse(const Output& needed) const {
-  throw ModelError(model_.session().path().string() + " has no output '" +
-                   std::string(needed.name) + "' of " + std::to_string(needed.size) +
-                   " values; run `edgert models fetch`");
+  check_declared(model_.session(), needed_);
 }
 
 Crop Stage::run(const Frame& frame, const Region& region, const Light& light) const {
@@ -68,14 +80,9 @@ Crop Stage::run(const Frame& frame, const Region& region, const Light& light) co
   Region shifted = region;
   shifted.cx += 0.5 - (matrix[0] + matrix[1]) / 2;
   shifted.cy += 0.5 - (matrix[3] + matrix[4]) / 2;
-  Crop crop{light.dim() ? run_levelled(frame, shifted, light) : model_(frame, shifted),
-            model_.preprocess().transform(frame, region)};
-  for (NamedTensor& output : crop.outputs) output.tensor = output.tensor.to_float32();
-  // ONNX Runtime lets a model return another shape than it declares.
-  for (const Output& needed : needed_) {
-    if (find_tensor(crop.outputs, needed.name).size() != needed.size) refuse(needed);
-  }
-  return crop;
+  NamedTensors outputs = light.dim() ? run_levelled(frame, shifted, light) : model_(frame, shifted);
+  return {checked_floats(model_.session(), std::move(outputs), needed_),
+          model_.preprocess().transform(frame, region)};
 }
 
 // The crop goes back through the model's own recipe, so this suits any input type and layout.

@@ -36,13 +36,18 @@ class Stage {
   Crop run(const Frame& frame, const Region& region, const Light& light) const;
 
  private:
-  [[noreturn]] void refuse(const Output& needed) const;
   NamedTensors run_levelled(const Frame& frame, const Region& region, const Light& light) const;
 
   Model model_;
   std::vector<Output> needed_;
   Sampler grey_;
 };
+
+// Each throws ModelError unless all that is `needed` is there. ONNX Runtime lets a model return
+// another shape than it declares, so the second checks every run. It converts to float32.
+void check_declared(const Session& session, const std::vector<Stage::Output>& needed);
+NamedTensors checked_floats(const Session& session, NamedTensors outputs,
+                            const std::vector<Stage::Output>& needed);
 
 // How many values a tensor holds when each free dimension is 1.
 std::size_t item_size(const Shape& shape);

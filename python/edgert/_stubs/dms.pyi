@@ -202,7 +202,7 @@ class Monitor(Task[State]):
     ) -> None:
         """Loads the face models. Further keywords are thresholds, or `Session`'s.
 
-        - `models`: their folder, one NEF with all three, or a monitor whose sessions to share.
+        - `models`: their folder, one NEF with them all, or a monitor whose sessions to share.
           None is `default_models_dir()`.
         - `thresholds`: a mapping or a TOML file. Keywords override it.
         - `search_area`: x1, y1, x2, y2 in frame pixels. Only a face centred there is the driver's.
@@ -232,6 +232,12 @@ class Monitor(Task[State]):
         """
     def reset(self) -> None:
         """Forgets the face, what was learned of it and every timer, as before a new recording."""
+
+def face_parts_inputs(trunk_outputs: dict[str, NDArray[Any]]) -> dict[str, NDArray[np.float32]]:
+    """The inputs of `face_parts`, cut from `face_trunk`'s outputs for one face.
+
+    A monitor does this itself. It is for calibrating `face_parts`.
+    """
 
 def default_models_dir() -> Path:
     """Where `edgert models fetch` puts the models: EDGERT_MODELS, or else the user's cache."""

@@ -1,6 +1,15 @@
 """The driver monitor: follows one driver, and raises drowsiness and distraction events."""
 
-from edgert._core import Assessment, Event, EventDetector, Eye, Monitor, State, default_models_dir
+from edgert._core import (
+    Assessment,
+    Event,
+    EventDetector,
+    Eye,
+    Monitor,
+    State,
+    default_models_dir,
+    face_parts_inputs,
+)
 from edgert.dms._assets import fetch_models
 from edgert.dms._log import Replayed, replay
 
@@ -13,6 +22,7 @@ __all__ = [
     "Replayed",
     "State",
     "default_models_dir",
+    "face_parts_inputs",
     "fetch_models",
     "replay",
 ]

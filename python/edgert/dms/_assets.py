@@ -17,12 +17,17 @@ class _Model:
     name: str
     member: str
     sha256: str
-    recipe: str
+    recipe: str | None
     outputs: dict[str, str]  # Our name for each of MediaPipe's.
+    inputs: dict[str, str] | None = None  # The same, for a piece that does not start at the image.
 
 
 # Later releases hold no models.
 _MEDIAPIPE = "mediapipe==0.10.21"
+_ATTENTION = (
+    "mediapipe/modules/face_landmark/face_landmark_with_attention.tflite",
+    "e06a804e0144f9929eda782122916b35d60c697c3c9344013ca2bbe76a6ce2b4",
+)
 _MODELS = (
     _Model(
         "face_detector.onnx",
@@ -45,6 +50,30 @@ _MODELS = (
         "width=64 height=64 color=rgb border=edge scale=1/255",
         {"output_eyes_contours_and_brows": "contour", "output_iris": "iris"},
     ),
+    # The attention mesh, cut around its custom operators, which the monitor computes itself.
+    _Model(
+        "face_trunk.onnx",
+        *_ATTENTION,
+        "width=192 height=192 color=rgb border=edge scale=1/255",
+        {"output_mesh": "landmarks", "conv_faceflag": "presence", "p_re_lu_3": "features"},
+    ),
+    _Model(
+        "face_parts.onnx",
+        *_ATTENTION,
+        None,
+        {
+            "conv_lips": "lips",
+            "conv_left_eye": "left_eye",
+            "conv_left_iris": "left_iris",
+            "conv_right_eye": "right_eye",
+            "conv_right_iris": "right_iris",
+        },
+        {
+            "transform_tensor_bilinear_v2": "lips_features",
+            "transform_tensor_bilinear_v2_1": "left_eye_features",
+            "transform_tensor_bilinear_v2_2": "right_eye_features",
+        },
+    ),
 )
 # By its producer and its description, which come before the graph.
 _CONVERTED = FileKind(
@@ -59,7 +88,7 @@ _CLIP_SHA256 = "1c4add7838b07b4d65ad9d66e9491758c7dbb6c717490db4b79ecf9ff82bab28
 def fetch_models(
     folder: PathLike | None = None, *, source: PathLike | None = None, overwrite: bool = False
 ) -> list[Path]:
-    """Converts MediaPipe's three face models to ONNX, with their recipes, and returns their paths.
+    """Converts MediaPipe's face models to ONNX, with their recipes, and returns their paths.
 
     They are read from `source`, a mediapipe wheel or a folder, or else from the wheel that pip
     downloads from your package index. `folder` defaults to `default_models_dir()`. Other files
@@ -77,9 +106,10 @@ def fetch_models(
     check_outputs([(target / m.name, _CONVERTED) for m in _MODELS], wheel, overwrite=overwrite)
     originals = read_members(_MEDIAPIPE, {model.member: model.sha256 for model in _MODELS}, source)
     for model in _MODELS:
-        converted = convert(originals[model.member], model.outputs)
+        converted = convert(originals[model.member], model.outputs, model.inputs)
         expand_prelu(converted)
-        set_manifest(converted, Manifest(recipes={"input": model.recipe}))
+        if model.recipe:
+            set_manifest(converted, Manifest(recipes={"input": model.recipe}))
         converted.doc_string = (
             f"Converted from {model.member} in {_MEDIAPIPE} (Google, Apache-2.0)."
         )

@@ -24,7 +24,8 @@ def driver(demo_clip):
     return next(iter(edgert.open_source(demo_clip))).to_array()
 
 
-@pytest.mark.parametrize("model", _assets._MODELS, ids=lambda model: model.name)
+# LiteRT lacks the attention mesh's own operators.
+@pytest.mark.parametrize("model", _assets._MODELS[:3], ids=lambda model: model.name)
 def test_converted_models_agree_with_litert(face_models, mediapipe_wheel, driver, model):
     litert = pytest.importorskip("ai_edge_litert.interpreter")
     original = litert.Interpreter(model_content=zipfile.ZipFile(mediapipe_wheel).read(model.member))
@@ -65,7 +66,7 @@ def test_the_face_is_tracked_without_the_detector(face_models, demo_clip):
     states = [result.outputs for result in results]
     assert len(states) == 120 and all(state.face for state in states)
     assert results.stats.stages["detector"].count == 1
-    assert [i for i, state in enumerate(states) if state.eyes == "closed"] == [42]
+    assert [i for i, state in enumerate(states) if state.eyes == "closed"] == [42, 92, 93]
     assert states[0].landmarks.shape == (468, 3) and states[0].right_eye.iris.shape == (5, 3)
     assert (
         states[0].left_eye.iris[0, 0] < states[0].landmarks[1, 0] < states[0].right_eye.iris[0, 0]
@@ -93,8 +94,8 @@ def test_missing_and_wrong_models_say_how_to_get_the_right_ones(face_models, tmp
     with pytest.raises(FileNotFoundError, match="edgert models fetch"):
         Monitor(tmp_path)
     shutil.copytree(face_models, tmp_path, dirs_exist_ok=True)
-    shutil.copy(tmp_path / "eye.onnx", tmp_path / "face_mesh.onnx")
-    with pytest.raises(edgert.ModelError, match=r"face_mesh\.onnx has no output 'landmarks'"):
+    shutil.copy(tmp_path / "eye.onnx", tmp_path / "face_trunk.onnx")
+    with pytest.raises(edgert.ModelError, match=r"face_trunk\.onnx has no output 'features'"):
         Monitor(tmp_path)
     with pytest.raises(edgert.InvalidInput, match=r"closed_level is 0\.5"):
         Monitor(face_models, closed_level=0.5)

@@ -42,8 +42,9 @@ EDGERT_API void add_fields(Fields& fields, const State& state);
 EDGERT_API void add_landmark_field(Fields& fields, const State& state);
 
 struct MonitorOptions : Thresholds {
-  // A folder with face_detector, face_mesh and eye as .onnx, .om or .nef, or with one NEF that
-  // holds all three. Empty: default_models_dir().
+  // A folder with face_detector, face_trunk and face_parts as .onnx, .om or .nef, or with one NEF
+  // that holds them all. face_mesh and eye may stand in for the last two. Empty:
+  // default_models_dir().
   std::filesystem::path models;
   SessionOptions session;
   // In frame pixels. Only a face with its centre here is the driver's, and small ones are found.
@@ -60,6 +61,10 @@ struct MonitorOptions : Thresholds {
 // Where `edgert models fetch` puts the models: EDGERT_MODELS, or else edgert/models in the user's
 // cache folder.
 EDGERT_API std::filesystem::path default_models_dir();
+
+// The inputs of face_parts, cut from face_trunk's outputs for one face. A monitor does this itself;
+// it is for calibrating face_parts. Throws InvalidInput.
+EDGERT_API NamedTensors face_parts_inputs(const NamedTensors& trunk_outputs);
 
 // Follows one driver and raises events. It remembers the driver between frames, so use one for each
 // camera. As a Task, its value is State, and the events of a dropped result move to the next.

@@ -18,7 +18,7 @@ struct EDGERT_API Thresholds {
   double close_below = 0.4;            // The openness at which open eyes become closed...
   double open_above = 0.55;            // ...and at which they open again. The gap stops flicker.
   double covered_below = 0.12;         // An eye with less contrast cannot be seen...
-  double hidden_degrees = 50;          // ...nor can those of a face this far from the camera.
+  double hidden_degrees = 65;          // ...nor can those of a face this far from the camera.
   double hidden_seconds = 8;           // Of eyes that cannot be seen, until kDegraded.
   double microsleep_seconds = 1;       // A shorter closure is a blink.
   double sleep_seconds = 3;

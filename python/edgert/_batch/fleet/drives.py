@@ -55,7 +55,9 @@ class DriveWork:
 
 def _model_files(folder: Path) -> list[Path]:
     """All that the monitor might load. `folder` may itself be a file of several models."""
-    names = ["face_detector.*", "face_mesh.*", "eye.*"]
+    names = [
+        f"{name}.*" for name in ("face_detector", "face_trunk", "face_parts", "face_mesh", "eye")
+    ]
     names += [f"*{backend.suffix}" for backend in backends() if backend.holds_several_models]
     found = {path for name in names for path in folder.glob(name)} or {folder}
     suffixes = {backend.suffix for backend in backends()}

@@ -22,23 +22,33 @@ _DTYPES = {
 }
 
 
-def convert(flatbuffer: bytes, outputs: Mapping[str, str]) -> onnx.ModelProto:
-    """The model with one NCHW input named "input", and its outputs renamed by `outputs`."""
-    return _Converter(tflite.Model.GetRootAs(flatbuffer), outputs).run()
+def convert(
+    flatbuffer: bytes, outputs: Mapping[str, str], inputs: Mapping[str, str] | None = None
+) -> onnx.ModelProto:
+    """The part of a model from `inputs` to `outputs`, which give new names to any of its tensors.
+
+    Without `inputs` it starts at the model's own input, and calls that "input".
+    """
+    return _Converter(tflite.Model.GetRootAs(flatbuffer), outputs, inputs).run()
 
 
 class _Converter:
     """Four-dimensional tensors are NCHW throughout; the others keep TFLite's order."""
 
-    def __init__(self, model: Any, outputs: Mapping[str, str]) -> None:
+    def __init__(
+        self, model: Any, outputs: Mapping[str, str], inputs: Mapping[str, str] | None
+    ) -> None:
         self._model = model
         self._graph = model.Subgraphs(0)
         self._nodes: list[onnx.NodeProto] = []
         self._initializers: list[onnx.TensorProto] = []
         self._widened: dict[int, NDArray[Any]] = {}
-        self._names = {self._graph.Inputs(0): "input"}
-        for index in self._graph.OutputsAsNumpy():
-            self._names[index] = outputs[self._graph.Tensors(index).Name().decode()]
+        tensors = range(self._graph.TensorsLength())
+        indices = {self._graph.Tensors(index).Name().decode(): index for index in tensors}
+        self._outputs = {indices[theirs]: ours for theirs, ours in outputs.items()}
+        self._inputs = {indices[theirs]: ours for theirs, ours in (inputs or {}).items()}
+        self._inputs = self._inputs or {self._graph.Inputs(0): "input"}
+        self._names = self._inputs | self._outputs
 
     def run(self) -> onnx.ModelProto:
         handlers: dict[str, Callable[[Any], None]] = {
@@ -53,8 +63,7 @@ class _Converter:
             "RELU": lambda operator: self._emit("Relu", operator),
             "RESHAPE": self._reshape,
         }
-        for position in range(self._graph.OperatorsLength()):
-            operator = self._graph.Operators(position)
+        for operator in self._needed_operators():
             kind = tflite.opcode2name(
                 self._model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode()
             )
@@ -64,14 +73,23 @@ class _Converter:
         graph = helper.make_graph(
             self._nodes,
             "converted",
-            [self._describe(self._graph.Inputs(0))],
-            [self._describe(index) for index in self._graph.OutputsAsNumpy()],
+            [self._describe(index) for index in self._inputs],
+            [self._describe(index) for index in self._outputs],
             self._initializers,
         )
         opsets = [helper.make_opsetid("", _OPSET)]
         return helper.make_model(
             graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="edgert"
         )
+
+    def _needed_operators(self) -> list[Any]:
+        wanted, operators = set(self._outputs), []
+        for position in reversed(range(self._graph.OperatorsLength())):
+            operator = self._graph.Operators(position)
+            if operator.Outputs(0) in wanted and operator.Outputs(0) not in self._inputs:
+                wanted.update(operator.InputsAsNumpy())
+                operators.append(operator)
+        return operators[::-1]
 
     def _add(self, operator: Any) -> None:
         _options(operator, tflite.AddOptions)
