@@ -66,10 +66,12 @@ double EyeLevels::closed_level(double open) const {
   return std::min(closed_.median(), open * kHighestClosedShare);
 }
 
-double EyeLevels::openness(double ratio) const {
+double EyeLevels::openness(double ratio, double share) const {
   const double open = open_level();
-  const double closed = closed_level(open);
-  return std::clamp((ratio - closed) / (open - closed), 0.0, 1.0);
+  double closed = closed_level(open);
+  // Blinks that were caught half way teach a closed level that lowered lids can reach.
+  if (share < 1 && !thresholds_.closed_level) closed = std::min(closed, open * kUsualClosedShare);
+  return std::clamp((ratio - closed) / ((open - closed) * share), 0.0, 1.0);
 }
 
 void EyeLevels::learn(double ratio, Eyes judged, double seconds) {

@@ -35,7 +35,8 @@ class EyeLevels {
  public:
   explicit EyeLevels(const Thresholds& thresholds);
 
-  double openness(double ratio) const;
+  // `share` of the usual range is left to lids that a look down has lowered.
+  double openness(double ratio, double share = 1) const;
   // Only eyes that were judged open teach the open level, so a sleeper's never become the norm.
   void learn(double ratio, Eyes judged, double seconds);
   // Whether the open level is this driver's own.

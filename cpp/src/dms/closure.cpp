@@ -10,8 +10,8 @@ constexpr double kLongestBlinkSeconds = 0.4;
 
 // Lids follow the gaze down. Between these angles, open eyes narrow to this share of their range.
 constexpr double kLidsFollowFrom = 10;
-constexpr double kLidsFollowTo = 40;
-constexpr double kLoweredLidShare = 0.3;
+constexpr double kLidsFollowTo = 35;
+constexpr double kLoweredLidShare = 0.1;
 // The irises tell of a look down once they are this low, and only through lids this far open.
 constexpr double kLoweredIrisDegrees = 20;
 constexpr double kIrisShowsAbove = 0.25;
@@ -57,7 +57,7 @@ void ClosureRules::update(const Signals& signals, const std::optional<Direction>
   }
   const std::optional<double> ratio = measure(signals, out);
   const double share = ratio && !dozing_ ? lid_share(signals, *out.openness) : 1;
-  if (ratio) out.openness = std::min(*out.openness / share, 1.0);
+  if (ratio) out.openness = levels_.openness(*ratio, share);
   std::optional<bool> closed = judge(step, out);
   if (ratio && share == 1) levels_.learn(*ratio, out.eyes, step);
 
@@ -70,7 +70,7 @@ void ClosureRules::update(const Signals& signals, const std::optional<Direction>
   } else {
     closure.update(now, closed, out);
   }
-  if (lasting() && !dropped && share == 1) dozing_ = true;
+  if (lasting() && !dropped) dozing_ = true;
   update_perclos(now, out);
 }
 

@@ -19,11 +19,13 @@ constexpr double kFollowSeconds = 60;
 constexpr double kFollowDegrees = 10;
 
 // No camera is mounted so that the road lies beyond these.
-constexpr double kWidestMount = 65;
+constexpr double kWidestMount = 70;
 constexpr double kLowestMount = -33;
 constexpr double kHighestMount = 45;
 // Irises further than this from the middle of their eyes are looking at something else.
+// Seen from the side they can lie further, by this share of the head's angle.
 constexpr double kWidestIris = 25;
+constexpr double kIrisShareOfTurn = 0.3;
 
 // Replacing the zero takes as long as it was supported, within these limits. Toward the camera's
 // axis, which is the likelier place for the road, it takes half as long.
@@ -181,16 +183,18 @@ void RoadAhead::adopt(const Direction& pose, double seconds) {
 }
 
 void RoadAhead::learn_iris(const Direction& iris, double seconds) {
+  const double widest = kWidestIris + kIrisShareOfTurn * off_axis(head_);
   if (iris_learned_) {
-    if (off_axis(iris - iris_) <= kOnZeroDegrees)
-      ease_toward(iris_, iris, seconds, {}, kWidestIris);
+    if (off_axis(iris - iris_) <= kOnZeroDegrees) ease_toward(iris_, iris, seconds, {}, widest);
     return;
   }
-
-  if (off_axis(iris) > kWidestIris) return;
+  if (off_axis(iris) > widest) return;
   irises_.add(iris, seconds);
   iris_learned_ = at_least(irises_.seconds(), thresholds_.zero_seconds);
-  if (iris_learned_) iris_ = irises_.median();
+  // From the side, the middle of the eye is too poor a default to wait with.
+  const bool from_side = off_axis(head_) > kOnZeroDegrees;
+  if (iris_learned_ || (from_side && at_least(irises_.seconds(), kMomentSeconds)))
+    iris_ = irises_.median();
 }
 
 }  // namespace edgert::dms

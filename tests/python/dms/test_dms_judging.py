@@ -105,6 +105,18 @@ def test_a_camera_off_the_axis_begins_with_no_alarm(mount):
     assert "distraction" in kinds((12, head(*mount)), (4, head(yaw - 45, pitch)))
 
 
+def test_irises_that_are_seen_from_the_side_raise_no_alarm():
+    road = head(-48, iris_yaw=-32)
+    assert kinds((20, road)) == []
+    assert kinds((20, road), (4, {**road, "iris_yaw": 3})) == ["distraction"]
+
+
+def test_lids_that_are_nearly_shut_by_a_look_far_down_are_not_sleep():
+    half_blinks = [(1.7, OPEN), (0.3, eyes(0.11))] * 5
+    found = kinds(*half_blinks, (1, OPEN), (5, {**eyes(0.095), "head_pitch": -40}))
+    assert found == ["blink"] * 5 + ["distraction"]
+
+
 @pytest.mark.parametrize(("wrong", "road", "healed"), [(-38, 0, 21), (0, -38, 43)])
 def test_a_wrong_zero_heals(wrong, road, healed):
     chance = random.Random(0)
