@@ -21,7 +21,7 @@ endif
 unexport MAKEFLAGS
 
 CORE_SOURCES := CMakeLists.txt $(shell find cmake cpp -type f)
-CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.h')
+CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.[ch]')
 WITH_ORT := EDGERT_ORT_LIBRARY="$$(cat build/ort-library)"
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BUILD_TESTS=ON
 NATIVE := -DGTest_ROOT="$(CURDIR)/build/gtest/usr" -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"

@@ -31,7 +31,7 @@ edgert_test(preprocess_test data/fields_test.cpp data/frame_test.cpp data/recipe
 edgert_test(dms_test dms/dms_test.cpp)
 
 if(EDGERT_TEST_MODELS)
-  edgert_test(runtime_test fuzz/outline_test.cpp fuzz/parsers.cpp fuzz/parsers_test.cpp
+  edgert_test(runtime_test embedding/c_test.cpp fuzz/outline_test.cpp fuzz/parsers.cpp fuzz/parsers_test.cpp
     runtime/session_test.cpp)
   target_compile_definitions(runtime_test PRIVATE EDGERT_TEST_MODELS="${EDGERT_TEST_MODELS}")
   add_subdirectory(backends)

@@ -62,6 +62,27 @@ def test_camera_loop(package, native_environment, ffmpeg, clip, classifier):
     assert printed.endswith(f"72 frames, {72 - shown} dropped\n")
 
 
+def test_boxes_in_c(package, native_environment, footage, ffmpeg):
+    assert len((EXAMPLES / "boxes.c").read_text().splitlines()) < 40
+    model, recipe = footage / "models/yunet_n_dynamic.onnx", "width=320 height=192 color=bgr"
+    size = "-frames:v", "3", "-s", "320x180", "-pix_fmt", "nv12"
+    raw = ffmpeg("-i", footage / "video/smile_30fps.mp4", *size, "-f", "rawvideo", "-")
+    command = package / "programs/boxes", model, "320", "180", f"preprocess={recipe}", "labels=face"
+    printed = run(*command, input=raw, env=native_environment).splitlines()
+    pipeline = edgert.Pipeline(model, preprocess=recipe)
+    for i, pixels in enumerate(np.frombuffer(raw, np.uint8).reshape(3, -1, 320)):
+        [face] = pipeline(edgert.Frame(pixels, "nv12"))
+        box = " ".join(f"{side:.1f}" for side in face.box)
+        assert printed[i] == f"frame {i}: class 0 face {face.score:.3f} at {box}"
+    assert len(printed) == 3
+
+
+def test_boxes_in_c_prints_an_error(package):
+    command = package / "programs/boxes", "missing.onnx", "320", "180"
+    done = subprocess.run(command, input="", capture_output=True, text=True, timeout=TIMEOUT)
+    assert done.returncode == 1 and "missing.onnx" in done.stderr
+
+
 def test_torch_to_int8(footage, clip, tmp_path):
     path = tmp_path / "int8.onnx"
     printed = run(

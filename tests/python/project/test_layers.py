@@ -22,7 +22,7 @@ CORE = {
     "runtime": "graph_outputs model pipeline session task",
     "stream": "stream trace workers",
     "dms": "dms/events dms/monitor dms/speed_log dms/thresholds",
-    "front ends": "edgert",
+    "front ends": "c edgert settings",
 }
 FOLDER_OF_HEADER = {f"edgert/{n}.h": folder for folder in CORE for n in CORE[folder].split()}
 VENDORS = [folder.name for folder in (CPP / "src" / "backends").iterdir() if folder.is_dir()]
@@ -62,7 +62,7 @@ def may_include(user, used):
         return False
     if used.parts[0] == "include" or used.parent == user.parent:
         return True
-    if user.parts[0] == "gstreamer":
+    if user.parts[0] in ("gstreamer", "embedding"):
         return used.parts[:2] == ("src", "base")
     if user.parts[0] != "src" or user.parts[1] == "dms":  # On the public headers alone.
         return False

@@ -83,12 +83,12 @@ def constant(path, value, name="output", recipe="color=rgb fit=letterbox"):
     return constants(path, {name: value}, recipe=recipe)
 
 
-def constants(path, values, **keywords):
-    """Takes a 64x64 image and always gives `values`, by name."""
+def constants(path, values, side=64, **keywords):
+    """Takes a square image and always gives `values`, by name."""
     nodes = [("Identity", [f"{name} value"], [name]) for name in values]
     outputs = [tensor(name, value.shape, value.dtype) for name, value in values.items()]
     stored = {f"{name} value": value for name, value in values.items()}
-    return build(path, nodes, [tensor("input", (1, 3, 64, 64))], outputs, stored, **keywords)
+    return build(path, nodes, [tensor("input", (1, 3, side, side))], outputs, stored, **keywords)
 
 
 AWKWARD_NAMES = ["it's", 'a "b"', "c\\d", "e\nf\t", "猫", "\U0001f697", "{0: 'x'}, ]", "\x7f\x01"]
@@ -109,6 +109,18 @@ def ultralytics_entries(**changes):
     return {key: str(value) for key, value in (entries | changes).items() if value is not None}
 
 
+def blind_face_models(folder):
+    """With the shapes of the driver monitor's models. They never see a face."""
+    folder.mkdir(exist_ok=True)
+    for name, side, shapes in [
+        ("face_detector", 128, {"boxes": (1, 896, 16), "scores": (1, 896, 1)}),
+        ("face_mesh", 192, {"landmarks": (1, 1404), "presence": (1, 1)}),
+        ("eye", 64, {"contour": (1, 213), "iris": (1, 15)}),
+    ]:
+        values = {output: np.full(shape, -20, np.float32) for output, shape in shapes.items()}
+        constants(folder / f"{name}.onnx", values, side, recipe="color=rgb")
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
@@ -119,4 +131,10 @@ if __name__ == "__main__":
     echo(folder / "echo.onnx")
     boxes = np.float32([[[4, 4, 20, 20, 0.9, 0], [30, 30, 60, 50, 0.8, 0]]])
     constant(folder / "two_boxes.onnx", boxes)
+    posed = [[[4, 4, 20, 20, 0.9, 0, 5, 6, 0.5], [30, 30, 60, 50, 0.8, 1, 40, 41, 0.25]]]
+    constant(folder / "two_poses.onnx", np.float32(posed))
+    rows = np.float32([[[16, 16, 48, 32, 0.9, 0, *[1] * 32]]])
+    outlined = {"rows": rows, "prototypes": np.ones((1, 32, 16, 16), np.float32)}
+    constants(folder / "one_instance.onnx", outlined, recipe="color=rgb")
+    blind_face_models(folder / "blind")
     write_contract_models(folder)
