@@ -1,6 +1,8 @@
 #include "buffers.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "base/text.h"
@@ -35,27 +37,24 @@ PixelFormat format_of(const GstVideoInfo& info) {
   throw InvalidInput(concat("the format ", GST_VIDEO_INFO_NAME(&info), " is not supported"));
 }
 
-class Mapping {
- public:
-  Mapping(GstBuffer* buffer, GstVideoInfo info) {
-    if (gst_video_frame_map(&frame, &info, buffer, GST_MAP_READ) != 0) return;
-    throw InvalidInput(concat("a buffer of ", gst_buffer_get_size(buffer),
-                              " bytes cannot be mapped as ", info.width, "x", info.height, " ",
-                              GST_VIDEO_INFO_NAME(&info)));
-  }
-  Mapping(const Mapping&) = delete;
-  Mapping& operator=(const Mapping&) = delete;
-  ~Mapping() { gst_video_frame_unmap(&frame); }
+// It may be more than the caps say, if the buffer has a crop.
+Size stored_size(GstBuffer* buffer, const GstVideoInfo& info) {
+  const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
+  if (meta == nullptr) return {info.width, info.height};
+  return {static_cast<int>(meta->width), static_cast<int>(meta->height)};
+}
 
-  GstVideoFrame frame;
-};
+double pixel_aspect_of(const GstVideoInfo& info) {
+  return info.par_n > 0 ? static_cast<double>(info.par_n) / info.par_d : 1;
+}
 
 // The part of a buffer that is the picture.
-GstVideoRectangle visible_part(const GstVideoFrame& frame, const GstVideoInfo& info) {
-  const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(frame.buffer);
+GstVideoRectangle visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
+  const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
   if (crop == nullptr) return {0, 0, info.width, info.height};
-  if (std::int64_t{crop->x} + crop->width > frame.info.width ||
-      std::int64_t{crop->y} + crop->height > frame.info.height) {
+  const Size whole = stored_size(buffer, info);
+  if (std::int64_t{crop->x} + crop->width > whole.width ||
+      std::int64_t{crop->y} + crop->height > whole.height) {
     throw InvalidInput("a buffer's crop reaches outside it");
   }
   // A crop cannot start between two pixels that share their chroma.
@@ -89,6 +88,13 @@ Plane plane_of(const GstVideoFrame& frame, PixelFormat format, int index,
 
 }  // namespace
 
+Mapping::Mapping(GstBuffer* buffer, GstVideoInfo info, GstMapFlags flags) {
+  if (gst_video_frame_map(&frame, &info, buffer, flags) != 0) return;
+  throw InvalidInput(concat("a buffer of ", gst_buffer_get_size(buffer),
+                            " bytes cannot be mapped as ", info.width, "x", info.height, " ",
+                            GST_VIDEO_INFO_NAME(&info)));
+}
+
 GstCaps* supported_caps() {
   const std::string formats =
       join(kFormats, ",", [](const auto& each) { return gst_video_format_to_string(each.first); });
@@ -100,8 +106,8 @@ GstCaps* supported_caps() {
 Frame map_buffer(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
                  std::optional<double> timestamp) {
   const PixelFormat format = format_of(info);
-  const auto mapping = std::make_shared<Mapping>(buffer, info);
-  const GstVideoRectangle part = visible_part(mapping->frame, info);
+  const auto mapping = std::make_shared<Mapping>(buffer, info, GST_MAP_READ);
+  const GstVideoRectangle part = visible_part(buffer, info);
   std::array<Plane, 3> planes;
   const Orientation orientation = tags.orientation.value_or(Orientation{});
   for (int i = 0; i < plane_count(format); ++i) {
@@ -114,11 +120,32 @@ Frame map_buffer(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
   options.matrix = tags.matrix.value_or(untagged_matrix(part.w, part.h));
   if (!GST_VIDEO_INFO_IS_RGB(&info)) options.range = tags.range;
   options.rotation = orientation.rotation;
-  if (info.par_n > 0) options.pixel_aspect = static_cast<double>(info.par_n) / info.par_d;
+  options.pixel_aspect = pixel_aspect_of(info);
   options.timestamp = timestamp;
   if (format == PixelFormat::kGray16) options.bits = 16;
   options.owner = mapping;
   return {format, part.w, part.h, planes, std::move(options)};
+}
+
+Transform placement_of(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags) {
+  const GstVideoRectangle part = visible_part(buffer, info);
+  const Orientation orientation = tags.orientation.value_or(Orientation{});
+  const double wide = std::clamp<double>(std::round(part.w * pixel_aspect_of(info)), 1, kMaxSide);
+  const double high = part.h;
+  const std::array<std::array<double, 6>, 4> unturned{{{1, 0, 0, 0, 1, 0},
+                                                       {0, 1, 0, -1, 0, high},
+                                                       {-1, 0, wide, 0, -1, high},
+                                                       {0, -1, wide, 1, 0, 0}}};
+  std::array<double, 6> matrix = unturned.at(orientation.rotation / 90);
+  for (int i = 0; i < 3; ++i) {
+    matrix[i] *= part.w / wide;
+    if (orientation.bottom_up) matrix[3 + i] *= -1;
+  }
+  matrix[2] += part.x;
+  matrix[5] += part.y + (orientation.bottom_up ? high : 0);
+  Size upright{static_cast<int>(wide), part.h};
+  if (orientation.rotation % 180 != 0) std::swap(upright.width, upright.height);
+  return {matrix, upright, stored_size(buffer, info)};
 }
 
 }  // namespace edgert::gstreamer

@@ -12,7 +12,7 @@ bool ByteStream::arrives_at(GstPad* pad, const GstSegment& segment) {
                  gst_uri_has_protocol(uri.get(), "fd") != 0);
 }
 
-ByteStream::Buffer ByteStream::next(const GstVideoInfo& info) {
+Buffer ByteStream::next(const GstVideoInfo& info) {
   Buffer frame = take(gst_adapter_available(bytes_.get()) >= info.size ? info.size : 0);
   if (!frame) return frame;
   GST_BUFFER_PTS(frame.get()) =
@@ -22,10 +22,9 @@ ByteStream::Buffer ByteStream::next(const GstVideoInfo& info) {
   return frame;
 }
 
-ByteStream::Buffer ByteStream::take(gsize size) {
-  return {
-      size > 0 ? gst_buffer_make_writable(gst_adapter_take_buffer(bytes_.get(), size)) : nullptr,
-      [](GstBuffer* buffer) { gst_buffer_unref(buffer); }};
+Buffer ByteStream::take(gsize size) {
+  if (size == 0) return nullptr;
+  return Buffer(gst_buffer_make_writable(gst_adapter_take_buffer(bytes_.get(), size)));
 }
 
 }  // namespace edgert::gstreamer

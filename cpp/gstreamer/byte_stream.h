@@ -6,12 +6,12 @@
 
 #include <memory>
 
+#include "buffers.h"
+
 namespace edgert::gstreamer {
 
 class ByteStream {
  public:
-  using Buffer = std::unique_ptr<GstBuffer, void (*)(GstBuffer*)>;
-
   // True if the pad's buffers are stretches of a file or a pipe, which may end within a frame.
   static bool arrives_at(GstPad* pad, const GstSegment& segment);
 

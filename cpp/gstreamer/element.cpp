@@ -1,14 +1,17 @@
-// edgertinfer: passes video through unchanged, and posts what a task makes of it on the bus.
+// edgertinfer: posts what a task makes of each frame on the bus, and attaches it to the buffer.
 #include <gst/base/gstbasetransform.h>
 
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "buffers.h"
 #include "byte_stream.h"
 #include "edgert/error.h"
 #include "edgert/log.h"
+#include "plugin.h"
 #include "runner.h"
+#include "spare_params.h"
 
 GST_DEBUG_CATEGORY_STATIC(edgert_debug);
 #define GST_CAT_DEFAULT edgert_debug
@@ -20,7 +23,6 @@ namespace {
 struct Run {
   Work work;
   std::string policy;
-  bool needs_times = false;
   Tags chosen;  // By the properties.
   Tags stated;  // By the stream.
   GstVideoInfo info{};
@@ -31,11 +33,14 @@ struct Run {
 };
 
 struct State {
-  std::mutex mutex;  // For `properties` and for changes of `runner`.
+  explicit State(GObjectClass* type) : properties(type) {}
+
+  std::mutex mutex;  // For `properties` and for changes of `runner` and `monitor`.
   Properties properties;
   std::shared_ptr<Runner>
       runner;         // Made at the first buffer, when the source can say if it is live.
   bool live = false;  // Set with `runner`.
+  std::shared_ptr<dms::Monitor> monitor;  // That of `run`, for the thread that sets the speed.
   Run run;
 };
 
@@ -66,10 +71,17 @@ bool guarded(GstBaseTransform* element, const Call& call) {
   }
 }
 
+// Under the state's lock.
+void pass_on_speed(State& state) {
+  const double kmh = state.properties.number("speed-kmh");
+  if (state.monitor) state.monitor->set_speed_kmh(kmh >= 0 ? std::optional(kmh) : std::nullopt);
+}
+
 void set_property(GObject* element, guint /*id*/, const GValue* value, GParamSpec* property) {
   State& state = state_of(element);
   const std::lock_guard lock(state.mutex);
   state.properties.set(property->name, value);
+  if (std::strcmp(property->name, "speed-kmh") == 0) pass_on_speed(state);
 }
 
 void get_property(GObject* element, guint /*id*/, GValue* value, GParamSpec* property) {
@@ -91,19 +103,22 @@ gboolean start(GstBaseTransform* element) {
     const Properties properties = state.properties;
     lock.unlock();
     state.run.work = load_work(properties);
-    state.run.policy = properties.text("policy");
-    state.run.needs_times = properties.text("task") == "dms";
+    state.run.policy = state.run.work.on_regions ? "all" : properties.text("policy");
     state.run.chosen = chosen_tags(properties);
+    lock.lock();
+    state.monitor = state.run.work.monitor;
+    pass_on_speed(state);
     return true;
   });
 }
 
 gboolean stop(GstBaseTransform* element) {
   State& state = state_of(element);
-  state.run = {};
+  const Run ended = std::exchange(state.run, {});
   std::shared_ptr<Runner> runner;  // Ends without the lock: a bus handler may be reading `stats`.
   const std::lock_guard lock(state.mutex);
   runner.swap(state.runner);
+  state.monitor.reset();
   return TRUE;
 }
 
@@ -155,15 +170,17 @@ std::optional<double> recorded_time(Run& run, std::optional<double> stated) {
     run.due = time + static_cast<double>(run.info.fps_d) / run.info.fps_n;
     return time;
   }
-  if (stated || !run.needs_times) return stated;
+  if (stated || !run.work.needs_times) return stated;
   throw InvalidInput(
       "the task needs the time of each frame, but these buffers have none: give their rate in the "
       "caps, such as framerate=30/1, or set is-live=true on a camera's source");
 }
 
 bool submit_chunk(Run& run, Runner& runner, GstBuffer* chunk) {
+  if (run.work.on_regions)
+    throw InvalidInput("regions=true needs a buffer for each frame; put rawvideoparse first");
   run.bytes->add(chunk);
-  while (const ByteStream::Buffer frame = run.bytes->next(run.info)) {
+  while (const Buffer frame = run.bytes->next(run.info)) {
     std::optional<double> time;
     if (run.info.fps_n > 0) time = static_cast<double>(GST_BUFFER_PTS(frame.get())) / GST_SECOND;
     if (!runner.submit(frame.get(), run.info, run.tags(), recorded_time(run, time))) return false;
@@ -171,35 +188,56 @@ bool submit_chunk(Run& run, Runner& runner, GstBuffer* chunk) {
   return true;
 }
 
-GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
+void start_runner(GstBaseTransform* element, State& state) {
+  const bool live = is_live(element);
+  auto runner = std::make_shared<Runner>(GST_ELEMENT(element), state.run.work,
+                                         choose_policy(state.run.policy, live), live);
+  if (live) runner->watch_silence();
+  const std::lock_guard lock(state.mutex);
+  state.live = live;
+  state.runner = std::move(runner);
+}
+
+// In place of a transform, since a buffer that waits for its answer leaves on another thread.
+GstFlowReturn generate_output(GstBaseTransform* element, GstBuffer** output) {
+  *output = nullptr;
+  Buffer buffer(std::exchange(element->queued_buf, nullptr));
+  if (!buffer) return GST_FLOW_OK;
   const bool submitted = guarded(element, [&](State& state) {
+    if (!state.runner) start_runner(element, state);
     Run& run = state.run;
-    if (!state.runner) {
-      const bool live = is_live(element);
-      auto runner =
-          std::make_shared<Runner>(GST_ELEMENT(element), run.work, choose_policy(run.policy, live));
-      if (live) runner->watch_silence();
-      const std::lock_guard lock(state.mutex);
-      state.live = live;
-      state.runner = std::move(runner);
-    }
-    if (run.bytes) return submit_chunk(run, *state.runner, buffer);
-    const std::optional<double> time = stream_time(element->segment, GST_BUFFER_PTS(buffer));
-    return state.runner->submit(buffer, run.info, run.tags(),
-                                state.live ? time : recorded_time(run, time));
+    if (run.bytes) return submit_chunk(run, *state.runner, buffer.get());
+    const std::optional<double> stated =
+        stream_time(element->segment, GST_BUFFER_PTS(buffer.get()));
+    const std::optional<double> time =
+        state.live ? stated.value_or(monotonic_seconds()) : recorded_time(run, stated);
+    return state.runner->submit_and_annotate(buffer, run.info, run.tags(), time);
   });
-  return submitted ? GST_FLOW_OK : GST_FLOW_ERROR;
+  if (!submitted) return GST_FLOW_ERROR;
+  *output = buffer.release();
+  return *output != nullptr ? GST_FLOW_OK : state_of(element).runner->outlet().take_flow();
+}
+
+// Lets the frames that came before an event finish, where their order matters.
+void settle_before(GstEvent* event, GstBaseTransform* element, Runner& runner) {
+  const GstEventType type = GST_EVENT_TYPE(event);
+  const bool breaks_off = type == GST_EVENT_EOS || type == GST_EVENT_FLUSH_STOP ||
+                          type == GST_EVENT_CAPS || type == GST_EVENT_STREAM_START;
+  if (type == GST_EVENT_EOS) runner.ignore_silence();
+  if (breaks_off || (runner.holds_buffers() && GST_EVENT_IS_SERIALIZED(event))) runner.drain();
+  if (breaks_off) runner.outlet().forget_latest();
+  if (type != GST_EVENT_EOS && type != GST_EVENT_FLUSH_STOP) return;
+  // No later buffer can take this back to the source, which is the one to report it otherwise.
+  const GstFlowReturn flow = runner.outlet().take_flow();
+  if (type != GST_EVENT_EOS) return;
+  if (flow < GST_FLOW_EOS) GST_ELEMENT_FLOW_ERROR(element, flow);
+  runner.post_stats();
 }
 
 gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   State& state = state_of(element);
   const GstEventType type = GST_EVENT_TYPE(event);
-  if (type == GST_EVENT_STREAM_START) state.run.stated.orientation.reset();
-  if (type == GST_EVENT_TAG) {
-    GstTagList* tags = nullptr;
-    gst_event_parse_tag(event, &tags);
-    state.run.stated.read_orientation(tags);
-  }
+  state.run.stated.follow_orientation(event);
   if (type == GST_EVENT_SEGMENT) {
     const GstSegment* segment = nullptr;
     gst_event_parse_segment(event, &segment);
@@ -208,16 +246,23 @@ gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   }
   if (type == GST_EVENT_EOS && state.run.bytes && state.runner) {
     // A last frame that is cut short counts as failed, like any short buffer.
-    if (const ByteStream::Buffer rest = state.run.bytes->rest())
+    if (const Buffer rest = state.run.bytes->rest())
       state.runner->submit(rest.get(), state.run.info, state.run.tags(), std::nullopt);
   }
-  // No result may follow the end, or a seek, on the bus.
-  if ((type == GST_EVENT_EOS || type == GST_EVENT_FLUSH_STOP) && state.runner) {
-    if (type == GST_EVENT_EOS) state.runner->ignore_silence();
-    state.runner->drain();
-    if (type == GST_EVENT_EOS) state.runner->post_stats();
-  }
+  // The runner belongs to the streaming thread, which an event that is not serialized bypasses.
+  if (GST_EVENT_IS_SERIALIZED(event) && state.runner) settle_before(event, element, *state.runner);
   return base_class().sink_event(element, event);
+}
+
+void add_own_latency(State& state, GstQuery* query) {
+  const std::lock_guard lock(state.mutex);
+  const GstClockTime own = state.runner ? state.runner->outlet().latency() : 0;
+  gboolean live = FALSE;
+  GstClockTime least = 0;
+  GstClockTime most = 0;
+  gst_query_parse_latency(query, &live, &least, &most);
+  gst_query_set_latency(query, live, least + own,
+                        GST_CLOCK_TIME_IS_VALID(most) ? most + own : most);
 }
 
 gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
@@ -226,7 +271,15 @@ gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* q
   if (direction == GST_PAD_SINK && (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION)) {
     if (const auto& runner = state_of(element).runner) runner->drain();
   }
-  return base_class().query(element, direction, query);
+  // The base class answers from the buffers that it has sent on, which leaves out the held ones.
+  if (direction == GST_PAD_SRC && type == GST_QUERY_POSITION &&
+      gst_pad_peer_query(element->sinkpad, query) != 0) {
+    return TRUE;
+  }
+  if (base_class().query(element, direction, query) == 0) return FALSE;
+  if (direction == GST_PAD_SRC && type == GST_QUERY_LATENCY)
+    add_own_latency(state_of(element), query);
+  return TRUE;
 }
 
 // Asks the source for as many more buffers as the stream holds, or a camera could run out.
@@ -260,7 +313,8 @@ void finalize(GObject* element) {
 }
 
 void gst_edgert_infer_init(GstEdgertInfer* element) {
-  element->state = new State();
+  element->state =
+      new State(static_cast<GObjectClass*>(g_type_class_peek(gst_edgert_infer_get_type())));
   gst_base_transform_set_passthrough(&element->parent, TRUE);
 }
 
@@ -275,19 +329,15 @@ void gst_edgert_infer_class_init(GstEdgertInferClass* type) {
 
   gst_element_class_set_static_metadata(
       element, "edgert inference", "Filter/Analyzer/Video",
-      "Runs a model or the driver monitor, and posts the results on the bus", "The edgert project");
-  GstCaps* caps = supported_caps();
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
-  gst_caps_unref(caps);
+      "Runs a model or the driver monitor, for the bus and for later elements",
+      "The edgert project");
+  add_pad_templates(element, supported_caps());
 
   type->passthrough_on_same_caps = TRUE;
   type->start = start;
   type->stop = stop;
   type->set_caps = set_caps;
-  type->transform_ip = transform_ip;
+  type->generate_output = generate_output;
   type->sink_event = sink_event;
   type->query = query;
   type->propose_allocation = propose_allocation;
@@ -301,19 +351,11 @@ gboolean register_plugin(GstPlugin* plugin) {
     GST_CAT_LEVEL_LOG(edgert_debug, kLevels.at(static_cast<std::size_t>(level)), nullptr, "%s",
                       std::string(message).c_str());
   });
+  register_spare_params();
   return gst_element_register(plugin, "edgertinfer", GST_RANK_NONE, gst_edgert_infer_get_type());
 }
 
 }  // namespace
 }  // namespace edgert::gstreamer
 
-// Older releases refuse a plugin whose licence is not in their list.
-#if GST_CHECK_VERSION(1, 22, 0)
-#define LICENCE "Apache 2.0"
-#else
-#define LICENCE GST_LICENSE_UNKNOWN
-#endif
-
-GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, edgert, "Inference for edge cameras",
-                  edgert::gstreamer::register_plugin, VERSION, LICENCE, PACKAGE,
-                  "Unknown package origin")
+EDGERT_PLUGIN(edgert, "Inference for edge cameras", edgert::gstreamer::register_plugin)

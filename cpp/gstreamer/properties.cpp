@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "edgert/error.h"
 #include "edgert/heads.h"
 #include "edgert/session_options.h"
@@ -17,6 +18,14 @@ GParamSpec* text(const char* name, const char* meaning) {
   return g_param_spec_string(name, name, meaning, nullptr, kFlags);
 }
 
+GParamSpec* flag(const char* name, const char* meaning) {
+  return g_param_spec_boolean(name, name, meaning, FALSE, kFlags);
+}
+
+GParamSpec* growth(const char* name, const char* meaning) {
+  return g_param_spec_double(name, name, meaning, 0.01, 50, 1, kFlags);
+}
+
 GParamSpec* share(const char* name, const char* meaning, double usual) {
   return g_param_spec_double(name, name, meaning, 0, 1, usual, kFlags);
 }
@@ -25,9 +34,8 @@ GParamSpec* integer(const char* name, const char* meaning, int least, int most, 
   return g_param_spec_int(name, name, meaning, least, most, usual, kFlags);
 }
 
-// The first of `names` is the default.
 GParamSpec* choice(const char* name, const char* meaning, const char* type,
-                   const std::vector<std::string_view>& names) {
+                   const std::vector<std::string_view>& names, int usual = 0) {
   auto* values = g_new0(GEnumValue, names.size() + 1);  // A static type keeps it for ever.
   int count = 0;
   for (const std::string_view each : names) {
@@ -35,7 +43,8 @@ GParamSpec* choice(const char* name, const char* meaning, const char* type,
     values[count] = {count, kept, kept};
     ++count;
   }
-  return g_param_spec_enum(name, name, meaning, g_enum_register_static(type, values), 0, kFlags);
+  return g_param_spec_enum(name, name, meaning, g_enum_register_static(type, values), usual,
+                           kFlags);
 }
 
 // Nothing sets it as the element is made, so that the model's own word holds until the user does.
@@ -54,16 +63,40 @@ std::vector<std::string_view> names_of() {
   }
 }
 
+template <typename Enum>
+std::optional<Enum> unless_auto(const std::string& name) {
+  return name == "auto" ? std::nullopt : std::optional(from_name<Enum>(name));
+}
+
 }  // namespace
 
 void install_properties(GObjectClass* type) {
   const BoxOptions boxes;
+  const SessionOptions session;
   const auto properties = {
       choice("task", "A model, or the driver monitor", "GstEdgertTask", {"model", "dms"}),
       text("model", "The model's file; for task=dms, the folder of its models"),
       text("device", "Such as cpu, cuda:1 or ascend; by default the one that the model implies"),
       choice("engine", "What runs an ONNX model on the CPU", "GstEdgertEngine", names_of<Engine>()),
       integer("threads", "Threads within an operator", 1, 1024, 1),
+      integer("inter-threads", "Threads for independent branches of the graph", 1, 1024, 1),
+      choice("optimization", "How far ONNX Runtime rewrites the graph", "GstEdgertOptimization",
+             names_of<Optimization>(), static_cast<int>(session.optimization)),
+      text("plugins",
+           "Provider libraries, as words such as qnn=/opt/libonnxruntime_providers_qnn.so"),
+      text("provider-options", "For the device's execution provider: KEY=VALUE words"),
+      text("config", "ONNX Runtime's session configuration: KEY=VALUE words"),
+      flag("strict", "Refuse a model of which the device leaves any part to the CPU"),
+      text("cache-dir", "The folder for TensorRT's engines"),
+      text("ort-library", "ONNX Runtime's library, in place of EDGERT_ORT_LIBRARY"),
+      text("acl-library", "Ascend's library, in place of EDGERT_ACL_LIBRARY"),
+      text("kplus-library", "Kneron's library, in place of EDGERT_KPLUS_LIBRARY"),
+      text("firmware", "Kneron's firmware folder, in place of EDGERT_KNERON_FIRMWARE"),
+      g_param_spec_double("timeout", "timeout",
+                          "Seconds to wait for an NPU before it counts as lost", 0, G_MAXDOUBLE,
+                          session.timeout, kFlags),
+      flag("blocking", "On Ascend, run each frame to its end before the next is sent"),
+      flag("on-device", "Leave normalisation to a Kneron dongle"),
       choice("policy",
              "latest drops frames that there is no time for, and all makes the pipeline wait; "
              "auto is latest for live sources",
@@ -85,12 +118,23 @@ void install_properties(GObjectClass* type) {
              names_of<BoxFormat>()),
       head_word(share("min-score", "The weakest box to keep", boxes.min_score)),
       head_word(share("iou", "The overlap at which boxes merge", boxes.iou)),
-      g_param_spec_boolean("track", "track", "Give each box an id that lasts", FALSE, kFlags),
+      flag("track", "Give each box an id that lasts"),
       text("then", "A second model's file, to run on the region of each box"),
+      growth("then-scale", "Grows each box about its centre, for the second model"),
+      flag("then-square", "First extends each box's shorter side, for the second model"),
+      flag("regions", "Run on each region that an earlier element has attached, not on the frame"),
+      text("region-labels", "For regions=true: only those with these labels, such as person,car"),
+      growth("region-scale", "For regions=true: grows each about its centre"),
+      flag("region-square", "For regions=true: first extends each one's shorter side"),
       text("thresholds", "For task=dms: words such as \"sleep_seconds=2 away_degrees=25\""),
       text("search-area", "For task=dms: where the driver's face is, as x1,y1,x2,y2 in pixels"),
-      g_param_spec_boolean("full", "full", "For task=dms: run every model on every frame", FALSE,
-                           kFlags),
+      flag("full", "For task=dms: run every model on every frame"),
+      g_param_spec_double("speed-kmh", "speed-kmh",
+                          "For task=dms: the vehicle's speed, or -1 if it is unknown. Set it for "
+                          "each reading, since one that is too old counts as unknown",
+                          -1, G_MAXDOUBLE, -1,
+                          static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_CONSTRUCT |
+                                                   GST_PARAM_MUTABLE_PLAYING)),
       g_param_spec_boxed("stats", "stats", "Counts of frames and times of stages",
                          GST_TYPE_STRUCTURE, G_PARAM_READABLE),
   };
@@ -98,14 +142,41 @@ void install_properties(GObjectClass* type) {
   for (GParamSpec* each : properties) g_object_class_install_property(type, ++id, each);
 }
 
+bool Properties::is_default(const char* name) const {
+  const GValue* value = get(name);
+  if (G_VALUE_HOLDS_STRING(value)) return text(name).empty();
+  GParamSpec* property = g_object_class_find_property(type_, name);
+  return g_param_values_cmp(property, value, g_param_spec_get_default_value(property)) == 0;
+}
+
 std::string Properties::text(const char* name) const {
   const GValue* value = get(name);
+  if (G_VALUE_HOLDS_BOOLEAN(value)) return flag(name) ? "true" : "false";
+  if (G_VALUE_HOLDS_INT(value)) return concat(integer(name));
+  if (G_VALUE_HOLDS_DOUBLE(value)) return format_number(number(name));
   if (G_VALUE_HOLDS_ENUM(value)) {
     auto* type = static_cast<GEnumClass*>(g_type_class_peek(G_VALUE_TYPE(value)));
     return g_enum_get_value(type, g_value_get_enum(value))->value_nick;
   }
   const char* held = g_value_get_string(value);
   return held != nullptr ? held : "";
+}
+
+std::vector<std::string> Properties::words(const char* name) const {
+  const std::string line = text(name);
+  if (trimmed(line).empty()) return {};
+  gchar** parts = nullptr;
+  if (g_shell_parse_argv(line.c_str(), nullptr, &parts, nullptr) == 0)
+    throw InvalidInput(concat(name, " is ", in_quotes(line), ", which cannot be split into words"));
+  std::vector<std::string> words(parts, parts + g_strv_length(parts));
+  g_strfreev(parts);
+  return words;
+}
+
+Tags chosen_tags(const Properties& properties) {
+  return {unless_auto<ColorMatrix>(properties.text("color-matrix")),
+          unless_auto<ColorRange>(properties.text("color-range")),
+          orientation_named(properties.text("rotation"))};
 }
 
 }  // namespace edgert::gstreamer

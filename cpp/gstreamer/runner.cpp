@@ -1,5 +1,7 @@
 #include "runner.h"
 
+#include <gst/base/gstbasetransform.h>
+
 #include <utility>
 
 #include "buffers.h"
@@ -48,9 +50,13 @@ Message stats_message(StreamStats stats, std::int64_t unreadable) {
   return to_message("edgert-stats", fields_of(stats, Form::kMessage));
 }
 
-Runner::Runner(GstElement* element, Work work, Policy policy)
+Runner::Runner(GstElement* element, Work work, Policy policy, bool live)
     : element_(element),
       work_(std::move(work)),
+      // A pad that is pulled from cannot push.
+      holds_buffers_(work_.attach && policy == Policy::kAll &&
+                     GST_PAD_MODE(GST_BASE_TRANSFORM_SRC_PAD(element)) == GST_PAD_MODE_PUSH),
+      outlet_(element, work_.attach, live),
       stream_(work_.task, stream_options(element, policy)),
       reader_([this] { read_results(); }) {}
 
@@ -59,23 +65,50 @@ Runner::~Runner() {
   reader_.join();
 }
 
-bool Runner::submit(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
-                    std::optional<double> timestamp) {
-  std::optional<Frame> frame;
+std::optional<Frame> Runner::read(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
+                                  std::optional<double> timestamp) {
   try {
-    frame = map_buffer(buffer, info, tags, timestamp);
+    const Frame frame = map_buffer(buffer, info, tags, timestamp);
+    if (!work_.on_regions) return frame;
+    const Transform placement = placement_of(buffer, info, tags);
+    return work_.on_regions->with_regions(frame, read_regions(buffer, placement));
   } catch (const InvalidInput&) {  // USB cameras deliver a short buffer now and then.
     ++unreadable_;
     warn_once();
-    return true;
+    return std::nullopt;
   }
+}
+
+bool Runner::submit(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
+                    std::optional<double> timestamp) {
+  const std::optional<Frame> frame = read(buffer, info, tags, timestamp);
+  return !frame || enqueue(*frame, {GST_BUFFER_PTS(buffer), std::nullopt, nullptr});
+}
+
+bool Runner::submit_and_annotate(Buffer& buffer, const GstVideoInfo& info, const Tags& tags,
+                                 std::optional<double> timestamp) {
+  if (!work_.attach) return submit(buffer.get(), info, tags, timestamp);
+  // Before it is mapped, which would make it read-only.
+  if (!holds_buffers_) outlet_.attach_latest(buffer);
+  const std::optional<Frame> frame = read(buffer.get(), info, tags, timestamp);
+  if (!frame) return !holds_buffers_ || drain();  // It must not overtake those that are held.
+  PendingFrame pending{GST_BUFFER_PTS(buffer.get()), placement_of(buffer.get(), info, tags),
+                       nullptr};
+  if (holds_buffers_) pending.held = std::move(buffer);
+  return enqueue(*frame, std::move(pending));
+}
+
+bool Runner::enqueue(const Frame& frame, PendingFrame pending) {
   {
-    const std::lock_guard lock(mutex_);
+    // No more buffers than the source has been asked to spare.
+    const std::size_t most_held = kWaiting + work_.task->overlap();
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return failed_ || !pending.held || unposted_.size() < most_held; });
     if (failed_) return false;
-    unposted_[submitted_++] = GST_BUFFER_PTS(buffer);
+    unposted_[submitted_++] = std::move(pending);
   }
   try {
-    stream_.submit(*frame);
+    stream_.submit(frame);
     return true;
   } catch (const Error&) {  // The stream has ended, and the reader is about to say why.
     return drain();
@@ -91,21 +124,29 @@ bool Runner::drain() {
 
 void Runner::read_results() {
   try {
-    while (const std::optional<Result> result = stream_.next()) post_result(*result);
+    while (const std::optional<Result> result = stream_.next()) finish(*result);
   } catch (...) {
     post_exception(element_);
     stream_.close();
     const std::lock_guard lock(mutex_);
     failed_ = true;
+    unposted_.clear();  // A source may be waiting for its buffers.
     changed_.notify_all();
   }
 }
 
-void Runner::post_result(const Result& result) {
+void Runner::finish(const Result& result) {
   std::unique_lock lock(mutex_);
-  const GstClockTime pts = result.silent ? GST_CLOCK_TIME_NONE : unposted_.at(result.index);
+  PendingFrame frame = result.silent ? PendingFrame() : std::move(unposted_.at(result.index));
   lock.unlock();
+  post_result(result, frame.pts);
+  outlet_.deliver(result, std::move(frame));
+  lock.lock();
+  unposted_.erase(unposted_.begin(), unposted_.lower_bound(result.index + (result.silent ? 0 : 1)));
+  changed_.notify_all();
+}
 
+void Runner::post_result(const Result& result, GstClockTime pts) {
   Fields fields(Form::kMessage);
   add_fields(fields, result);
   std::vector<Message> others;
@@ -120,10 +161,6 @@ void Runner::post_result(const Result& result) {
   gst_structure_set(message.get(), "pts", G_TYPE_UINT64, pts, nullptr);
   post(std::move(message));
   for (Message& other : others) post(std::move(other));
-
-  lock.lock();
-  unposted_.erase(unposted_.begin(), unposted_.lower_bound(result.index + (result.silent ? 0 : 1)));
-  changed_.notify_all();
 }
 
 void Runner::post(Message message) {

@@ -31,21 +31,6 @@ std::optional<ColorRange> range_of(const GstVideoColorimetry& color) {
   return color.range == GST_VIDEO_COLOR_RANGE_0_255 ? ColorRange::kFull : ColorRange::kLimited;
 }
 
-// "rotate-90", or "flip-rotate-90", which mirrors left to right and then turns.
-std::optional<Orientation> orientation_named(std::string_view name) {
-  for (const int degrees : {0, 90, 180, 270}) {
-    if (name == concat("rotate-", degrees)) return Orientation{/*bottom_up=*/false, degrees};
-    if (name == concat("flip-rotate-", degrees))
-      return Orientation{/*bottom_up=*/true, (degrees + 180) % 360};
-  }
-  return std::nullopt;
-}
-
-template <typename Enum>
-std::optional<Enum> unless_auto(const std::string& name) {
-  return name == "auto" ? std::nullopt : std::optional(from_name<Enum>(name));
-}
-
 }  // namespace
 
 void Tags::read_colors(GstPad* sink, const GstCaps* caps) {
@@ -60,15 +45,26 @@ void Tags::read_orientation(const GstTagList* list) {
     orientation = orientation_named(name);
 }
 
+void Tags::follow_orientation(GstEvent* event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) orientation.reset();
+  if (GST_EVENT_TYPE(event) != GST_EVENT_TAG) return;
+  GstTagList* list = nullptr;
+  gst_event_parse_tag(event, &list);
+  read_orientation(list);
+}
+
 Tags Tags::overridden_by(const Tags& chosen) const {
   return {chosen.matrix ? chosen.matrix : matrix, chosen.range ? chosen.range : range,
           chosen.orientation ? chosen.orientation : orientation};
 }
 
-Tags chosen_tags(const Properties& properties) {
-  return {unless_auto<ColorMatrix>(properties.text("color-matrix")),
-          unless_auto<ColorRange>(properties.text("color-range")),
-          orientation_named(properties.text("rotation"))};
+std::optional<Orientation> orientation_named(std::string_view name) {
+  for (const int degrees : {0, 90, 180, 270}) {
+    if (name == concat("rotate-", degrees)) return Orientation{/*bottom_up=*/false, degrees};
+    if (name == concat("flip-rotate-", degrees))
+      return Orientation{/*bottom_up=*/true, (degrees + 180) % 360};
+  }
+  return std::nullopt;
 }
 
 }  // namespace edgert::gstreamer

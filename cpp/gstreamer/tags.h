@@ -4,9 +4,9 @@
 #include <gst/gst.h>
 
 #include <optional>
+#include <string_view>
 
 #include "edgert/frame.h"
-#include "properties.h"
 
 namespace edgert::gstreamer {
 
@@ -24,10 +24,13 @@ struct Tags {
   // Replaces those that the caps or the list can hold.
   void read_colors(GstPad* sink, const GstCaps* caps);
   void read_orientation(const GstTagList* list);
+  // Does that for a tag event, and forgets the orientation when a new stream starts.
+  void follow_orientation(GstEvent* event);
 
   Tags overridden_by(const Tags& chosen) const;
 };
 
-Tags chosen_tags(const Properties& properties);
+// "rotate-90", or "flip-rotate-90", which mirrors left to right and then turns. Unset for others.
+std::optional<Orientation> orientation_named(std::string_view name);
 
 }  // namespace edgert::gstreamer

@@ -12,9 +12,11 @@ from PIL import Image
 import edgert
 import tiny_models
 from edgert import Frame
+from edgert._native import libraries
 from gstreamer_bus import check_pictures, raw_file
 from processes import TIMEOUT, run_edgert
 from system import SYSTEM_PYTHON
+from toolkit_models import RECIPE, convnet, normal, picture
 
 PATTERN = "videotestsrc num-buffers=3 ! video/x-raw,format=NV12,width=64,height=48"
 RESULT_TYPES = {"index": "gint64", "dropped": "gint64", "pts": "guint64"}
@@ -49,7 +51,13 @@ def test_each_format_is_read_in_place(launch, pictures, mirror, tmp_path, name, 
     assert [(r["index"], r["timestamp"], r["pts"]) for r in bus.results] == [
         (i, i / 8, i * 125_000_000) for i in range(3)
     ]
-    assert bus.stats["stages"] == ["preprocess", "inference", "queue", "latency"]  # No "copy".
+    assert bus.stats["stages"] == [
+        "preprocess",
+        "inference",
+        "head",
+        "queue",
+        "latency",
+    ]  # No "copy".
     assert (tmp_path / "passed").read_bytes() == buffers.tobytes()
 
 
@@ -190,8 +198,8 @@ def test_boxes_are_tracked_and_get_a_second_models_answer(launch, tmp_path):
     path = tiny_models.constant(tmp_path / "m.onnx", np.float32([[[8, 16, 24, 40, 0.9, 3]]]))
     second = tiny_models.constant(tmp_path / "2.onnx", np.float32([[0.25, 0.75]]))
     bus = launch(PATTERN, f"model={path} head=boxes box-format=corners track=true then={second}")
-    print(bus.text)
     assert bus.results[-1]["tracks"] == [1]
+    assert bus.results[-1]["then"] == [{"classes": [1, 0], "scores": [0.75, 0.25]}]
 
 
 def test_frames_that_fail_in_the_head_end_the_pipeline(launch, tmp_path):
@@ -225,10 +233,12 @@ def test_only_a_live_source_loses_frames(launch, tmp_path, live, policy):
 
 
 @pytest.mark.needs("gi", "Gst", "videotestsrc", "fakesink")
-def test_an_application_can_seek_and_restart(environment, mirror):
+@pytest.mark.parametrize("holds_buffers", [False, True])
+def test_an_application_can_seek_and_restart(environment, mirror, tmp_path, holds_buffers):
+    model = tiny_models.classifier(tmp_path / "m.onnx") if holds_buffers else mirror
     application = Path(__file__).with_name("gstreamer_application.py")
     subprocess.run(
-        [SYSTEM_PYTHON, application, mirror, "20"], env=environment, timeout=TIMEOUT, check=True
+        [SYSTEM_PYTHON, application, model, "20"], env=environment, timeout=TIMEOUT, check=True
     )
 
 
@@ -260,6 +270,11 @@ def test_a_short_buffer_is_counted_and_skipped(launch, mirror, tmp_path):
         ("model={model} thresholds=sleep_seconds=2", "does not apply to task=model"),
         ("model={model} head=tpok", "tpok"),
         ("model={model} track=true", "track needs boxes"),
+        ("model={model} plugins=qnn", "KEY=VALUE"),
+        ("model={model} provider-options=a=1", "has no provider options, but 'a'"),
+        ("model={model} inter-threads=2 engine=edgert", "inter_threads=2"),
+        ("model={model} region-scale=2", "without regions=true"),
+        ("model={model} regions=true policy=latest", "queue leaky"),
         ("task=dms track=true", "does not apply to task=dms"),
         ("task=dms model=nowhere", "nowhere"),
         ("task=dms thresholds=sleep_seconds", "NAME=NUMBER"),
@@ -270,6 +285,19 @@ def test_a_short_buffer_is_counted_and_skipped(launch, mirror, tmp_path):
 def test_a_bad_setting_stops_the_pipeline_with_its_cause(launch, mirror, properties, message):
     text = launch("videotestsrc", properties.format(model=mirror), fails=True).text
     assert message in re.search(r"ERROR: from element \S*edgertinfer0: (.*)", text)[1]
+
+
+def test_a_hexagon_file_runs_on_the_emulator(launch, tmp_path):
+    pytest.importorskip("onnxruntime_qnn", reason="needs the qnn extra, and so Python 3.11")
+    source, path = convnet(tmp_path / "float.onnx", recipe=RECIPE), tmp_path / "m.qnn.onnx"
+    data = normal(4, 3, 32, 32)
+    edgert.compile(source, path, target="qcs8255", calibration=data, validation=data)
+    pixels = np.asarray(picture(3))
+    frames = raw_file(tmp_path, pixels.reshape(1, -1), "rgb", "", 48, 48)
+    plugin = libraries.installed_plugins()["qnn"]
+    [result] = launch(frames, f"model={path} plugins=qnn={plugin} strict=true").results
+    right = edgert.Pipeline(path)(Frame(pixels, "rgb"))
+    assert (result["classes"], result["scores"]) == (right.classes.tolist(), right.scores.tolist())
 
 
 def test_the_driver_monitor_raises_its_events_on_real_video(launch, footage, face_models):
@@ -286,9 +314,10 @@ def test_the_driver_monitor_raises_its_events_on_real_video(launch, footage, fac
     times = [sleep[key] for key in ("start", "raised", "end")]
     assert times == pytest.approx([4.4, 6.4, 8.85], abs=0.15)
     numbers = "box", "openness", "yaw", "pitch", "roll", "gaze-yaw", "gaze-pitch", "perclos"
-    assert bus.types("edgert") == {  # The clip ends before `away` is known.
+    assert bus.types("edgert") == {
         **RESULT_TYPES,
         **{"face": "boolean", "eyes": "string", "active": "string"},
+        **{"alert": "int", "away": "boolean"},
         **dict.fromkeys(numbers, "double"),
     }
     assert bus.types("edgert-event-end") == {

@@ -7,18 +7,23 @@ import numpy as np
 
 import edgert
 
-FIELD = re.compile(r'([\w-]+)=\((\w+)\)("(?:\\.|[^"\\])*"|<.*?>(?=, [\w-]+=\(|;)|[^,;]*)')
+QUOTED = r'"(?:\\.|[^"\\])*"'
+FIELD = re.compile(rf"([\w-]+)=\((\w+)\)({QUOTED}|<.*?>(?=, [\w-]+=\(|;)|[^,;]*)")
+
+
+def parse_fields(text):
+    return {key: parse_value(*rest) for key, *rest in FIELD.findall(text)}
 
 
 def parse_value(kind, text):
-    if text.startswith("<"):
-        bare = re.sub(r"\(\w+\)", "", text).replace("<", "[").replace(">", "]")
-        if kind in ("string", "buffer"):
-            bare = re.sub(r"[\w./-]+", r'"\g<0>"', bare)
-        return json.loads(bare)
-    if kind in ("string", "buffer"):
-        return re.sub(r"\\(.)", r"\1", text.strip('"'))
-    return json.loads(text)
+    is_text = kind in ("string", "buffer", "structure")
+    if text.startswith("<") and is_text:
+        items = re.findall(rf"{QUOTED}|[\w./-]+", re.sub(r"\(\w+\)", "", text))
+        return [parse_value(kind, item) for item in items]
+    if is_text:
+        plain = re.sub(r"\\(.)", r"\1", text.strip('"'))
+        return parse_fields(plain) if kind == "structure" else plain
+    return json.loads(re.sub(r"\(\w+\)", "", text).replace("<", "[").replace(">", "]"))
 
 
 class Bus:
@@ -30,7 +35,7 @@ class Bus:
 
     def named(self, name):
         lines = re.findall(rf"\(element\): {name}, (.*)", self.text)
-        return [{key: parse_value(*rest) for key, *rest in FIELD.findall(x)} for x in lines]
+        return [parse_fields(line) for line in lines]
 
     def types(self, name):
         """The type of each field that any such message has; of an array, that of its items."""

@@ -18,10 +18,10 @@ INSTALLED = ROOT / "build" / "package"  # What tests/package/check has installed
 SYSTEM_PYTHON = "/usr/bin/python3"  # Debian's GStreamer bindings are for its own Python.
 
 _ELEMENTS = {
-    "libgstreamer1.0-0": "concat fakesink filesink filesrc queue",
+    "libgstreamer1.0-0": "concat fakesink filesink filesrc identity queue",
     "gstreamer1.0-plugins-base": "appsrc audiotestsrc decodebin rawvideoparse "
-    "videoconvert videotestsrc",
-    "gstreamer1.0-plugins-good": "alawenc capssetter jpegenc matroskademux multifilesrc "
+    "videoconvert videoscale videotestsrc",
+    "gstreamer1.0-plugins-good": "alawenc capssetter jpegenc matroskademux mp4mux multifilesrc "
     "qtdemux rtpbin rtph264depay rtph264pay rtpjpegpay rtppcmapay taginject udpsink videocrop "
     "videoflip",
     "gstreamer1.0-plugins-bad": "fakevideosink h264parse h265parse libde265dec openh264dec "
@@ -103,6 +103,7 @@ NEEDS = {
     ),
     "gi": _in_system_python("the system Python's module gi", "python3-gi", "import gi"),
     "Gst": _typelib("Gst", "gir1.2-gstreamer-1.0"),
+    "GstVideo": _typelib("GstVideo", "gir1.2-gst-plugins-base-1.0"),
     "GstRtspServer": _typelib("GstRtspServer", "gir1.2-gst-rtsp-server-1.0"),
     **{
         name: _element(name, package)
@@ -114,6 +115,11 @@ NEEDS = {
     ),
     "edgertinfer": Need(
         "edgertinfer from `make test-package`", edgertinfer, "libgstreamer-plugins-base1.0-dev"
+    ),
+    "edgertoverlay": Need(
+        "edgertoverlay from `make test-package`",
+        lambda: any(INSTALLED.glob("prefix/**/libgstedgertoverlay.so")),
+        "libpango1.0-dev",
     ),
     "footage": Need("the test footage in ../shared/data", FOOTAGE.is_dir, None),
 }
