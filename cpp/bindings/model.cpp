@@ -5,10 +5,11 @@ namespace {
 
 std::shared_ptr<Model> open_model(const py::object& model, const py::object& preprocess,
                                   const std::optional<std::string>& input, bool on_device,
-                                  const py::kwargs& session_options) {
+                                  bool self_test, const py::kwargs& session_options) {
   ModelOptions options;
   options.input = input.value_or("");
   options.on_device = on_device;
+  options.self_test = self_test;
   if (!preprocess.is_none()) {
     const Preprocess given = to_preprocess(preprocess);
     options.recipe = given.recipe();
@@ -20,7 +21,8 @@ std::shared_ptr<Model> open_model(const py::object& model, const py::object& pre
         "model: session options cannot be applied to a Session that is already open");
   }
   const py::object session = is_open ? model : py::type::of<Session>()(model, **session_options);
-  return std::make_shared<Model>(session.cast<const Session&>(), options);
+  const auto& opened = session.cast<const Session&>();
+  return without_gil([&] { return std::make_shared<Model>(opened, options); });
 }
 
 py::dict call_model(const Model& model, const py::object& frame,
@@ -48,6 +50,7 @@ py::tuple reduce_model(const Model& model) {
   keywords["preprocess"] = model.preprocess();
   keywords["input"] = to_str(model.input().name);
   keywords["on_device"] = model.on_device();
+  if (!model.checks_itself()) keywords["self_test"] = false;
   const py::object partial = py::module_::import("functools").attr("partial");
   return py::make_tuple(partial(py::type::of<Model>(), **keywords),
                         py::make_tuple(model.session().path()));
@@ -67,7 +70,7 @@ void bind_model(py::module_& module) {
   py::class_<Model, Task, std::shared_ptr<Model>>(
       module, "Model", py::is_final(), "A recipe and a session. Further keywords are Session's.")
       .def(py::init(&open_model), "model"_a, py::kw_only(), "preprocess"_a = py::none(),
-           "input"_a = py::none(), "on_device"_a = false)
+           "input"_a = py::none(), "on_device"_a = false, "self_test"_a = true)
       .def_property_readonly("session", [](const Model& model) { return model.session(); })
       .def_property_readonly("preprocess", [](const Model& model) { return model.preprocess(); })
       .def_property_readonly("input", [](const Model& model) { return model.input(); })

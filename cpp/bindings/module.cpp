@@ -1,4 +1,5 @@
 #include "convert.h"
+#include "self_test.h"
 
 namespace edgert::python {
 namespace {
@@ -83,6 +84,7 @@ PYBIND11_MODULE(_core, module) {
   bind_model(module);
   bind_pipeline(module);
   bind_manifest(module);
+  bind_self_test(module);
   bind_heads(module);
   bind_dms(module);
   bind_pickles();

@@ -32,7 +32,7 @@ std::shared_ptr<Pipeline> open_pipeline(const py::object& given,
                                         const py::object& then, double then_scale, bool then_square,
                                         const py::object& preprocess,
                                         const std::optional<std::string>& input, bool on_device,
-                                        const py::kwargs& session_options) {
+                                        bool self_test, const py::kwargs& session_options) {
   PipelineOptions options;
   options.head = head.value_or("");
   if (!labels.is_none()) {
@@ -45,12 +45,14 @@ std::shared_ptr<Pipeline> open_pipeline(const py::object& given,
     throw InvalidInput("pipeline: then_scale and then_square need `then`");
 
   const bool is_open = py::isinstance<Model>(given);
-  if (is_open && (!preprocess.is_none() || input || on_device || !session_options.empty()))
+  if (is_open &&
+      (!preprocess.is_none() || input || on_device || !self_test || !session_options.empty()))
     throw InvalidInput("pipeline: a model's options cannot be applied to one that is already open");
   const py::object opened =
       is_open ? given
               : py::type::of<Model>()(given, "preprocess"_a = preprocess, "input"_a = input,
-                                      "on_device"_a = on_device, **session_options);
+                                      "on_device"_a = on_device, "self_test"_a = self_test,
+                                      **session_options);
   const auto& model = opened.cast<const Model&>();
   return without_gil([&] { return std::make_shared<Pipeline>(model, options); });
 }
@@ -104,7 +106,7 @@ void bind_pipeline(py::module_& module) {
       module, "Pipeline", py::is_final(), "A model with its head. Further keywords are Session's.")
       .def(py::init(&open_pipeline), "model"_a, py::kw_only(), "head"_a = none, "labels"_a = none,
            "track"_a = false, "then"_a = none, "then_scale"_a = 1.0, "then_square"_a = false,
-           "preprocess"_a = none, "input"_a = none, "on_device"_a = false)
+           "preprocess"_a = none, "input"_a = none, "on_device"_a = false, "self_test"_a = true)
       .def_property_readonly("model", [](const Pipeline& self) { return self.model(); })
       .def_property_readonly("kind", [](const Pipeline& self) { return self.head().kind(); })
       .def_property_readonly(

@@ -21,6 +21,10 @@ from edgert._stubs.heads import _head_text as _head_text
 from edgert._stubs.manifest import *
 from edgert._stubs.pipelines import *
 from edgert._stubs.preprocess import *
+from edgert._stubs.self_test import _record_self_test as _record_self_test
+from edgert._stubs.self_test import _run_self_test as _run_self_test
+from edgert._stubs.self_test import _self_test_picture as _self_test_picture
+from edgert._stubs.self_test import _self_test_pictures as _self_test_pictures
 from edgert._stubs.sessions import *
 from edgert._stubs.streams import *
 from edgert._stubs.tracking import *

@@ -19,6 +19,7 @@
 #include "edgert/preprocess.h"
 #include "edgert/process.h"
 #include "edgert/recipe.h"
+#include "edgert/self_test.h"
 #include "edgert/session.h"
 #include "edgert/session_options.h"
 #include "edgert/sidecar.h"

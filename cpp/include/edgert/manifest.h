@@ -23,6 +23,7 @@ struct EDGERT_API Manifest {
   std::map<std::string, std::string> session_options;
   std::string head;  // How to read the outputs, as one line. Empty if that is not stored.
   std::vector<std::string> labels;  // Each class's name at its number, in UTF-8; "" for none.
+  std::string self_test;            // As record_self_test() gives it. Empty if there is none.
 
   // All that a model with these tensors carries: edgert's entries, and below them in authority what
   // its maker's say (Ultralytics'). Throws as from_metadata() does.
@@ -45,6 +46,7 @@ struct EDGERT_API Manifest {
   // For a graph whose inputs have changed. `names` gives the new name of each one that is left.
   Manifest with_inputs(const std::map<std::string, std::string>& names) const;
   // The same for its outputs. The head and labels go if the output that they read does.
+  // A self-test knows outputs by their positions, and is left as it is.
   Manifest with_outputs(const std::map<std::string, std::string>& names) const;
 };
 

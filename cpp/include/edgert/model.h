@@ -22,6 +22,8 @@ struct ModelOptions {
   // Leaves normalisation and the NPU's layout to a Kneron dongle. Refused where that would differ
   // from the recipe, and on other devices.
   bool on_device = false;
+  // Runs the self-test that the model carries, if any, and throws ModelError if it fails.
+  bool self_test = true;
 };
 
 // A recipe and a session: frames in, outputs out. The frame is written straight into the session's
@@ -37,6 +39,7 @@ class EDGERT_API Model : public Task {
   const Preprocess& preprocess() const;  // With nothing left unset.
   const TensorInfo& input() const;
   bool on_device() const;
+  bool checks_itself() const;                 // As ModelOptions::self_test.
   const GraphOutputs& graph_outputs() const;  // Empty for a compiled model.
 
   // `inputs` holds the model's other inputs, if it has any.

@@ -11,6 +11,7 @@ inline constexpr std::string_view kFormat = "edgert.format";
 inline constexpr std::string_view kHead = "edgert.head";
 inline constexpr std::string_view kLabels = "edgert.labels";
 inline constexpr std::string_view kRecipePrefix = "edgert.preprocess.";
+inline constexpr std::string_view kSelfTest = "edgert.self_test";
 inline constexpr std::string_view kSessionOptionPrefix = "edgert.session.";
 
 }  // namespace edgert::metadata_keys

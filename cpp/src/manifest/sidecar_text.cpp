@@ -123,6 +123,9 @@ void read_entry(const std::string& key, std::istream& line, Sidecar& sidecar) {
     add_recipe(line, model().recipes);
   } else if (key == "head") {
     add_head(rest_of(line), model());
+  } else if (key == "self_test") {
+    if (!model().self_test.empty()) throw InvalidInput("the model already has a self-test");
+    model().self_test = rest_of(line);
   } else if (key == "label") {
     add_label(line, model().labels);
   } else {
@@ -195,6 +198,7 @@ std::string Sidecar::text() const {
       text += concat("preprocess ", quoted_name(input), " ", recipe.text(), "\n");
     if (!model.head.empty()) text += concat("head ", HeadOptions::parse(model.head).text(), "\n");
     text += label_lines(model.labels);
+    if (!model.self_test.empty()) text += concat("self_test ", model.self_test, "\n");
   }
   text += concat(kLastLine, "\n");
   parse(text);  // So that nothing is written that could not be read.

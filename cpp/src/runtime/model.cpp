@@ -8,7 +8,9 @@
 #include "base/fork.h"
 #include "base/text.h"
 #include "edgert/error.h"
+#include "manifest/metadata_keys.h"
 #include "runtime/model_impl.h"
+#include "runtime/self_test_cases.h"
 
 namespace edgert {
 namespace {
@@ -50,6 +52,7 @@ Model::Impl::Impl(Session opened, const ModelOptions& options, const Recipes& st
       preprocess(fit_recipe(choose_recipe(session, input, stored, options), input),
                  options.preprocess),
       on_device(options.on_device),
+      checks_itself(options.self_test),
       graph_outputs(session.backend().compiled ? GraphOutputs()
                                                : read_graph_outputs(session.path())),
       index_(&input - session.inputs().data()),
@@ -107,7 +110,10 @@ Model::Model(const std::filesystem::path& path, const ModelOptions& options,
     : Model(Session(path, session_options), options) {}
 
 Model::Model(const Session& session, const ModelOptions& options)
-    : impl_(std::make_shared<Impl>(session, options, session.manifest().recipes)) {}
+    : impl_(std::make_shared<Impl>(session, options, session.manifest().recipes)) {
+  if (options.self_test && session.metadata().count(std::string(metadata_keys::kSelfTest)) != 0)
+    self_test::require_pass(*this);
+}
 
 const Session& Model::session() const { return impl_->session; }
 const Preprocess& Model::preprocess() const { return impl_->preprocess; }
@@ -120,6 +126,7 @@ NamedTensors Model::operator()(const Frame& frame, const std::optional<Region>& 
 }
 
 bool Model::on_device() const { return impl_->on_device; }
+bool Model::checks_itself() const { return impl_->checks_itself; }
 int Model::overlap() const { return session().overlap(); }
 
 std::any Model::process(const Frame& frame, TaskContext& context) {

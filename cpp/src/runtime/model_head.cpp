@@ -36,13 +36,18 @@ HeadOptions words_of_graph(const Model& model) {
 
 }  // namespace
 
+Head open_head(const Model& model, const HeadOptions& words,
+               const std::vector<std::string>& labels) {
+  return Head(outline_of_model(model),
+              words.quant_scale.empty() ? words.over(words_of_graph(model)) : words, labels);
+}
+
 Head settle_head(const Model& model, const PipelineOptions& options) {
   Manifest given;
   given.head = options.head;
   const Manifest carried = model.session().manifest().updated(given);
-  HeadOptions words = HeadOptions::parse(carried.head);
-  if (words.quant_scale.empty()) words = words.over(words_of_graph(model));
-  Head head(outline_of_model(model), words, options.labels.value_or(carried.labels));
+  Head head =
+      open_head(model, HeadOptions::parse(carried.head), options.labels.value_or(carried.labels));
   if (head.kind() == HeadKind::kRaw && options.labels && !options.labels->empty())
     throw InvalidInput("labels need the head topk, boxes or mask, but the head is raw");
   return head;

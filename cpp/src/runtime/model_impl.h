@@ -58,6 +58,7 @@ class __attribute__((visibility("hidden"))) Model::Impl {
   const TensorInfo& input;
   const Preprocess preprocess;
   const bool on_device;
+  const bool checks_itself;
   const GraphOutputs graph_outputs;
 
  private:

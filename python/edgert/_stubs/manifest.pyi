@@ -19,6 +19,7 @@ class Manifest:
         session_options: Mapping[str, str] | None = None,
         head: str = "",
         labels: Sequence[str] = (),
+        self_test: str = "",
     ) -> None:
         """`recipes` go by input name. One that cannot be read raises InvalidInput."""
     @property
@@ -33,6 +34,9 @@ class Manifest:
     @property
     def labels(self) -> list[str]:
         """Each class's name at its number, with "" for none."""
+    @property
+    def self_test(self) -> str:
+        """Its pictures and their answers, encoded. Empty if there is none."""
     @staticmethod
     def of(session: Session) -> Manifest:
         """What an open model carries, as `carried_by` gives it."""
@@ -56,6 +60,8 @@ class Manifest:
         """What both carry. Where they differ, `changes` wins, word by word in the head."""
     def with_inputs(self, names: Mapping[str, str]) -> Manifest:
         """For a graph whose inputs have changed: `names` has the new name of each one left."""
+    def without_self_test(self) -> Manifest:
+        """All the rest of it."""
     def with_outputs(self, names: Mapping[str, str]) -> Manifest:
         """The same for its outputs. The head and labels go if the output that they read does."""
 

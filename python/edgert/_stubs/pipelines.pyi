@@ -33,6 +33,7 @@ class Pipeline(Task[Any]):
         preprocess: Preprocess | str | None = None,
         input: str | None = None,
         on_device: bool = False,
+        self_test: bool = True,
         **kwargs: Unpack[SessionKeywords],
     ) -> None:
         """Opens a file with `Model`'s keywords, or shares a session or a model that is open.

@@ -165,6 +165,7 @@ class Model(Task[_Outputs]):
         preprocess: Preprocess | str | None = None,
         input: str | None = None,
         on_device: bool = False,
+        self_test: bool = True,
         **kwargs: Unpack[SessionKeywords],
     ) -> None:
         """Opens a file with `Session`'s keywords, or shares a session that is already open.
@@ -172,9 +173,10 @@ class Model(Task[_Outputs]):
         - `preprocess`: a recipe or its text, in place of the one that the model carries.
         - `input`: the name of the input that takes frames, if that is not clear.
         - `on_device`: leave normalisation and the NPU's layout to a Kneron dongle.
+        - `self_test`: run the self-test that the model carries, if any.
 
-        Raises what `Session` raises, ModelError if there is no recipe, and InvalidInput if the
-        recipe does not fit the input.
+        Raises what `Session` raises, ModelError if there is no recipe or the self-test fails, and
+        InvalidInput if the recipe does not fit the input.
         """
     @property
     def session(self) -> Session:

@@ -16,6 +16,7 @@ from edgert.cli import console
 _MODULES = {
     "attach": "edgert.cli.attach",
     "bench": "edgert.cli.bench",
+    "check": "edgert.cli.check",
     "compare": "edgert.cli.compare",
     "compile": "edgert.cli.compile",
     "demo": "edgert.cli.demo",

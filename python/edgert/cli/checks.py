@@ -39,8 +39,8 @@ def _labels_file(labels: Path | None, encoding: str) -> LabelsFile | None:
     return None if labels is None else LabelsFile(labels, encoding)
 
 
-def head_and_labels(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Gives the command `head` and `labels`."""
+def to_carry(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the command `head`, `labels` and `self_test`."""
     labels = options.bundled(
         "labels",
         _labels_file,
@@ -52,7 +52,13 @@ def head_and_labels(command: Callable[..., Any]) -> Callable[..., Any]:
     head = click.option(
         "--head", metavar="TEXT", help='How to read the outputs, such as "boxes format=yolox".'
     )
-    return head(labels(command))
+    self_test = click.option(
+        "--self-test",
+        type=options.PATH,
+        metavar="DIR",
+        help="Store up to four of these pictures with their answers, to check at each opening.",
+    )
+    return head(labels(self_test(command)))
 
 
 def shapes(text: str) -> Callable[[options.Command], options.Command]:

@@ -62,7 +62,7 @@ def _of_each_family(field: str) -> str:
 @checks.max_batches
 @checks.shapes("Fix an input's free dimensions.")
 @checks.preprocess("A recipe to use and store, in place of the model's own.")
-@checks.head_and_labels
+@checks.to_carry
 @options.pairs("--option", "texts", "KEY=VALUE", "For the vendor's compiler.")
 @click.option("--dry-run", is_flag=True, help="Check what needs no SDK, print the plan and stop.")
 @options.together(*map(_option, _FLAGS))

@@ -19,7 +19,7 @@ from edgert.cli import checks, options
 @click.option("--random-weights", is_flag=True, help="Do not download pretrained weights.")
 @checks.shapes("The shape of a float input; repeat it for several. [default: the recipe's]")
 @checks.preprocess("The recipe to store. [default: the one published with pretrained weights]")
-@checks.head_and_labels
+@checks.to_carry
 @click.option("--opset", type=int, default=18, help="The opset to write.")
 @click.option("--ir-version", type=int, help="[default: the lowest that holds the opset]")
 @click.option("--output-name", "output_names", multiple=True, help="A name for each output.")

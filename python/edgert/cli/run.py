@@ -25,6 +25,9 @@ _PIPELINE_KEYWORDS = ("track", "then", "then_scale", "then_square")
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=options.PATH)
 @click.argument("source")
+@click.option(
+    "--self-test/--no-self-test", default=True, help="Run the one that the model carries."
+)
 @head_options.options
 @click.option("--labels", type=options.PATH, help="Class names: one a line, CSV, JSON or YAML.")
 @options.encoding("the labels file")

@@ -19,7 +19,7 @@ CORE = {
     "tracking": "tracker",
     "manifest": "manifest sidecar",
     "backends": "backends session_options",
-    "runtime": "graph_outputs model pipeline session task",
+    "runtime": "graph_outputs model pipeline self_test session task",
     "stream": "stream trace workers",
     "dms": "dms/events dms/monitor dms/speed_log dms/thresholds",
     "front ends": "c edgert settings",

@@ -1,12 +1,14 @@
-"""`edgert.attach` for compiled models, whose manifest goes in a sidecar. No device is needed."""
+"""`edgert.attach` for compiled models, whose manifest goes in a sidecar."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgert._core import (
+    Frame,
     Manifest,
     Model,
     Preprocess,
@@ -20,6 +22,7 @@ from edgert._files import existing_file
 from edgert._files.whole import copy_draft, written_whole
 from edgert.toolkit.attaching.heads import Boundary
 from edgert.toolkit.attaching.report import replaced
+from edgert.toolkit.attaching.self_tests import recorded
 from edgert.toolkit.graph.sidecars import write_sidecar
 from edgert.toolkit.measuring.probing import open_inputs
 
@@ -32,9 +35,13 @@ def attach_beside(
     path: Path,
     recipes: Mapping[str, Preprocess | str],
     head: Manifest,
+    pictures: Sequence[Frame],
     model_id: int | None,
 ) -> tuple[Manifest, list[str]]:
-    """Returns all that the model then carries, and notes. "" names the first input."""
+    """Returns all that the model then carries, and notes. "" names the first input.
+
+    Only `pictures`, for a self-test, need the device.
+    """
     suffix = source.suffix.lower()
     if path.suffix.lower() != suffix:
         raise InvalidInput(f"{source} cannot be converted, so {path} must end in {suffix} too")
@@ -67,6 +74,10 @@ def attach_beside(
         Boundary.of_stored(entry).require_fit(entry["manifest"], head)
     if not entry["inputs"]:
         notes.append("only a device can read the model's inputs, so the fit is checked as it opens")
+    if pictures:
+        entry["manifest"] = entry["manifest"].updated(
+            _on_device(source, entries, model_id, pictures)
+        )
     if path.exists() and path.samefile(source):
         # It belongs with the file, not with a link that the next release will move.
         write_sidecar(path.resolve(), entries)
@@ -77,6 +88,17 @@ def attach_beside(
             copy_draft(source, draft)
             write_sidecar(draft, entries)
     return entry["manifest"], notes
+
+
+def _on_device(
+    source: Path, entries: list[_StoredModel], model_id: int | None, pictures: Sequence[Frame]
+) -> Manifest:
+    """A self-test of the model as it will open with `entries`."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, source.name)
+        copy_draft(source, copy)
+        write_sidecar(copy, entries)
+        return recorded(Model(copy, model_id=model_id, self_test=False), pictures)
 
 
 def _choose_entry(entries: list[_StoredModel], model_id: int | None) -> _StoredModel:

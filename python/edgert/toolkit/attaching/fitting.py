@@ -15,7 +15,9 @@ def store_recipes(model: onnx.ModelProto, session: Session, preprocess: Recipes 
     """Returns all that `model` then carries. `session` has the model's inputs."""
     if preprocess is not None:
         if not isinstance(preprocess, Mapping):
-            preprocess = {Model(session, preprocess=preprocess).input.name: preprocess}
+            preprocess = {
+                Model(session, preprocess=preprocess, self_test=False).input.name: preprocess
+            }
         given = Manifest(recipes=dict(preprocess))
         require_fit(given, session)
         onnx_files.update_manifest(model, given)
@@ -24,4 +26,4 @@ def store_recipes(model: onnx.ModelProto, session: Session, preprocess: Recipes 
 
 def require_fit(manifest: Manifest, session: Session) -> None:
     for name, recipe in manifest.recipes.items():
-        Model(session, preprocess=recipe, input=name)
+        Model(session, preprocess=recipe, input=name, self_test=False)

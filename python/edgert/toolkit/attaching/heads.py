@@ -133,6 +133,6 @@ def try_head(session: Session) -> None:
     if len(session.inputs) == 1 and Manifest.of(session).recipes:
         noise = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
         try:
-            Pipeline(session)(Frame(noise, "rgb"))
+            Pipeline(session, self_test=False)(Frame(noise, "rgb"))
         except ModelError as error:
             raise InvalidInput(f"the head does not fit what the model gives: {error}") from error

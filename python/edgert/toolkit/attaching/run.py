@@ -18,6 +18,8 @@ from edgert.toolkit.attaching.heads import (
     try_head,
 )
 from edgert.toolkit.attaching.report import AttachReport, replaced
+from edgert.toolkit.attaching.self_tests import read_candidates, require_pass, store_self_test
+from edgert.toolkit.data.datasets import Data
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import FREE_SIDE, GivenShapes, check_shapes, random_inputs
 from edgert.toolkit.graph.sidecars import compiled_outputs
@@ -32,30 +34,36 @@ def attach(
     preprocess: Recipes | None = None,
     head: str | None = None,
     labels: Labels | None = None,
+    self_test: Data | None = None,
     shapes: GivenShapes | None = None,
     model_id: int | None = None,
     overwrite: bool = False,
 ) -> AttachReport:
-    """Writes `source` to `path` with a recipe, a head or labels, once they are known to fit.
+    """Writes `source` to `path` with a recipe, a head, labels or a self-test, once they fit.
 
     What is not given stays as the model carries it, and so do the head's other words. `labels` is
-    the names in order, the names by number, or a file of them.
+    the names in order, the names by number, or a file of them. `self_test` is pictures, of which
+    up to four go into the model, with its answers.
+
     `shapes` gives the free dimensions of any other inputs, for the run that checks the result.
 
     A compiled model gets a sidecar, and needs no `path`. `model_id` picks among a file's models.
     `path` may be `source`. `overwrite` lets it replace a file that edgert did not write.
     """
     given = given_head(head, labels)
-    if preprocess is None and not is_given(given):
-        raise InvalidInput("there is nothing to store; give preprocess, head or labels")
+    if preprocess is None and self_test is None and not is_given(given):
+        raise InvalidInput("there is nothing to store; give preprocess, head, labels or self_test")
     target = Path(source if path is None else path)
     in_place = target.resolve() == Path(source).resolve()
     if backend_for(source).compiled:
         if not in_place:
-            read = [Path(source), sidecar_path(source), label_file(labels)]
+            read = [Path(source), sidecar_path(source), label_file(labels), self_test]
             check_outputs(compiled_outputs(target, is_copy=True), read, overwrite=overwrite)
         by_input = preprocess if isinstance(preprocess, Mapping | None) else {"": preprocess}
-        manifest, notes = attach_beside(Path(source), target, by_input or {}, given, model_id)
+        pictures = read_candidates(self_test)
+        manifest, notes = attach_beside(
+            Path(source), target, by_input or {}, given, pictures, model_id
+        )
         sidecar = sidecar_path(target.resolve() if target.is_symlink() else target)
         size = sidecar.stat().st_size
         return AttachReport(
@@ -64,13 +72,14 @@ def attach(
     if path is None or model_id is not None:
         raise InvalidInput("an ONNX model needs a path to be written to, and takes no model_id")
     if not in_place:
-        read = [*onnx_files.with_side_files([source]), label_file(labels)]
+        read = [*onnx_files.with_side_files([source]), label_file(labels), self_test]
         check_outputs(onnx_files.outputs_at(path), read, overwrite=overwrite)
     model = onnx_files.load(source)
     original = Session(source)
     before = onnx_files.manifest_of(model)
     store_recipes(model, original, preprocess)
     store_head(model, given, Path(source))
+    store_self_test(model, read_candidates(self_test))
     manifest = onnx_files.manifest_of(model)
     with onnx_files.staged(path) as draft:
         # The graph is untouched, and many that run well would not pass the ONNX checker.
@@ -82,6 +91,7 @@ def attach(
         require_same(outputs, 0, "the source")
         if is_given(given):
             try_head(written)
+        require_pass(draft, manifest)
         size = onnx_files.file_bytes(draft)
     notes = replaced(before, manifest)
     return AttachReport(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from edgert._core import Manifest
+from edgert._core import Frame, Manifest
 from edgert.toolkit.graph.shapes import GivenShapes
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class CompileRequest(Generic[Settings]):
     shapes: GivenShapes | None
     preprocess: Recipes | None
     head: Manifest  # The head and labels that were given.
+    self_test: list[Frame]  # The pictures to choose from, if any were given.
     options: Mapping[str, Any]
     settings: Settings  # The target's family's own.
 

@@ -11,6 +11,7 @@ from edgert._files import PathLike
 from edgert._files.outputs import check_outputs
 from edgert.toolkit.attaching.fitting import Recipes
 from edgert.toolkit.attaching.heads import Labels, given_head, is_given, label_file
+from edgert.toolkit.attaching.self_tests import read_candidates
 from edgert.toolkit.compiling.ascend.family import ASCEND, AscendSettings, PrecisionMode
 from edgert.toolkit.compiling.ascend.run import compile_ascend
 from edgert.toolkit.compiling.families import FAMILIES
@@ -46,6 +47,7 @@ def compile(
     preprocess: Recipes | None = None,
     head: str | None = None,
     labels: Labels | None = None,
+    self_test: Data | None = None,
     options: Mapping[str, Any] | None = None,
     toolchain: PathLike | None = None,
     dry_run: bool = False,
@@ -70,7 +72,7 @@ def compile(
 ) -> CompileReport:
     """Compiles a float ONNX model for an NPU, with all that it carries. A failure writes nothing.
 
-    `preprocess`, `head` and `labels` are stored as `attach` stores them.
+    `preprocess`, `head`, `labels` and `self_test` are stored as `attach` stores them.
 
     What needs no SDK is checked first, and `dry_run` stops there. `toolchain` is the vendor's
     compiler: atc, or the Python of Kneron's toolchain. It gets `options`, and is left to judge
@@ -139,6 +141,7 @@ def compile(
         shapes=shapes,
         preprocess=preprocess,
         head=given_head(head, labels),
+        self_test=read_candidates(self_test),
         options=options or {},
         settings=settings[family],
     )
@@ -146,7 +149,7 @@ def compile(
     has_sidecar = backend_for(path).compiled
     outputs = compiled_outputs(request.path) if has_sidecar else onnx_files.outputs_at(path)
     read = [onnx_files.with_side_files(sources), calibration, validation, toolchain]
-    read.append(label_file(labels))
+    read += [label_file(labels), self_test]
     check_outputs(outputs, read, overwrite=overwrite)
     return _COMPILERS[family](request)
 
@@ -192,5 +195,7 @@ def _check_files(request: CompileRequest[object], family: Family) -> None:
             "shapes and preprocess are for one model; store them in each with `edgert optimize "
             "--target generic` first"
         )
-    if len(request.sources) > 1 and is_given(request.head):
-        raise InvalidInput("head and labels are for one model; `edgert attach` them to each first")
+    if len(request.sources) > 1 and (is_given(request.head) or request.self_test):
+        raise InvalidInput(
+            "head, labels and self_test are for one model; `edgert attach` them to each first"
+        )

@@ -7,10 +7,11 @@ from pathlib import Path
 import onnx
 import onnx.inliner
 
-from edgert._core import Manifest, Model, Session
+from edgert._core import Frame, Manifest, Model, Session
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.attaching.fitting import Recipes, require_fit, store_recipes
 from edgert.toolkit.attaching.heads import store_activation, store_head
+from edgert.toolkit.attaching.self_tests import store_self_test
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import (
     Node,
@@ -92,10 +93,11 @@ class SourceModel:
         if not manifest.recipes and any(len(shape) == 4 for shape in self.inputs.values()):
             self.notes.append(f"{self.path} has no recipe; to run on frames, give --preprocess")
 
-    def settle_head(self, given: Manifest) -> None:
-        """Stores `given`, and the activation, which a compiled file hides."""
+    def settle_head(self, given: Manifest, pictures: list[Frame]) -> None:
+        """Stores `given`, the activation, which a compiled file hides, and any self-test."""
         store_head(self.model, given, self.path)
         store_activation(self.model, self.path, stays_in_sight=False)
+        store_self_test(self.model, pictures)
 
     def fix_implied_shapes(self) -> None:
         """A free batch becomes 1, and a free image size the recipe's."""

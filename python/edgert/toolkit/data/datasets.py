@@ -115,7 +115,9 @@ class Feeder:
     ) -> None:
         self._session = session
         self._batch = batch or fixed_batch(session)
-        self._model = None if preprocess is None else Model(session, preprocess=preprocess)
+        self._model = (
+            None if preprocess is None else Model(session, preprocess=preprocess, self_test=False)
+        )
 
     @classmethod
     def for_recipes(cls, session: Session, recipes: Mapping[str, Preprocess | str]) -> Feeder:
@@ -154,7 +156,7 @@ class Feeder:
                 f"the model takes {self._input_names()}, which frames alone cannot fill; "
                 "give the data as dictionaries of arrays, or as an .npz file"
             )
-        self._model = self._model or Model(self._session)
+        self._model = self._model or Model(self._session, self_test=False)
         return {
             self._model.input.name: self._model.preprocess(picture.frame, region=picture.region)
         }

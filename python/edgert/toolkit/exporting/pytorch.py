@@ -24,7 +24,8 @@ from edgert.toolkit.attaching.heads import (
     store_activation,
     store_head,
 )
-from edgert.toolkit.data.datasets import as_array
+from edgert.toolkit.attaching.self_tests import read_candidates, store_self_test
+from edgert.toolkit.data.datasets import Data, as_array
 from edgert.toolkit.exporting import signatures, tracing
 from edgert.toolkit.exporting.configurations import configured_head
 from edgert.toolkit.exporting.fake_quantized import is_fake_quantized, with_stored_forms
@@ -52,6 +53,7 @@ def export(
     preprocess: Recipes | None = None,
     head: str | None = None,
     labels: Labels | None = None,
+    self_test: Data | None = None,
     opset: int = 18,
     ir_version: int | None = None,
     input_names: Sequence[str] | None = None,
@@ -68,7 +70,7 @@ def export(
     the largest error allowed, as a share of an output's peak. `overwrite` lets the model and its
     page replace files that edgert did not write.
 
-    `head` and `labels` are stored as `attach` stores them, over those that the module's own
+    `head`, `labels` and `self_test` are stored as `attach` stores them, over what the module's own
     configuration names.
     """
     require("onnxscript", "torch")
@@ -76,9 +78,11 @@ def export(
         raise InvalidInput(f"the model is {type(module).__name__}, but a torch.nn.Module is needed")
     ir_version = tracing.choose_ir_version(opset, ir_version)
     check_outputs(
-        export_outputs(path, usage_page=usage_page), [label_file(labels)], overwrite=overwrite
+        export_outputs(path, usage_page=usage_page),
+        [label_file(labels), self_test],
+        overwrite=overwrite,
     )
-    given = given_head(head, labels)
+    given, pictures = given_head(head, labels), read_candidates(self_test)
     page = _page_beside(path) if usage_page else None
     is_quantized = is_fake_quantized(module)
 
@@ -103,6 +107,7 @@ def export(
         store_recipes(model, session, preprocess)
         shapes = {name: result.shape for name, result in results[0].items()}
         notes = _store_head(model, draft, configured_head(module, shapes), given)
+        store_self_test(model, pictures)
         if model.metadata_props:
             onnx_files.write(model, draft)
             session = Session(draft, engine="onnxruntime")

@@ -101,7 +101,9 @@ def _default_shape(
 ) -> tuple[int, ...]:
     sides = [named.get(side, side) if isinstance(side, str) else side for side in info.shape]
     if recipe is not None:
-        sides[1:] = Model(session, preprocess=recipe, input=info.name).preprocess.shape[1:]
+        sides[1:] = Model(
+            session, preprocess=recipe, input=info.name, self_test=False
+        ).preprocess.shape[1:]
     sides[1:] = [side if isinstance(side, int) else free_side for side in sides[1:]]
     if None in sides[1:]:
         raise InvalidInput(

@@ -10,6 +10,7 @@ from edgert._core import (
     Preprocess,
     Session,
     TensorInfo,
+    _self_test_pictures,
     read_sidecar,
     sidecar_path,
 )
@@ -48,7 +49,7 @@ class Inspection:
                 yield "", f"for pixels in {terms}: mean {mean}; std {std}"
         if not fields["recipes"]:
             yield "recipe", "none; give one with --preprocess"
-        yield from head_rows(fields["head"], fields["labels"])
+        yield from head_rows(fields["head"], fields["labels"], fields["self_test_pictures"])
         for key, value in fields["session_options"].items():
             yield "option", f"{key} = {value}"
         for key, value in fields["metadata"].items():
@@ -113,6 +114,7 @@ def _carried(manifest: Manifest) -> JsonObject:
         "recipes": {name: _recipe(recipe) for name, recipe in manifest.recipes.items()},
         "head": manifest.head,
         "labels": manifest.labels,
+        "self_test_pictures": len(_self_test_pictures(manifest)),
         "session_options": manifest.session_options,
     }
 

@@ -95,7 +95,8 @@ class Pair:
         if isinstance(item, Picture) and len(first.inputs) == len(second.inputs) == 1:
             # As in deployment, where a frame is written straight into the device's own format.
             self._models = self._models or [
-                Model(each, preprocess=recipe) for each, recipe, _ in self._sides(item)
+                Model(each, preprocess=recipe, self_test=False)
+                for each, recipe, _ in self._sides(item)
             ]
             expected, actual = (model(item.frame, region=item.region) for model in self._models)
             yield expected, actual

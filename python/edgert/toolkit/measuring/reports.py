@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, TypedDict
 
-from edgert._core import Manifest
+from edgert._core import Manifest, _self_test_pictures
 
 Row = tuple[str, str]
 _LABELS_SHOWN = 5
@@ -48,31 +48,40 @@ class Carrying:
     recipes: dict[str, str]
     head: str
     labels: tuple[str, ...]
+    self_test_pictures: int
 
     def carried_rows(self) -> Iterable[Row]:
         for name, text in self.recipes.items():
             yield "recipe", f"{name or 'the first input'}: {text}"
-        yield from head_rows(self.head, self.labels)
+        yield from head_rows(self.head, self.labels, self.self_test_pictures)
 
 
 class Carried(TypedDict):
     recipes: dict[str, str]
     head: str
     labels: tuple[str, ...]
+    self_test_pictures: int
 
 
 def carried(manifest: Manifest) -> Carried:
     """The keywords of a `Carrying`."""
     recipes = {name: str(recipe) for name, recipe in manifest.recipes.items()}
-    return {"recipes": recipes, "head": manifest.head, "labels": tuple(manifest.labels)}
+    return {
+        "recipes": recipes,
+        "head": manifest.head,
+        "labels": tuple(manifest.labels),
+        "self_test_pictures": len(_self_test_pictures(manifest)),
+    }
 
 
-def head_rows(head: str, labels: Sequence[str]) -> Iterable[Row]:
+def head_rows(head: str, labels: Sequence[str], self_test_pictures: int) -> Iterable[Row]:
     if head:
         yield "head", head
     if labels:
         first = ", ".join(json.dumps(name, ensure_ascii=False) for name in labels[:_LABELS_SHOWN])
         yield "labels", f"{len(labels)}: {first}{', ...' if len(labels) > _LABELS_SHOWN else ''}"
+    if self_test_pictures:
+        yield "self-test", f"{self_test_pictures} pictures, which travel with the model"
 
 
 def _plain(value: object) -> object:

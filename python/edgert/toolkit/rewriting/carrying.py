@@ -5,8 +5,10 @@ from urllib.parse import quote
 
 import onnx
 
-from edgert._core import Manifest
+from edgert._core import Manifest, _self_test_pictures
+from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.attaching.heads import Boundary, SettledHead, is_given
+from edgert.toolkit.attaching.self_tests import store_self_test
 from edgert.toolkit.graph import onnx_files
 
 
@@ -38,7 +40,12 @@ class CarriedThroughCut:
             else:
                 kept = kept.with_outputs({})
                 notes.append("the head and labels are dropped, since their outputs are cut off")
-        onnx_files.set_manifest(cut, kept.with_inputs(inputs))
+        onnx_files.set_manifest(cut, kept.with_inputs(inputs).without_self_test())
+        try:
+            # A cut changes no value, so the cut model may stand for the original.
+            store_self_test(cut, _self_test_pictures(self._manifest))
+        except (InvalidInput, ModelError) as error:
+            notes.append(f"the self-test is dropped: {error}")
         return notes
 
     def _moved(self, head: SettledHead, outputs: list[str]) -> Manifest | None:

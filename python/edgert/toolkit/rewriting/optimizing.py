@@ -11,6 +11,7 @@ from edgert._errors import InvalidInput
 from edgert._files import PathLike
 from edgert._files.outputs import check_outputs
 from edgert.toolkit.attaching.fitting import Recipes, require_fit, store_recipes
+from edgert.toolkit.attaching.self_tests import require_pass
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import FREE_SIDE, GivenShapes, check_shapes, random_inputs
 from edgert.toolkit.measuring.fidelity import measure, require_same
@@ -82,6 +83,7 @@ def optimize(
         actual = written.run(feed)
         checked = measure([({name: expected[name] for name in actual}, actual)])
         require_same(checked, tolerance, "the source")
+        require_pass(draft, manifest)
         return OptimizeReport(
             path=str(Path(path)),
             target=target,

@@ -120,9 +120,7 @@ def test_attach_changes_only_what_is_given(tmp_path, command):
     shown = json.loads(command("inspect", path, "--json").stdout)
     assert (shown["head"], shown["labels"]) == (head, list("猫狗鸟"))
     assert head in (text := command("inspect", path).stdout) and '3: "猫", "狗", "鸟"' in text
-    assert (
-        "--preprocess, --head or --labels" in command("attach", path, "-o", path, status=2).stderr
-    )
+    assert "--preprocess, --head" in command("attach", path, "-o", path, status=2).stderr
     command(
         "attach",
         path,

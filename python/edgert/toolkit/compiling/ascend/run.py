@@ -52,7 +52,7 @@ def compile_ascend(request: AscendRequest) -> CompileReport:
     variation = vary(source, settings.gears, settings.shape_range)
     source.refuse(request.target, _problems(source, variation, request))
     source.settle_recipes(request.preprocess)
-    source.settle_head(request.head)
+    source.settle_head(request.head, request.self_test)
     inputs, manifest, config = _split_recipes(source, variation, use_aipp=settings.aipp)
     model = CompiledModel(
         source=str(source.path),

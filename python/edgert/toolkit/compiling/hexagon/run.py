@@ -89,7 +89,7 @@ def _load(request: HexagonRequest, htp: Htp) -> SourceModel:
     settings = request.settings
     source = SourceModel.load(request.sources[0], request.shapes)
     source.settle_recipes(request.preprocess)
-    source.settle_head(request.head)
+    source.settle_head(request.head, request.self_test)
     source.fix_implied_shapes()
     source.refuse(htp.name, source.free_dimensions())
     tuning = ("method", "percentile", "clamp", "activation_bits", "hub")

@@ -148,7 +148,7 @@ def _parts(request: KneronRequest) -> Iterator[_Part]:
         source = SourceModel.load(path, request.shapes)
         _check(source, request)
         source.settle_recipes(request.preprocess)
-        source.settle_head(request.head)
+        source.settle_head(request.head, request.self_test)
         if number < _FIRST_USER_ID:
             source.notes.append(
                 f"Kneron reserves model ids below {_FIRST_USER_ID}, though {number} will compile"
