@@ -116,8 +116,13 @@ void ColorStage::convert(const FloatRows& samples, int size, const Sink& out, bo
   }
 }
 
-void ColorStage::finish_levels(const FloatRows& levels, int size, const Sink& out) const {
-  for (int c = 0; c < mix_.outputs; ++c) finish_channel(levels.row(c), 1, mix_.round, size, out, c);
+Sink ColorStage::reordered(const Sink& levels) const {
+  Sink sink{};
+  for (int input = 0; input < mix_.inputs; ++input) {
+    sink.row[input] = levels.row[target_[input]];
+    sink.gain[input] = mix_.matrix[target_[input]][input];
+  }
+  return sink;
 }
 
 void ColorStage::finish_channel(const float* in, float gain, bool round, int size, const Sink& out,

@@ -11,9 +11,6 @@
 
 namespace edgert::preprocess {
 
-// What is done to levels after resampling.
-enum class Finish { kNothing, kClamp, kClampAndRound };
-
 // Resampling is linear, so colour is converted after it, on the output's few pixels.
 class ColorStage {
  public:
@@ -32,8 +29,10 @@ class ColorStage {
   // step.
   void convert(const FloatRows& samples, int size, const Sink& out, bool last,
                Ahead ahead = {}) const;
-  // Applies the Finish alone, to rows that are already in the recipe's colours.
-  void finish_levels(const FloatRows& levels, int size, const Sink& out) const;
+  // Whether each output is a multiple of a channel of the first component. A kernel that clamps
+  // can then write levels to reordered(levels), and leave convert() out.
+  bool only_reorders() const { return permutes_ && component_count_ == 1; }
+  Sink reordered(const Sink& levels) const;
 
  private:
   void finish_channel(const float* in, float gain, bool round, int size, const Sink& out,

@@ -28,6 +28,17 @@ Finish finish_for(Resize filter, bool deep) {
   return deep ? Finish::kClamp : Finish::kClampAndRound;
 }
 
+int row_bytes_of(const Frame& frame, const Component& component) {
+  return plane_size(frame.format(), component.plane, frame.stored_width(), frame.stored_height())
+      .row_bytes;
+}
+
+// The rows of a band lie end to end, so that its colours are converted as one long row.
+int band_pitch(int size) { return (size + kBlock - 1) / kBlock * kBlock; }
+
+// The most bands that so many neighbouring rows can lie in.
+int bands_for(int rows) { return (rows + 2 * kBandRows - 2) / kBandRows; }
+
 void fade(float* row, float pad, const float* coverage, float row_coverage, int begin, int end) {
   for (int x = begin; x < end; ++x) {
     const float share = coverage[x] * row_coverage;
@@ -77,7 +88,8 @@ void Resizer::plan(const Recipe& recipe, const Frame& frame, const Region& regio
   }
   order_ = choose_order(recipe.resize, pillow_goes_down_first(frame, region, placement));
   wide_ = order_ == Order::kVerticalFirst || parts_[0].across.widest > 2;
-  build_tables(frame);
+  banded_ = order_ == Order::kHorizontalFirst && wide_ && !deep_ && build_band_tables();
+  if (!banded_) build_tables(frame);
 
   const std::vector<float>& coverage = parts_[0].across.coverage;
   const auto whole = std::find(coverage.begin(), coverage.end(), 1.0F);
@@ -98,14 +110,25 @@ Resizer::Order Resizer::choose_order(Resize filter, bool down_first) const {
   return wide ? Order::kVerticalFirst : Order::kAtOnce;
 }
 
+// False if the filter is too wide for bands.
+bool Resizer::build_band_tables() {
+  for (int i = 0; i < color_.component_count(); ++i) {
+    Part& part = parts_[i];
+    if (part.across.widest > kMostBandTaps) return false;
+    part.begin = part.across.begin * part.component.step;
+    part.end = part.across.end * part.component.step;
+    part.tables.build_band(part.across, part.component);
+    if (part.tables.filter().strip_size == 0) return false;
+  }
+  return true;
+}
+
 void Resizer::build_tables(const Frame& frame) {
   words_ = 0;
   for (int i = 0; i < color_.component_count(); ++i) {
     Part& part = parts_[i];
     const Component& component = part.component;
-    const int row_bytes =
-        plane_size(frame.format(), component.plane, frame.stored_width(), frame.stored_height())
-            .row_bytes;
+    const int row_bytes = row_bytes_of(frame, component);
     part.begin = deep_ ? 0 : part.across.begin * component.step;
     part.end = deep_ ? row_bytes : part.across.end * component.step;
     words_ = std::max(words_, row_bytes + (part.across.widest + 2 * kBlock) * component.step);
@@ -123,13 +146,18 @@ void Resizer::build_tables(const Frame& frame) {
 void Resizer::begin(Scratch& scratch) const {
   // Sized by what the filter can reach, so that a moving region finds the memory already there.
   const int taps = parts_[0].down.pitch;
+  scratch.float_rows.resize(taps);
+  scratch.ring_rows.assign(taps, -1);
+  if (banded_) {
+    scratch.samples.reserve(3, kBandRows * band_pitch(size_));
+    scratch.ring.reserve(bands_for(taps) * color_.outputs(), kBandRows * band_pitch(size_));
+    return;
+  }
   scratch.samples.reserve(3, size_);
   for (auto& words : scratch.words) {
     if (wide_ || packed_) words.resize(std::max<std::size_t>(words.size(), words_));
   }
   scratch.byte_rows.resize(taps + 1);
-  scratch.float_rows.resize(taps);
-  scratch.ring_rows.assign(taps, -1);
   if (order_ == Order::kHorizontalFirst || taps == 2) {
     scratch.ring.reserve(taps * color_.outputs(), size_);
   }
@@ -242,8 +270,7 @@ void Resizer::sample_wide(const Frame& frame, const Part& part, const Rows& rows
   kernels_->filter_row(part.tables.filter(), words, ahead, sink);
 }
 
-void Resizer::sample_through_ring(const Frame& frame, int row, const Sink& out,
-                                  Scratch& scratch) const {
+void Resizer::gather_rows(const Frame& frame, int row, Scratch& scratch) const {
   const Taps& down = parts_[0].down;
   const int channels = color_.outputs();
   for (int k = 0; k < down.count[row]; ++k) {
@@ -264,11 +291,61 @@ void Resizer::sample_through_ring(const Frame& frame, int row, const Sink& out,
     }
     scratch.float_rows[k] = scratch.ring.row(slot * channels);
   }
-  const bool finishes = finish_ != Finish::kNothing;
+}
+
+void Resizer::gather_rows_by_bands(const Frame& frame, int row, Scratch& scratch) const {
+  const Taps& down = parts_[0].down;
+  const int channels = color_.outputs();
+  const int pitch = band_pitch(size_);
+  const int slots = bands_for(down.widest);
+  const int end = down.first[row] + down.count[row];
+  const int band = (down.first[row] - down.begin) / kBandRows;
+  int slot = band % slots;
+  const float** gathered = scratch.float_rows.data();
+  for (int first = down.begin + band * kBandRows; first < end; first += kBandRows) {
+    if (std::exchange(scratch.ring_rows[slot], first) != first)
+      sample_band(frame, first, scratch.ring.sink(slot * channels, channels), scratch);
+    const float* rows = scratch.ring.row(slot * channels);
+    const int last = std::min(kBandRows, end - first);
+    for (int r = std::max(down.first[row] - first, 0); r < last; ++r)
+      *gathered++ = rows + r * pitch;
+    slot = slot + 1 == slots ? 0 : slot + 1;
+  }
+}
+
+void Resizer::sample_band(const Frame& frame, int first, const Sink& out, Scratch& scratch) const {
+  const Taps& down = parts_[0].down;
+  const int pitch = band_pitch(size_);
+  const int next = std::max(first + (upward_ ? -kBandRows : kBandRows), down.begin);
+  const int next_count = std::min(kBandRows, down.end - next);
+  const bool only_reorders = color_.only_reorders();
+  for (int i = 0; i < color_.component_count(); ++i) {
+    const Part& part = parts_[i];
+    const int shift = part.component.shift_y;
+    const Plane& plane = frame.planes()[part.component.plane];
+    const Rows rows{first >> shift, kBandRows >> shift, nullptr,
+                    nullptr,        next >> shift,      next_count >> shift};
+    RowBand band{{},
+                 row_bytes_of(frame, part.component),
+                 pitch,
+                 only_reorders,
+                 unread_rows(plane, part, rows)};
+    for (int r = 0; r < kBandRows; ++r)
+      band.rows[r] = plane.data + (std::min(first + r, down.end - 1) >> shift) * plane.stride;
+    const Sink sink = only_reorders ? color_.reordered(out)
+                                    : color_.sink_for(i, out, scratch.samples, /*unit=*/1);
+    kernels_->filter_band(part.tables.filter(), band, sink);
+  }
+  if (!only_reorders) color_.convert(scratch.samples, kBandRows * pitch, out, /*last=*/false);
+}
+
+void Resizer::sample_through_ring(const Frame& frame, int row, const Sink& out,
+                                  Scratch& scratch) const {
+  const Taps& down = parts_[0].down;
+  const int channels = color_.outputs();
+  banded_ ? gather_rows_by_bands(frame, row, scratch) : gather_rows(frame, row, scratch);
   kernels_->blend_floats(scratch.float_rows.data(), down.weights_of(row), down.count[row], channels,
-                         scratch.ring.pitch(), size_,
-                         finishes ? scratch.samples.sink(0, channels) : out);
-  if (finishes) color_.finish_levels(scratch.samples, size_, out);
+                         scratch.ring.pitch(), size_, finish_, out);
 }
 
 void Resizer::fade_to_pad(int row, const Sink& out, const PadValues& pad) const {

@@ -58,6 +58,7 @@ class Resizer final : public Sampler {
   };
 
   Order choose_order(Resize filter, bool down_first) const;
+  bool build_band_tables();
   void build_tables(const Frame& frame);
 
   template <typename RowsOf>
@@ -69,6 +70,10 @@ class Resizer final : public Sampler {
   static Ahead unread_rows(const Plane& plane, const Part& part, const Rows& rows);
   void sample_wide(const Frame& frame, const Part& part, const Rows& rows, const Sink& sink,
                    Scratch& scratch) const;
+  // Each points scratch.float_rows at the source rows of `row`, resized horizontally.
+  void gather_rows(const Frame& frame, int row, Scratch& scratch) const;
+  void gather_rows_by_bands(const Frame& frame, int row, Scratch& scratch) const;
+  void sample_band(const Frame& frame, int first, const Sink& out, Scratch& scratch) const;
   void sample_through_ring(const Frame& frame, int row, const Sink& out, Scratch& scratch) const;
   void fade_to_pad(int row, const Sink& out, const PadValues& pad) const;
 
@@ -82,6 +87,7 @@ class Resizer final : public Sampler {
   bool deep_ = false;
   bool packed_ = false;    // Samples straddle bytes, so rows are always unpacked first.
   bool wide_ = false;      // Rows go through filter_row.
+  bool banded_ = false;    // Or through filter_band, and each slot of the ring holds a band.
   int size_ = 0;           // Of a produced row.
   int words_ = 0;          // In a 16-bit source row, with room to read past its end.
   int covered_begin_ = 0;  // The pixels of a row that have no padding in them.

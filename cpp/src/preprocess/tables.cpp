@@ -140,6 +140,23 @@ void fill_block(const RowFilter& filter, const GatherShape& shape, int row_bytes
   }
 }
 
+// The most output pixels, in fours, of which every run reads at most kStripPixels. 0 if none.
+int longest_strip(const std::vector<std::int32_t>& starts, int pairs) {
+  const int size = static_cast<int>(starts.size());
+  const auto fits_all = [&](int length) {
+    for (int x = 0; x < size; x += length) {
+      const auto [lowest, highest] =
+          std::minmax_element(starts.begin() + x, starts.begin() + std::min(x + length, size));
+      if (2 * (*highest - *lowest + pairs) > kStripPixels) return false;
+    }
+    return true;
+  };
+  const int span = std::abs(starts.back() - starts.front()) + 1;
+  int length = std::min((kStripPixels / 2 - pairs) * size / span, size) / 4 * 4;
+  while (length > 0 && !fits_all(length)) length -= 4;
+  return length;
+}
+
 }  // namespace
 
 void RowTables::describe(const Taps& taps, const Component& component) {
@@ -200,6 +217,39 @@ void RowTables::build_wide(const Taps& taps, const Component& component) {
   }
   filter_.taps_per_load = per_load;
   filter_.loads = loads;
+  filter_.starts = starts_.data();
+  filter_.fixed_weights = weights_.data();
+  filter_.weight_unit = std::ldexp(1.0F, -bits);
+}
+
+// Source pixels go in pairs, and `starts` and `loads` count those. Output pixels go in fours, with
+// the weights of a pair for each of the four in turn.
+void RowTables::build_band(const Taps& taps, const Component& component) {
+  describe(taps, component);
+  // Each four bytes are pixels 0, 2, 1 and 3 of one channel, so that its even bytes are a pair.
+  for (int i = 0; i < kWindowBytes; ++i) {
+    const int pixel = i / 4 / component.channels * 4 + i % 2 * 2 + i % 4 / 2;
+    const int byte = pixel * component.step + component.offset[i / 4 % component.channels];
+    filter_.shuffle[i] = static_cast<std::uint8_t>(byte % kWindowBytes);
+  }
+  const int size = (taps.size() + 3) / 4 * 4;
+  starts_.resize(size);
+  int pairs = 0;
+  for (int i = 0; i < size; ++i) {
+    const int x = std::min(i, taps.size() - 1);
+    starts_[i] = taps.first[x] / 2;
+    pairs = std::max(pairs, (taps.first[x] % 2 + taps.count[x] + 1) / 2);
+  }
+  const int bits = fraction_bits(taps, 22, 255);
+  weights_.assign(static_cast<std::size_t>(size) * pairs * 2, 0);
+  for (int x = 0; x < taps.size(); ++x) {
+    quantize(taps, x, bits, [&](int k, std::int16_t weight) {
+      const int tap = k + taps.first[x] % 2;
+      weights_[(x / 4 * pairs + tap / 2) * 8 + x % 4 * 2 + tap % 2] = weight;
+    });
+  }
+  filter_.strip_size = longest_strip(starts_, pairs);
+  filter_.loads = pairs;
   filter_.starts = starts_.data();
   filter_.fixed_weights = weights_.data();
   filter_.weight_unit = std::ldexp(1.0F, -bits);

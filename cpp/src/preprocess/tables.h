@@ -10,6 +10,9 @@
 
 namespace edgert::preprocess {
 
+// Wider filters leave too little of a strip that the next does not turn again.
+inline constexpr int kMostBandTaps = 128;
+
 // Owns the tables behind a RowFilter. The Taps that it was built from must outlive it.
 class RowTables {
  public:
@@ -17,6 +20,8 @@ class RowTables {
   void build_pairs(const Taps& taps, const Component& component, int word_bits, int row_bytes);
   // For filter_row.
   void build_wide(const Taps& taps, const Component& component);
+  // For filter_band. No sample has more than kMostBandTaps taps.
+  void build_band(const Taps& taps, const Component& component);
 
   const RowFilter& filter() const { return filter_; }
 

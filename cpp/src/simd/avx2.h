@@ -49,6 +49,9 @@ EDGERT_INLINE void store_halves(void* low, void* high, Ints v) {
   _mm_storeu_si128(static_cast<__m128i*>(low), _mm256_castsi256_si128(v));
   _mm_storeu_si128(static_cast<__m128i*>(high), _mm256_extracti128_si256(v, 1));
 }
+EDGERT_INLINE void store_float_halves(float* low, float* high, Floats v) {
+  store_halves(low, high, _mm256_castps_si256(v));
+}
 // Eight unsigned samples, as 32-bit lanes.
 EDGERT_INLINE Ints load_bytes(const void* from) {
   return _mm256_cvtepu8_epi32(_mm_loadl_epi64(static_cast<const __m128i*>(from)));

@@ -93,6 +93,10 @@ EDGERT_INLINE void store_halves(void* low, void* high, Ints v) {
   vst1q_u8(static_cast<std::uint8_t*>(low), vreinterpretq_u8_s32(v.low));
   vst1q_u8(static_cast<std::uint8_t*>(high), vreinterpretq_u8_s32(v.high));
 }
+EDGERT_INLINE void store_float_halves(float* low, float* high, Floats v) {
+  vst1q_f32(low, v.low);
+  vst1q_f32(high, v.high);
+}
 EDGERT_INLINE Ints widen_words(uint16x8_t words) {
   return {vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(words))),
           vreinterpretq_s32_u32(vmovl_high_u16(words))};
@@ -104,6 +108,11 @@ EDGERT_INLINE Ints load_words(const void* from) {
   return widen_words(vreinterpretq_u16_u8(vld1q_u8(static_cast<const std::uint8_t*>(from))));
 }
 
+EDGERT_INLINE Ints broadcast32(const void* from) {
+  std::int32_t value = 0;
+  std::memcpy(&value, from, sizeof value);
+  return splat32(value);
+}
 EDGERT_INLINE Ints gather32(const std::uint8_t* base, const std::int32_t* at) {
   const auto word = [&](int i) {
     std::int32_t value = 0;

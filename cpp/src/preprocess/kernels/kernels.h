@@ -22,6 +22,14 @@ inline constexpr int kLevelBits = 7;
 inline constexpr int kLevelUnit = 1 << kLevelBits;
 inline constexpr int kPairWeightUnit = 1 << 14;
 
+// filter_band works on this many rows, and turns at most this many of their pixels at a time, so
+// that they stay in the first-level cache.
+inline constexpr int kBandRows = 8;
+inline constexpr int kStripPixels = 320;
+
+// What is done to levels after resampling.
+enum class Finish { kNothing, kClamp, kClampAndRound };
+
 // Where a kernel writes: row[c][x] = value * gain[c] + bias[c].
 struct Sink {
   float* row[3];
@@ -62,13 +70,14 @@ struct RowFilter {
   Gather gather;
   const PairBlock* blocks;
 
-  // ...or for filter_row.
+  // ...or for filter_row and filter_band. tables.cpp has the layout of each.
   int taps_per_load;  // 8, 4 or 2
   int loads;          // For each pixel.
   const std::int32_t* starts;
   const std::int16_t* fixed_weights;
   float weight_unit;
   std::uint8_t shuffle[16];
+  int strip_size;  // For filter_band: so many output pixels read no more than kStripPixels.
 };
 
 // Bytes that a later call will read. A kernel asks for them little by little as it works, because
@@ -84,6 +93,14 @@ struct RowPair {
   const std::uint8_t* row[2];
   float weight[2];
   Ahead next[2];
+};
+
+struct RowBand {
+  const std::uint8_t* rows[kBandRows];
+  int row_bytes;
+  int out_pitch;  // Floats from one row's result to the next: `size` rounded up to 4, or more.
+  bool clamps;    // Results to 0-255, after the gain.
+  Ahead ahead;
 };
 
 // A stack with this shift promises few rows and no negative weight, which allows a faster sum.
@@ -156,11 +173,13 @@ struct Kernels {
   // A filter of any width over a 16-bit row, which has room to be read past its end.
   void (*filter_row)(const RowFilter& filter, const std::int16_t* row, Ahead ahead,
                      const Sink& sink);
+  // The same filter over several rows of bytes.
+  void (*filter_band)(const RowFilter& filter, const RowBand& band, const Sink& sink);
   // Sums bytes `begin` to `end` of the rows into out[begin..end), clamped to levels 0 to 255.
   void (*blend_bytes)(const RowStack& stack, int begin, int end, std::int16_t* out);
   // Sums rows[k] + channel * channel_pitch for each of `channels`.
   void (*blend_floats)(const float* const* rows, const float* weights, int count, int channels,
-                       int channel_pitch, int size, const Sink& sink);
+                       int channel_pitch, int size, Finish finish, const Sink& sink);
   // Scales samples of `bits` bits to 15 bits, by shifting. Values above their range saturate.
   void (*unpack)(Packing packing, int bits, const std::uint8_t* row, int size, std::int16_t* out);
   // Bilinear or nearest samples along a line, repeating the edge.

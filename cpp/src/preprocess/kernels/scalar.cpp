@@ -61,6 +61,20 @@ void filter_row(const RowFilter& filter, const std::int16_t* row, Ahead /*ahead*
   }
 }
 
+void filter_band(const RowFilter& filter, const RowBand& band, const Sink& sink) {
+  for (int r = 0; r < kBandRows; ++r) {
+    const auto read = [&](int i) { return band.rows[r][i]; };
+    for (int channel = 0; channel < filter.channels; ++channel) {
+      for (int x = 0; x < filter.size; ++x) {
+        const float value =
+            filtered(filter, x, channel, read) * sink.gain[channel] + sink.bias[channel];
+        sink.row[channel][r * band.out_pitch + x] =
+            band.clamps ? std::clamp(value, 0.0F, 255.0F) : value;
+      }
+    }
+  }
+}
+
 void blend_bytes(const RowStack& stack, int begin, int end, std::int16_t* out) {
   const int shift = stack.shift - kLevelBits;
   for (int x = begin; x < end; ++x) {
@@ -71,11 +85,13 @@ void blend_bytes(const RowStack& stack, int begin, int end, std::int16_t* out) {
 }
 
 void blend_floats(const float* const* rows, const float* weights, int count, int channels,
-                  int channel_pitch, int size, const Sink& sink) {
+                  int channel_pitch, int size, Finish finish, const Sink& sink) {
   for (int channel = 0; channel < channels; ++channel) {
     for (int x = 0; x < size; ++x) {
       float sum = 0;
       for (int k = 0; k < count; ++k) sum += weights[k] * rows[k][channel * channel_pitch + x];
+      if (finish != Finish::kNothing) sum = std::clamp(sum, 0.0F, 255.0F);
+      if (finish == Finish::kClampAndRound) sum = static_cast<float>(static_cast<int>(sum + 0.5F));
       put(sink, channel, x, sum);
     }
   }
@@ -213,9 +229,9 @@ void decode_yuv(const YuvRow& row, int size, std::uint8_t* const* out) {
 }  // namespace
 
 const Kernels& scalar_kernels() {
-  static constexpr Kernels kKernels{sample_pairs, filter_row, blend_bytes, blend_floats, unpack,
-                                    warp,         mix,        pack,        pack_quads,   transpose,
-                                    widen,        halve,      reorder,     decode_yuv};
+  static constexpr Kernels kKernels{
+      sample_pairs, filter_row, filter_band, blend_bytes, blend_floats, unpack,  warp,      mix,
+      pack,         pack_quads, transpose,   widen,       halve,        reorder, decode_yuv};
   return kKernels;
 }
 

@@ -19,9 +19,10 @@ using namespace simd;
 
 void sample_pairs(const RowFilter& filter, const RowPair& rows, const Sink& sink);
 void filter_row(const RowFilter& filter, const std::int16_t* row, Ahead ahead, const Sink& sink);
+void filter_band(const RowFilter& filter, const RowBand& band, const Sink& sink);
 void blend_bytes(const RowStack& stack, int begin, int end, std::int16_t* out);
 void blend_floats(const float* const* rows, const float* weights, int count, int channels,
-                  int channel_pitch, int size, const Sink& sink);
+                  int channel_pitch, int size, Finish finish, const Sink& sink);
 void unpack(Packing packing, int bits, const std::uint8_t* row, int size, std::int16_t* out);
 void warp(const WarpSource& source, const WarpLine& line, int size, const Sink& sink);
 void widen(const std::uint8_t* row, int word_bits, int size, const Sink& sink);

@@ -130,9 +130,9 @@ namespace edgert::preprocess {
 
 const Kernels& simd_kernels() {
   using namespace vectorised;
-  static constexpr Kernels kKernels{sample_pairs, filter_row, blend_bytes, blend_floats, unpack,
-                                    warp,         mix,        pack,        pack_quads,   transpose,
-                                    widen,        halve,      reorder,     decode_yuv};
+  static constexpr Kernels kKernels{
+      sample_pairs, filter_row, filter_band, blend_bytes, blend_floats, unpack,  warp,      mix,
+      pack,         pack_quads, transpose,   widen,       halve,        reorder, decode_yuv};
   return kKernels;
 }
 

@@ -35,26 +35,32 @@ int unpack_bits(int bits, const std::uint8_t* row, int size, std::int16_t* out) 
   return x;
 }
 
-template <int kChannels>
+// Several blocks at once share each weight, and hide the time that each sum takes.
+template <int kChannels, int kBlocks>
 void blend_floats_of(const float* const* rows, const float* weights, int count, int channel_pitch,
-                     int size, const Sink& sink) {
+                     int size, Finish finish, const Sink& sink) {
+  constexpr int kSums = kChannels * kBlocks;
   const Output<kChannels> out(sink, 1);
-  const auto blend = [&](int taps) EDGERT_LAMBDA {
-    for_each_block(size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
-      Floats sums[kChannels];
-      unrolled<kChannels>([&](int c) EDGERT_LAMBDA {
-        sums[c] = mul(load_floats(rows[0] + c * channel_pitch + x), splat(weights[0]));
-      });
-      for (int k = 1; k < taps; ++k) {
-        unrolled<kChannels>([&](int c) EDGERT_LAMBDA {
-          sums[c] =
-              mul_add(load_floats(rows[k] + c * channel_pitch + x), splat(weights[k]), sums[c]);
+  const auto blend = [&](int taps, Finish ending) EDGERT_LAMBDA {
+    const bool rounds = ending == Finish::kClampAndRound;
+    for_each_block<kBlocks * kBlock>(size, [&](std::ptrdiff_t x) EDGERT_LAMBDA {
+      const auto at = [&](int i) EDGERT_LAMBDA { return x + i % kBlocks * kBlock; };
+      Floats sums[kSums];
+      unrolled<kSums>([&](int i) EDGERT_LAMBDA { sums[i] = splat(rounds ? 0.5F : 0.0F); });
+      for (int k = 0; k < taps; ++k) {
+        unrolled<kSums>([&](int i) EDGERT_LAMBDA {
+          const Floats values = load_floats(rows[k] + i / kBlocks * channel_pitch + at(i));
+          sums[i] = mul_add(values, splat(weights[k]), sums[i]);
         });
       }
-      unrolled<kChannels>([&](int c) EDGERT_LAMBDA { out.put(c, x, sums[c]); });
+      unrolled<kSums>([&](int i) EDGERT_LAMBDA {
+        const Floats level = ending == Finish::kNothing ? sums[i] : clamp_level(sums[i]);
+        out.put(i / kBlocks, at(i), rounds ? floor(level) : level);
+      });
     });
   };
-  count == 2 ? blend(2) : blend(count);
+  if (kBlocks == 1 && count == 2 && finish == Finish::kNothing) return blend(2, Finish::kNothing);
+  finish == Finish::kClampAndRound ? blend(count, Finish::kClampAndRound) : blend(count, finish);
 }
 
 }  // namespace
@@ -77,9 +83,11 @@ void blend_bytes(const RowStack& stack, int begin, int end, std::int16_t* out) {
 }
 
 void blend_floats(const float* const* rows, const float* weights, int count, int channels,
-                  int channel_pitch, int size, const Sink& sink) {
-  (channels == 1 ? blend_floats_of<1> : blend_floats_of<3>)(rows, weights, count, channel_pitch,
-                                                            size, sink);
+                  int channel_pitch, int size, Finish finish, const Sink& sink) {
+  const bool is_long = (count > 2 || finish != Finish::kNothing) && size >= 4 * kBlock;
+  const auto blend = channels == 1 ? (is_long ? blend_floats_of<1, 4> : blend_floats_of<1, 1>)
+                                   : (is_long ? blend_floats_of<3, 4> : blend_floats_of<3, 1>);
+  blend(rows, weights, count, channel_pitch, size, finish, sink);
 }
 
 void unpack(Packing packing, int bits, const std::uint8_t* row, int size, std::int16_t* out) {
