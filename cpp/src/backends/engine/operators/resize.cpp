@@ -38,7 +38,10 @@ struct Sampling {
   float nearest(float at, const Stretch& axis) const {
     if (rounding == "floor" || (rounding.empty() && axis.scale >= 1)) return std::floor(at);
     if (rounding == "ceil" || rounding.empty()) return std::ceil(at);
-    if (rounding == "round_prefer_floor" && at == std::floor(at) + 0.5F) return std::floor(at);
+    // Only some releases of ONNX Runtime count a near miss as a tie.
+    const float from_tie = std::abs(at - std::floor(at) - 0.5F);
+    require_shape(from_tie == 0 || from_tie > 4e-6F, "the nearest pixel turns on a rounding error");
+    if (rounding == "round_prefer_floor" && from_tie == 0) return std::floor(at);
     require(rounding == "round_prefer_floor" || rounding == "round_prefer_ceil",
             "that nearest_mode is not supported");
     return std::round(at);
