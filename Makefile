@@ -23,7 +23,8 @@ unexport MAKEFLAGS
 CORE_SOURCES := CMakeLists.txt $(shell find cmake cpp -type f)
 CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.[ch]')
 WITH_ORT := EDGERT_ORT_LIBRARY="$$(cat build/ort-library)"
-CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BUILD_TESTS=ON
+CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -Wno-deprecated -DEDGERT_BUILD_TESTS=ON \
+  -DEDGERT_TEST_GRAPHS="$(CURDIR)/build/graphs"
 NATIVE := -DGTest_ROOT="$(CURDIR)/build/gtest/usr" -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"
 PYTEST := $(BIN)/pytest -q --numprocesses $$(($$(nproc) < 7 ? $$(nproc) + 1 : 8)) --dist worksteal
 build = nice -n 19 cmake --build $(1) -- --quiet
@@ -51,7 +52,7 @@ else
   CPP_BUILD := build/sanitized
   CPP_OPTIONS := -DEDGERT_SANITIZE=$(SANITIZE) -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DEDGERT_WARNINGS_AS_ERRORS=ON
 endif
-test-cpp: build/ort-library gtest
+test-cpp: build/ort-library build/graphs gtest
 	@if test -e build/gtest/found; then set -e; \
 	  $(CONFIGURE) $(NATIVE) -B $(CPP_BUILD) $(CPP_OPTIONS) -DEDGERT_BUILD_BENCHMARKS=ON \
 	    -DEDGERT_ORT_INCLUDE="$(ORT_INCLUDE)"; \
@@ -73,7 +74,7 @@ test-package: .venv/edgert
 	@if command -v pkg-config >/dev/null; then tests/package/check build/python build/package; \
 	else $(call skip,the installed package test needs pkg-config (Debian: pkg-config)); fi
 
-test-arm: .venv/tools
+test-arm: .venv/tools | build/graphs
 	@if command -v aarch64-linux-gnu-g++ >/dev/null && command -v qemu-aarch64 >/dev/null \
 	    && test -d /usr/src/googletest; then set -e; \
 	  $(CONFIGURE) -B build/arm -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64-linux-gnu.cmake \
@@ -119,6 +120,7 @@ bench: .venv/bench
 	$(BIN)/python benchmarks/session.py build/face-models/*.onnx
 	$(BIN)/python benchmarks/preprocess.py
 	$(BIN)/python benchmarks/heads.py
+	$(BIN)/python benchmarks/engine.py
 
 clean:
 	rm -rf .venv build
@@ -139,6 +141,11 @@ clean:
 build/ort-library: .venv/edgert tests/python/support/tiny_models.py
 	$(BIN)/python tests/python/support/tiny_models.py build/models
 	$(BIN)/python -c 'import edgert._native.libraries as o; print(o.choose_library("ort_library"))' > $@.new
+	mv $@.new $@
+
+build/graphs: $(wildcard tests/python/support/random_graphs/*.py) | .venv/edgert
+	rm -rf $@ $@.new
+	PYTHONPATH=tests/python/support $(BIN)/python -m random_graphs $@.new
 	mv $@.new $@
 
 gtest:

@@ -1,5 +1,6 @@
 set(EDGERT_GTEST_SOURCE "" CACHE PATH "GoogleTest's source, for targets that have no build of it")
 set(EDGERT_TEST_MODELS "" CACHE PATH "The folder that tests/python/support/tiny_models.py wrote")
+set(EDGERT_TEST_GRAPHS "" CACHE PATH "The folder that tests/python/support/random_graphs wrote")
 set(EDGERT_ORT_INCLUDE "" CACHE PATH "The folder of onnxruntime_c_api.h, to check our slot table")
 
 if(EDGERT_GTEST_SOURCE)
@@ -29,6 +30,18 @@ edgert_test(preprocess_test data/fields_test.cpp data/frame_test.cpp data/recipe
   preprocess/allocation_test.cpp preprocess/kernels_test.cpp preprocess/npu_layout_test.cpp
   tracking/tracker_test.cpp)
 edgert_test(dms_test dms/dms_test.cpp)
+
+if(EDGERT_TEST_GRAPHS)
+  edgert_test(graphs_test engine/graphs_test.cpp fuzz/parsers.cpp)
+  target_compile_definitions(graphs_test PRIVATE EDGERT_TEST_GRAPHS="${EDGERT_TEST_GRAPHS}")
+  # Those ran on the fastest instruction set. Where that is AVX-512, AVX2 needs asking for.
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    foreach(isa scalar avx2)
+      add_test(NAME graphs_on_${isa} COMMAND graphs_test --gtest_brief=1 --gtest_filter=*Match*)
+      set_tests_properties(graphs_on_${isa} PROPERTIES TIMEOUT 600 ENVIRONMENT EDGERT_ISA=${isa})
+    endforeach()
+  endif()
+endif()
 
 if(EDGERT_TEST_MODELS)
   edgert_test(runtime_test embedding/c_test.cpp fuzz/outline_test.cpp fuzz/parsers.cpp fuzz/parsers_test.cpp

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "edgert/dms/monitor.h"
+#include "edgert/isa.h"
 #include "guarded.h"
 
 namespace edgert::testing {
@@ -65,6 +66,19 @@ TEST(Session, ErrorsHaveTheirOwnTypes) {
   dms::MonitorOptions without_models;
   without_models.models = EDGERT_TEST_MODELS;
   EXPECT_THROW(dms::Monitor{without_models}, FileNotFound);
+}
+
+TEST(Session, ChoosesItsEngine) {
+  const Session supported(model_path("separable.onnx"));
+  EXPECT_EQ(supported.engine(), active_isa() == Isa::kNeon ? "onnxruntime" : "edgert");
+  const Session unsupported(model_path("ends_in_erf.onnx"));
+  EXPECT_EQ(unsupported.engine(), "onnxruntime");
+  EXPECT_FALSE(unsupported.engine_reason().empty());
+  SessionOptions options;
+  options.engine = Engine::kEdgert;
+  EXPECT_THROW(Session(model_path("ends_in_erf.onnx"), options), ModelError);
+  options.engine = Engine::kOnnxRuntime;
+  EXPECT_EQ(Session(model_path("separable.onnx"), options).engine(), "onnxruntime");
 }
 
 TEST(Model, RunsEachRegionThroughItsStoredRecipe) {

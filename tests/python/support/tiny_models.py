@@ -61,6 +61,25 @@ def classifier(path, batch=1, side=32, recipe="color=rgb scale=1/255", **keyword
     )
 
 
+def separable(path, shape=(1, 3, 32, 32), last=("Relu", {}), **keywords):
+    """The kind of network that engine="auto" gives to edgert's own. `last` is the node 'last'."""
+    rng = np.random.default_rng(0)
+    sizes = {"stem": (16, 3, 3, 3), "depthwise": (16, 1, 3, 3), "pointwise": (8, 16, 1, 1)}
+    return build(
+        path,
+        [
+            ("Conv", ["input", "stem"], ["a"], {"pads": [1] * 4}),
+            ("Conv", ["a", "depthwise"], ["b"], {"pads": [1] * 4, "group": 16}),
+            ("Conv", ["b", "pointwise"], ["c"]),
+            (last[0], ["c"], ["output"], {"name": "last", **last[1]}),
+        ],
+        [tensor("input", shape)],
+        [tensor("output", (shape[0], 8, None, None))],
+        {name: rng.normal(size=size).astype(np.float32) / 4 for name, size in sizes.items()},
+        **keywords,
+    )
+
+
 def sum_and_product(path, shape=("n", 2), **keywords):
     return build(
         path,
@@ -129,6 +148,8 @@ if __name__ == "__main__":
     identity(folder / "any_batch.onnx", ("n", 3, 8, 12), recipe="color=rgb")
     sum_and_product(folder / "sum_and_product.onnx")
     echo(folder / "echo.onnx")
+    separable(folder / "separable.onnx")
+    separable(folder / "ends_in_erf.onnx", last=("Erf", {}))
     boxes = np.float32([[[4, 4, 20, 20, 0.9, 0], [30, 30, 60, 50, 0.8, 0]]])
     constant(folder / "two_boxes.onnx", boxes)
     posed = [[[4, 4, 20, 20, 0.9, 0, 5, 6, 0.5], [30, 30, 60, 50, 0.8, 1, 40, 41, 0.25]]]
