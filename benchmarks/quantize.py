@@ -24,7 +24,9 @@ from edgert.toolkit import Kernels
 from edgert.toolkit.data.wheels import read_members
 from edgert.toolkit.exporting.zoo import Loaded, load_model
 from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.graph.shapes import random_inputs
 from edgert.toolkit.measuring.probing import count_kernels
+from edgert.toolkit.measuring.timing import time_pair
 from edgert.toolkit.rewriting.tflite_import import convert
 from timing import conditions
 
@@ -111,7 +113,11 @@ def prelu(_: Path, folder: Path) -> None:
     for model in _MODELS:
         onnx_files.save(convert(originals[model.member], model.outputs), folder / model.name)
         report = edgert.optimize(folder / model.name, folder / "optimized.onnx")
-        print(f"{model.name:<22}{report.time.row()[1]}  {report.rewrites}")
+        paths = folder / model.name, folder / "optimized.onnx"
+        before, after = (edgert.Session(path, engine="onnxruntime") for path in paths)
+        inputs = random_inputs(before, {}, {})
+        time = time_pair((before, inputs), (after, inputs))
+        print(f"{model.name:<22}{time.row()[1]}  {report.rewrites}")
 
 
 CASES: dict[str, Callable[[Path, Path], None]] = {

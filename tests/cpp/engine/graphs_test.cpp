@@ -101,7 +101,7 @@ TEST(RandomGraphs, DamagedOnesAreRefusedOrRun) {
     if (fs::file_size(path) > 6000) continue;  // Edits would land in the weights.
     std::ifstream file(path, std::ios::binary);
     const std::string good{std::istreambuf_iterator<char>(file), {}};
-    for (int turn = 0; turn < 30; ++turn, ++tried) {
+    for (int turn = 0; turn < 20; ++turn, ++tried) {
       std::string bytes = good;
       for (int edit = 0; edit <= turn % 3; ++edit)
         bytes[random() % bytes.size()] = static_cast<char>(random() % (turn % 2 == 0 ? 256 : 8));

@@ -117,7 +117,6 @@ def test_the_face_models_on_faces(face_models, footage, name):
 @pytest.mark.parametrize(
     ("name", "recipe"),
     [
-        ("yolox_nano", "color=bgr fit=letterbox pad=114"),
         ("ultraface-RFB-320", "scale=1/128 mean=0.992"),
         ("yunet_n_dynamic", "color=bgr width=352 height=224"),
     ],

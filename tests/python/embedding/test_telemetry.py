@@ -34,7 +34,8 @@ def seen_by_runtime(tmp_path_factory):
 
 @pytest.fixture
 def model(tmp_path):
-    return tiny_models.classifier(tmp_path / "m.onnx")
+    """One that edgert's own engine leaves to ONNX Runtime."""
+    return tiny_models.separable(tmp_path / "m.onnx", last=("Erf", {}), recipe="color=rgb")
 
 
 def test_in_a_cpp_program(seen_by_runtime, package, model):
