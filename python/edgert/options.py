@@ -115,6 +115,12 @@ class MonitorKeywords(ThresholdKeywords, SessionKeywords, total=False):
     """Thresholds, and the keywords for the sessions of the face models."""
 
 
+class ReplayKeywords(ThresholdKeywords, total=False):
+    """Thresholds, and a CSV file of seconds and km/h."""
+
+    speed: str | PathLike[str] | None
+
+
 class SignalKeywords(TypedDict, total=False):
     """What was measured in one frame. docs/dms-formats.md has the meanings and units."""
 

@@ -20,7 +20,7 @@ from edgert._core import (
 from edgert._errors import InvalidInput
 from edgert._files import PathLike, existing_file, read_lines
 from edgert._outputs.json_lines import log_kind
-from edgert.options import ThresholdKeywords
+from edgert.options import ReplayKeywords
 
 if sys.version_info >= (3, 11):
     from typing import Unpack
@@ -53,9 +53,7 @@ def to_fields(
 def replay(
     path: PathLike,
     thresholds: Mapping[str, float | None] | PathLike | None = None,
-    *,
-    speed: PathLike | None = None,
-    **keywords: Unpack[ThresholdKeywords],
+    **keywords: Unpack[ReplayKeywords],
 ) -> Iterator[Replayed]:
     """Judges the signals in a log from `edgert dms --jsonl` again, with no video and no model.
 
@@ -63,8 +61,10 @@ def replay(
     In a log that has grown over several runs, each is judged afresh. `speed` is a CSV file of
     seconds and km/h, in place of the speeds that were logged.
     """
+    limits: dict[str, Any] = dict(keywords)
+    speed = limits.pop("speed", None)
     speeds = None if speed is None else _SpeedLog(speed)
-    return _judge(existing_file(path, "log"), EventDetector(thresholds, **keywords), speeds)
+    return _judge(existing_file(path, "log"), EventDetector(thresholds, **limits), speeds)
 
 
 def starts_a_run(before: Replayed, frame: int, timestamp: float) -> bool:
