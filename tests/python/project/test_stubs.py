@@ -120,7 +120,7 @@ def test_every_literal_and_typed_dict_is_checked_here():
     literals = {name for name, value in OPTIONS.items() if get_origin(value) is Literal}
     assert literals == {*CALLS, *ONLY_RETURNED, "RecipeDType"}
     assert {name for name, value in OPTIONS.items() if is_typeddict(value)} == {
-        f"{kind}Keywords" for kind in ("Session", "Threshold", "Monitor", "Signal")
+        f"{kind}Keywords" for kind in ("Session", "Threshold", "Monitor", "Replay", "Signal")
     }
 
 
