@@ -68,7 +68,7 @@ Runner::~Runner() {
 std::optional<Frame> Runner::read(GstBuffer* buffer, const GstVideoInfo& info, const Tags& tags,
                                   std::optional<double> timestamp) {
   try {
-    const Frame frame = map_buffer(buffer, info, tags, timestamp);
+    Frame frame = map_buffer(buffer, info, tags, timestamp);
     if (!work_.on_regions) return frame;
     const Transform placement = placement_of(buffer, info, tags);
     return work_.on_regions->with_regions(frame, read_regions(buffer, placement));

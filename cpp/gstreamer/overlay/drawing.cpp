@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <iomanip>
 #include <memory>
 
@@ -126,17 +127,34 @@ GstVideoRectangle inked_part(cairo_surface_t* recording, Size size) {
           even(ink.y1 + height + 2, size.height) - top};
 }
 
-bool blend(GstVideoFrame& frame, cairo_surface_t* canvas, const GstVideoRectangle& part) {
-  // Cairo's rows of 32-bit pixels have no padding, and its byte order is the one that GStreamer's
-  // overlays have.
-  const gsize bytes = gsize{4} * part.w * part.h;
-  const Buffer pixels(gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY,
-                                                  cairo_image_surface_get_data(canvas), bytes, 0,
-                                                  bytes, nullptr, nullptr));
-  gst_buffer_add_video_meta(pixels.get(), GST_VIDEO_FRAME_FLAG_NONE,
-                            GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, part.w, part.h);
+// A part of `frame` as a frame of its own. Its corner is at even coordinates.
+GstVideoFrame view_of(const GstVideoFrame& frame, const GstVideoRectangle& part) {
+  const GstVideoFormatInfo& layout = *frame.info.finfo;
+  GstVideoFrame view = frame;
+  view.info.width = part.w;
+  view.info.height = part.h;
+  for (guint i = 0; i < layout.n_components; ++i) {
+    const guint plane = layout.plane[i];
+    view.data[plane] = static_cast<std::uint8_t*>(frame.data[plane]) +
+                       std::ptrdiff_t{part.y >> layout.h_sub[i]} * frame.info.stride[plane] +
+                       (part.x >> layout.w_sub[i]) * layout.pixel_stride[i];
+  }
+  return view;
+}
+
+bool has_ink(cairo_surface_t* canvas, const GstVideoRectangle& tile) {
+  const std::ptrdiff_t stride = cairo_image_surface_get_stride(canvas);
+  const std::uint8_t* row = cairo_image_surface_get_data(canvas) + tile.y * stride + 4 * tile.x;
+  std::uint8_t ink = 0;
+  for (int y = 0; y < tile.h && ink == 0; ++y, row += stride) {
+    for (int x = 0; x < 4 * tile.w; ++x) ink |= row[x];
+  }
+  return ink != 0;
+}
+
+bool blend_at(GstVideoFrame frame, GstBuffer* pixels, const GstVideoRectangle& place) {
   GstVideoOverlayRectangle* rectangle =
-      gst_video_overlay_rectangle_new_raw(pixels.get(), part.x, part.y, part.w, part.h,
+      gst_video_overlay_rectangle_new_raw(pixels, place.x, place.y, place.w, place.h,
                                           GST_VIDEO_OVERLAY_FORMAT_FLAG_PREMULTIPLIED_ALPHA);
   GstVideoOverlayComposition* composition = gst_video_overlay_composition_new(rectangle);
   const bool blended = gst_video_overlay_composition_blend(composition, &frame) != 0;
@@ -145,11 +163,34 @@ bool blend(GstVideoFrame& frame, cairo_surface_t* canvas, const GstVideoRectangl
   return blended;
 }
 
+// GStreamer converts every pixel of the rows that it blends, so it is given only the inked tiles.
+bool blend(const GstVideoFrame& frame, cairo_surface_t* canvas, const GstVideoRectangle& part) {
+  constexpr int kTileWidth = 64;
+  constexpr int kTileHeight = 16;
+  // Cairo's rows of 32-bit pixels have no padding, and the byte order of GStreamer's overlays.
+  const gsize bytes = gsize{4} * part.w * part.h;
+  const Buffer pixels(gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY,
+                                                  cairo_image_surface_get_data(canvas), bytes, 0,
+                                                  bytes, nullptr, nullptr));
+  gst_buffer_add_video_meta(pixels.get(), GST_VIDEO_FRAME_FLAG_NONE,
+                            GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, part.w, part.h);
+  for (int y = 0; y < part.h; y += kTileHeight) {
+    for (int x = 0; x < part.w; x += kTileWidth) {
+      const int width = std::min(kTileWidth, part.w - x);
+      const int height = std::min(kTileHeight, part.h - y);
+      if (!has_ink(canvas, {x, y, width, height})) continue;
+      const GstVideoFrame below = view_of(frame, {part.x + x, part.y + y, width, height});
+      if (!blend_at(below, pixels.get(), {-x, -y, part.w, part.h})) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 bool draw_regions(GstVideoFrame& frame, const std::vector<AttachedRegion>& regions,
                   const Transform& placement, const DrawingStyle& style) {
-  // Recorded first, so that only the rows with ink on them are converted and blended.
+  // Recorded first, so that the canvas is no larger than the drawing.
   const Size size = placement.frame_size();
   const cairo_rectangle_t whole{0, 0, static_cast<double>(size.width),
                                 static_cast<double>(size.height)};
