@@ -64,16 +64,18 @@ class Pipeline(Task[Any]):
     def then(self) -> Pipeline | None:
         """The second stage."""
     @overload
-    def __call__(self, frame: _Picture, *, region: Region | None = None) -> Any:
-        """The answer for a frame, or for a region of it.
-
-        Raises what `Model` raises, and ModelError if the outputs disprove the head.
-        """
-    @overload
     def __call__(self, frame: _Picture, *, regions: Sequence[Region]) -> list[Any]:
         """An answer for each region, from batches where the model allows."""
     @overload
     def __call__(self, frame: Sequence[_Picture]) -> list[Any]:
         """An answer for each frame. With `track`, they are one camera's, in order."""
+    @overload
+    def __call__(
+        self, frame: _Picture, *, region: Region | None = None, regions: None = None
+    ) -> Any:
+        """The answer for a frame, or for a region of it.
+
+        Raises what `Model` raises, and ModelError if the outputs disprove the head.
+        """
     def reset(self) -> None:
         """Ends the tracks of direct calls, as for a cut to another scene, but no stream's."""
