@@ -131,7 +131,8 @@ Pipeline open_pipeline(const std::filesystem::path& model, const std::vector<Set
                   {"then_square", into(second.square)},
                   {"preprocess", into(feeding.recipe)},
                   {"input", into(feeding.input)},
-                  {"on_device", into(feeding.on_device)}});
+                  {"on_device", into(feeding.on_device)},
+                  {"self_test", into(feeding.self_test)}});
   apply_settings(settings, setters);
   if (track) options.track.emplace();
   if (then) options.then = SecondStage{*then, second.scale, second.square};

@@ -97,6 +97,8 @@ void install_properties(GObjectClass* type) {
                           session.timeout, kFlags),
       flag("blocking", "On Ascend, run each frame to its end before the next is sent"),
       flag("on-device", "Leave normalisation to a Kneron dongle"),
+      g_param_spec_boolean("self-test", "self-test",
+                           "Run the self-test that the model carries, as it opens", TRUE, kFlags),
       choice("policy",
              "latest drops frames that there is no time for, and all makes the pipeline wait; "
              "auto is latest for live sources",

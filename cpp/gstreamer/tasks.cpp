@@ -60,7 +60,8 @@ Pipeline load_pipeline(const Properties& properties) {
   if (path.empty()) throw InvalidInput("set model=FILE, or task=dms for the driver monitor");
   std::vector<Setting> settings = session_settings(properties);
   add_settings(settings, properties,
-               {"preprocess", "input", "on-device", "track", "then", "then-scale", "then-square"});
+               {"preprocess", "input", "on-device", "self-test", "track", "then", "then-scale",
+                "then-square"});
   settings.push_back({"head", head_line(properties)});
   return open_pipeline(path, settings);
 }
@@ -128,7 +129,7 @@ std::vector<Message> describe_driver(const Result& result, Fields& fields) {
 
 Work load_monitor(const Properties& properties) {
   refuse(properties,
-         {"preprocess", "input", "output", "on-device", "track", "then", "then-scale",
+         {"preprocess", "input", "output", "on-device", "self-test", "track", "then", "then-scale",
           "then-square", "regions", "region-labels", "region-scale", "region-square"},
          "to task=dms");
   std::vector<Setting> settings = session_settings(properties);

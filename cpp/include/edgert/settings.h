@@ -26,7 +26,8 @@ struct EDGERT_API Setting {
 // Any member of SessionOptions.
 EDGERT_API void set_option(SessionOptions& options, const Setting& setting);
 
-// Those, and head, labels, track, then, then_scale, then_square, preprocess, input and on_device.
+// Those, and head, labels, track, then, then_scale, then_square, preprocess, input, on_device and
+// self_test.
 EDGERT_API Pipeline open_pipeline(const std::filesystem::path& model,
                                   const std::vector<Setting>& settings);
 

@@ -276,6 +276,7 @@ def test_a_short_buffer_is_counted_and_skipped(launch, mirror, tmp_path):
         ("model={model} region-scale=2", "without regions=true"),
         ("model={model} regions=true policy=latest", "queue leaky"),
         ("task=dms track=true", "does not apply to task=dms"),
+        ("task=dms self-test=false", "self-test does not apply"),
         ("task=dms model=nowhere", "nowhere"),
         ("task=dms thresholds=sleep_seconds", "NAME=NUMBER"),
         ("task=dms thresholds=nap_seconds=2", "nap_seconds"),
