@@ -4,6 +4,7 @@
 // different instruction sets share no code.
 //
 // larger(a, b) and smaller(a, b) give NaN if b is NaN. If only a is, they may give either.
+// in_order(v) is v, worked out after all that went through it before.
 #pragma once
 
 #include <cstdint>
@@ -27,10 +28,5 @@ using Bits = std::uint32_t __attribute__((vector_size(sizeof(Floats))));
 
 static EDGERT_INLINE Bits to_bits(Floats v) { return reinterpret_cast<Bits>(v); }
 static EDGERT_INLINE Floats from_bits(Bits v) { return reinterpret_cast<Floats>(v); }
-
-// `negative` in the lanes where `sign` has its sign bit set.
-static EDGERT_INLINE Floats by_sign(Floats sign, Floats negative, Floats positive) {
-  return reinterpret_cast<Ints>(sign) < 0 ? negative : positive;
-}
 
 }  // namespace edgert::simd::floats

@@ -16,7 +16,10 @@ static EDGERT_INLINE void store(float* to, Floats v) {
   *reinterpret_cast<UnalignedFloats*>(to) = v;
 }
 static EDGERT_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return a * b + c; }
+static EDGERT_INLINE Floats zeros() { return Floats{}; }
+static EDGERT_INLINE void accumulate(Floats& sum, Floats a, Floats b) { sum = mul_add(a, b, sum); }
 static EDGERT_INLINE Floats larger(Floats a, Floats b) { return a > b ? a : b; }
 static EDGERT_INLINE Floats smaller(Floats a, Floats b) { return a < b ? a : b; }
+static EDGERT_INLINE Floats in_order(Floats v) { return v; }
 
 }  // namespace edgert::simd::floats

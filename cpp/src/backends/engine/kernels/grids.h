@@ -26,6 +26,10 @@ static void combine_rows(const Grid a, const Grid b, const Grid out, int rows, i
     const float* right = b.data + row * b.row_step;
     float* to = out.data + row * out.row_step;
     std::ptrdiff_t i = 0;
+    if (wide && a.step == 1 && b.step == 1) {
+      for (; i + kLanes <= columns; i += kLanes)
+        store(to + i, combined<kHow>(load(left + i), load(right + i)));
+    }
     for (; wide && i + kLanes <= columns; i += kLanes) {
       store(to + i, combined<kHow>(a.step == 0 ? splat(*left) : load(left + i),
                                    b.step == 0 ? splat(*right) : load(right + i)));

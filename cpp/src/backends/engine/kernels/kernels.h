@@ -38,12 +38,11 @@ struct CurveSpec {
 // What happens to sums on their way from the registers to a map.
 struct Ending {
   float* out;
-  std::ptrdiff_t pitch;   // From one pixel of `out` to the next.
-  int vectors;            // In a pixel.
+  std::ptrdiff_t pitch;   // All of a pixel of `out`, which is whole vectors.
   const float* residual;  // Added to the first `residual_channels`, before the curve.
   std::ptrdiff_t residual_pitch;
   int residual_channels;
-  CurveSpec spec;  // kSlopes at most.
+  CurveSpec spec;  // A curve past kSlopes is left out.
   const float* slope;
   const float* rest;
 };
@@ -54,13 +53,14 @@ struct Source {
   const std::int32_t* starts;  // If null, pixel p starts at p * pitch.
   std::ptrdiff_t pitch;
   const std::int32_t* taps;
-  int depth;  // The number of taps, at least 1.
+  std::size_t depth;    // The number of taps.
+  std::size_t skipped;  // Rows of weights that come before its own, for taps in the padding.
 };
 
 struct DenseJob {
   const Source* sources;
-  int source_count;
-  int depth;  // Of all sources.
+  const Source* sources_end;
+  int depth;  // The rows of weights for taps.
   // Panels of Kernels::panel_vectors() outputs. Each has a row of biases, then one for each tap.
   const float* weights;
   int pixels;
@@ -69,9 +69,7 @@ struct DenseJob {
 
 // One output row of a depthwise convolution with a square kernel. It adds no residual.
 struct DepthwiseJob {
-  const float* rows[5];  // Those under the kernel that lie inside the map.
-  int first_row;         // Of the kernel, for rows[0].
-  int row_count;
+  const float* rows[5];  // Those under the kernel. Null for padding.
   std::ptrdiff_t pitch;
   int width;
   int left;  // The padding. The kernel's centre must stay inside the map.

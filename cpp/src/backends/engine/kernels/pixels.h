@@ -12,7 +12,7 @@ enum class Gather { kWeigh, kAverage, kLargest };
 template <Gather kHow, int kPixels>
 static EDGERT_INLINE void window_tile(const WindowJob& job, std::ptrdiff_t pixel) {
   const std::ptrdiff_t step = job.step;
-  for (int channel = 0; channel < job.ending.vectors * kLanes; channel += kLanes) {
+  for (int channel = 0; channel < job.ending.pitch; channel += kLanes) {
     const float* weights = nullptr;
     // ONNX Runtime's maximum also starts from the lowest finite number.
     Floats start = splat(kHow == Gather::kLargest ? -FLT_MAX : 0);
@@ -21,10 +21,10 @@ static EDGERT_INLINE void window_tile(const WindowJob& job, std::ptrdiff_t pixel
       start = load(weights);
     }
     Floats sums[kPixels][1];
-    EDGERT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][0] = start;
+    EDGERT_FOR(p, kPixels) sums[p][0] = start;
     for (int tap = 0; tap < job.tap_count; ++tap) {
       const float* in = job.taps[tap] + pixel * step + channel;
-      EDGERT_UNROLL for (int p = 0; p < kPixels; ++p) {
+      EDGERT_FOR(p, kPixels) {
         const Floats x = load(in + p * step);
         if constexpr (kHow == Gather::kWeigh) {
           sums[p][0] = mul_add(x, load(weights + (1 + job.places[tap]) * kLanes), sums[p][0]);
@@ -34,7 +34,7 @@ static EDGERT_INLINE void window_tile(const WindowJob& job, std::ptrdiff_t pixel
       }
     }
     if constexpr (kHow == Gather::kAverage) {
-      EDGERT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][0] *= splat(job.scale);
+      EDGERT_FOR(p, kPixels) sums[p][0] *= splat(job.scale);
     }
     curve_and_store(sums, job.ending, pixel, channel);
   }
@@ -56,8 +56,7 @@ static void mean(const float* in, std::ptrdiff_t pitch, int pixels, int vectors,
       Floats sums[4] = {};
       int pixel = first;
       for (; pixel + 4 <= last; pixel += 4) {
-        EDGERT_UNROLL for (int p = 0; p < 4; ++p) sums[p] +=
-            load(in + (pixel + p) * pitch + channel);
+        EDGERT_FOR(p, 4) sums[p] += load(in + (pixel + p) * pitch + channel);
       }
       for (; pixel < last; ++pixel) sums[0] += load(in + pixel * pitch + channel);
       Floats sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
@@ -69,14 +68,16 @@ static void mean(const float* in, std::ptrdiff_t pitch, int pixels, int vectors,
 
 template <int kPixels>
 static EDGERT_INLINE void affine_tile(const AffineJob& job, std::ptrdiff_t pixel) {
-  for (int channel = 0; channel < job.ending.vectors * kLanes; channel += kLanes) {
+  for (int channel = 0; channel < job.ending.pitch; channel += kLanes) {
     const Floats scale = load(job.scale + channel);
-    const Floats shift = load(job.shift + channel);
     Floats sums[kPixels][1];
-    EDGERT_UNROLL for (int p = 0; p < kPixels; ++p) {
-      sums[p][0] = mul_add(load(job.in + (pixel + p) * job.pitch + channel), scale, shift);
+    if (job.ending.residual_channels > channel) {
+      start_sums(sums, job.shift + channel, job.ending, pixel, channel);
+    } else {
+      EDGERT_FOR(p, kPixels) sums[p][0] = load(job.shift + channel);
     }
-    add_residual(sums, job.ending, pixel, channel);
+    EDGERT_FOR(p, kPixels)
+    accumulate(sums[p][0], load(job.in + (pixel + p) * job.pitch + channel), scale);
     curve_and_store(sums, job.ending, pixel, channel);
   }
 }

@@ -9,6 +9,16 @@
 
 namespace edgert::engine {
 
+namespace {
+
+std::vector<std::int32_t> short_offsets(const View& view) {
+  std::vector<std::int32_t> all;
+  for (const std::int64_t offset : view.offsets()) all.push_back(static_cast<std::int32_t>(offset));
+  return all;
+}
+
+}  // namespace
+
 Dense::Dense(Filter filter)
     : Fusable(static_cast<int>(filter.view.shape[0])),
       filter_(std::move(filter)),
@@ -36,13 +46,15 @@ void Dense::pack(Preparation& preparation, const std::vector<std::int64_t>& orde
   filter_ = {};
 }
 
-void Dense::multiply(const Memory& memory, const Source* sources, int count, Span rows) const {
-  const DenseJob job{sources,
-                     count,
-                     static_cast<int>(depth_),
-                     static_cast<const float*>(packed_.data()),
-                     (rows.last - rows.first) * memory.buffers[output].width,
-                     ending(memory, rows.first)};
+void Dense::multiply(const Memory& memory, const Source* sources, int count, int y, int x,
+                     int pixels) const {
+  DenseJob job;
+  job.sources = sources;
+  job.sources_end = sources + count;
+  job.depth = static_cast<int>(depth_);
+  job.weights = static_cast<const float*>(packed_.data());
+  job.pixels = pixels;
+  set_ending(job.ending, memory, y, x);
   memory.kernels.dense(job);
   finish(memory, job.ending, job.pixels);
 }
@@ -84,33 +96,30 @@ void DenseInPlace::run(const Memory& memory, Span rows) const {
     int count = 0;
     for (const Part& part : parts_) {
       last = memory.unbroken(part.buffer, y, last);
-      sources[count++] = {memory.row(part.buffer, y), nullptr, memory.buffers[part.buffer].pitch,
-                          part.taps.data(), static_cast<int>(part.taps.size())};
+      sources[count++] = {
+          memory.row(part.buffer, y), nullptr,          memory.buffers[part.buffer].pitch,
+          part.taps.data(),           part.taps.size(), 0};
     }
-    multiply(memory, sources.data(), count, {y, last});
+    multiply(memory, sources.data(), count, y, 0, (last - y) * memory.buffers[output].width);
   }
 }
 
-DenseWindow::DenseWindow(Filter filter, Input input, const Axis& vertical, const Axis& horizontal)
+DenseWindow::DenseWindow(Filter filter, const Map& input, int pitch, const Axis& vertical,
+                         const Axis& horizontal)
     : Dense(std::move(filter)),
-      input_(std::move(input)),
+      input_(input),
+      pitch_(pitch),
       vertical_(vertical),
       horizontal_(horizontal) {
   constexpr int kPatchPixels = 96;
   band_ = std::min(vertical.out, (kPatchPixels + horizontal.out - 1) / horizontal.out);
   const std::int64_t width = (horizontal.out - 1) * horizontal.stride + horizontal.extent();
-  const std::int64_t height = (band_ - 1) * vertical.stride + vertical.extent();
-  count_of({static_cast<std::int64_t>(input_.planes.size()), height, width, input_.depth});
-  patch_row_ = width * input_.depth;
-  patch_plane_ = height * patch_row_;
+  patch_size_ = count_of({(band_ - 1) * vertical.stride + vertical.extent(), width, pitch});
+  patch_row_ = width * pitch;
 }
 
 std::vector<Read> DenseWindow::reads() const {
-  if (input_.is_map) return with_residual({read_window(input_.planes[0].buffer, vertical_)});
-  std::vector<Read> all;
-  all.reserve(input_.planes.size());
-  for (const Channel& plane : input_.planes) all.push_back({plane.buffer, nullptr});
-  return with_residual(std::move(all));
+  return with_residual({read_window(input_.buffer, vertical_)});
 }
 
 void DenseWindow::count(const Buffer& out, Work& work) const {
@@ -121,65 +130,116 @@ void DenseWindow::count(const Buffer& out, Work& work) const {
 }
 
 void DenseWindow::prepare(Preparation& preparation) {
-  const auto planes = static_cast<std::int64_t>(input_.planes.size());
   // The taps go in the order that they have in the patch.
-  const View one_output = filter_.view.sliced(0, 0, 1);
-  const View in_patch{0,
-                      input_.first_channel,
-                      one_output.shape,
-                      {0, planes > 1 ? patch_plane_ : 1, vertical_.dilation * patch_row_,
-                       std::int64_t{horizontal_.dilation} * input_.depth}};
-  const Shape order = planes > 1 ? Shape{0, 1, 2, 3} : Shape{0, 2, 3, 1};
-  for (const std::int64_t tap : in_patch.permuted(order).offsets())
-    taps_.push_back(static_cast<std::int32_t>(tap));
-  const View pixels{
-      0,
-      0,
-      {band_, horizontal_.out},
-      {vertical_.stride * patch_row_, std::int64_t{horizontal_.stride} * input_.depth}};
-  for (const std::int64_t start : pixels.offsets())
-    starts_.push_back(static_cast<std::int32_t>(start));
-  View weights = one_output.permuted(order);
+  View weights = filter_.view.sliced(0, 0, 1).permuted({0, 2, 3, 1});
   weights.offset = 0;
+  taps_ = short_offsets({0,
+                         input_.first,
+                         weights.shape,
+                         {0, vertical_.dilation * patch_row_, horizontal_.dilation * pitch_, 1}});
+  starts_ = short_offsets({0,
+                           0,
+                           {band_, horizontal_.out},
+                           {vertical_.stride * patch_row_, horizontal_.stride * pitch_}});
   pack(preparation, weights.offsets());
-  preparation.scratch = std::max(preparation.scratch, planes * patch_plane_);
+  preparation.scratch = std::max(preparation.scratch, patch_size_);
 }
 
 void DenseWindow::fill_patch(const Memory& memory, Span rows) const {
   const int image = rows.first / vertical_.out;
   const int top = vertical_.start(rows.first % vertical_.out);
   const int height = (rows.last - rows.first - 1) * vertical_.stride + vertical_.extent();
-  const std::int64_t depth = input_.depth;
-  const int skipped = std::max(0, -horizontal_.before);
-  const std::int64_t left = std::clamp<std::int64_t>(horizontal_.before * depth, 0, patch_row_);
+  const std::int64_t skipped = std::max(0, -horizontal_.before) * pitch_;
+  const std::int64_t left = std::clamp<std::int64_t>(horizontal_.before * pitch_, 0, patch_row_);
   const std::int64_t right =
-      std::clamp((horizontal_.before + horizontal_.in) * depth, left, patch_row_);
-  float* plane_start = memory.scratch;
-  for (const Channel& plane : input_.planes) {
-    const std::int64_t step = depth == 1 ? plane.column_step : 1;
-    float* const origin = memory.data(plane.buffer) + plane.offset + image * plane.image_step;
-    float* written = plane_start;  // All before it is in place.
-    for (int y = std::max(top, 0); y < std::min(top + height, vertical_.in) && left < right; ++y) {
-      float* from = input_.is_map ? memory.row(plane.buffer, image * vertical_.in + y)
-                                  : origin + y * plane.row_step;
-      float* to = plane_start + (y - top) * patch_row_;
-      std::fill(written, to + left, 0.0F);
-      memory.kernels.copy({from + skipped * depth * step, 0, step}, {to + left, 0, 1}, 1,
-                          static_cast<int>(right - left));
-      written = to + right;
-    }
-    std::fill(written, plane_start + height * patch_row_, 0.0F);
-    plane_start += patch_plane_;
+      std::clamp((horizontal_.before + horizontal_.in) * pitch_, left, patch_row_);
+  float* written = memory.scratch;  // All before it is in place.
+  for (int y = std::max(top, 0); y < std::min(top + height, vertical_.in) && left < right; ++y) {
+    float* to = memory.scratch + (y - top) * patch_row_ + left;
+    std::fill(written, to, 0.0F);
+    written = std::copy_n(memory.row(input_.buffer, image * vertical_.in + y) + skipped,
+                          right - left, to);
   }
+  std::fill(written, memory.scratch + height * patch_row_, 0.0F);
 }
 
 void DenseWindow::run(const Memory& memory, Span rows) const {
-  const Source patch{memory.scratch, starts_.data(), 0, taps_.data(), static_cast<int>(depth_)};
+  const Source patch{memory.scratch, starts_.data(), 0, taps_.data(), taps_.size(), 0};
   for (int y = rows.first, last = 0; y < rows.last; y = last) {
     const int image_end = y - y % vertical_.out + vertical_.out;
     last = unbroken(memory, y, std::min({rows.last, y + band_, image_end}));
     fill_patch(memory, {y, last});
-    multiply(memory, &patch, 1, {y, last});
+    multiply(memory, &patch, 1, y, 0, (last - y) * horizontal_.out);
+  }
+}
+
+DenseStem::DenseStem(Filter filter, std::vector<Channel> inputs, const Axis& vertical,
+                     const Axis& horizontal)
+    : Dense(std::move(filter)),
+      inputs_(std::move(inputs)),
+      vertical_(vertical),
+      horizontal_(horizontal) {}
+
+std::vector<Read> DenseStem::reads() const { return with_residual({{inputs_[0].buffer, nullptr}}); }
+
+void DenseStem::count(const Buffer& out, Work& work) const {
+  work.light += static_cast<double>(weight_count()) * out.rows() * out.width;
+}
+
+void DenseStem::prepare(Preparation& preparation) {
+  inside_ = horizontal_.inside();
+  // By column, row and channel, so that the taps of a column that are inside the input are
+  // adjacent.
+  View weights = filter_.view.sliced(0, 0, 1).permuted({0, 3, 2, 1});
+  weights.offset = 0;
+  const View window{
+      0,
+      0,
+      {horizontal_.size, vertical_.size},
+      {horizontal_.dilation * inputs_[0].column_step, vertical_.dilation * inputs_[0].row_step}};
+  for (const std::int64_t tap : window.offsets()) {
+    for (const Channel& input : inputs_)
+      taps_.push_back(static_cast<std::int32_t>(tap + input.offset));
+  }
+  pack(preparation, weights.offsets());
+}
+
+void DenseStem::run_columns(const Memory& memory, int y, Span columns) const {
+  const Channel& steps = inputs_[0];
+  const int image = y < vertical_.out ? 0 : y / vertical_.out;
+  const int row = y - image * vertical_.out;
+  const Span down = vertical_.taps(row);
+  const Span across = horizontal_.taps(columns.first);
+  const float* const window = memory.data(steps.buffer) +
+                              (image * steps.image_step + vertical_.start(row) * steps.row_step +
+                               horizontal_.start(columns.first) * steps.column_step);
+  const std::ptrdiff_t pitch = horizontal_.stride * steps.column_step;
+  const std::size_t column_taps = vertical_.size * inputs_.size();
+  const std::size_t inside = (down.last - down.first) * inputs_.size();
+  const std::size_t first = across.first * column_taps + down.first * inputs_.size();
+  const std::size_t count = across.last - across.first;
+  std::array<Source, kWidestKernel> sources;
+  int used = 1;
+  if (inside == 0 || count == 0) {
+    sources[0] = {window, nullptr, pitch, taps_.data(), 0, 0};
+  } else if (inside == column_taps) {
+    sources[0] = {window, nullptr, pitch, &taps_[first], count * inside, first};
+  } else {
+    used = static_cast<int>(count);
+    for (std::size_t i = 0; i < count; ++i)
+      sources[i] = {window, nullptr,
+                    pitch,  &taps_[first + i * column_taps],
+                    inside, i == 0 ? first : column_taps - inside};
+  }
+  multiply(memory, sources.data(), used, y, columns.first, columns.last - columns.first);
+}
+
+void DenseStem::run(const Memory& memory, Span rows) const {
+  for (int y = rows.first; y < rows.last; ++y) {
+    for (int x = 0, last = 0; x < horizontal_.out; x = last) {
+      last = x == inside_.first ? std::max(inside_.last, x + 1) : x + 1;
+      run_columns(memory, y, {x, last});
+    }
   }
 }
 

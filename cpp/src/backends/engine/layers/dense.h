@@ -24,7 +24,8 @@ class Dense : public Fusable {
  protected:
   // `order` has, for each tap, the offset of its weight from the first of that output's.
   void pack(Preparation& preparation, const std::vector<std::int64_t>& order);
-  void multiply(const Memory& memory, const Source* sources, int count, Span rows) const;
+  void multiply(const Memory& memory, const Source* sources, int count, int y, int x,
+                int pixels) const;
 
   Filter filter_;  // Until it is packed.
   const std::int64_t depth_;
@@ -57,17 +58,11 @@ class DenseInPlace final : public Dense {
   std::vector<std::int64_t> order_;
 };
 
-// Any other. A few rows at a time are copied between zeros, in the layout that they have.
+// Any other over a map. A few rows at a time are copied between zeros.
 class DenseWindow final : public Dense {
  public:
-  struct Input {
-    std::vector<Channel> planes;
-    int depth;          // Adjacent floats that each plane has for a pixel.
-    int first_channel;  // Among those floats.
-    bool is_map;        // Then there is one plane.
-  };
-
-  DenseWindow(Filter filter, Input input, const Axis& vertical, const Axis& horizontal);
+  DenseWindow(Filter filter, const Map& input, int pitch, const Axis& vertical,
+              const Axis& horizontal);
 
   std::vector<Read> reads() const override;
   void count(const Buffer& out, Work& work) const override;
@@ -77,14 +72,41 @@ class DenseWindow final : public Dense {
  private:
   void fill_patch(const Memory& memory, Span rows) const;
 
-  const Input input_;
+  const Map input_;
+  const std::int64_t pitch_;
   const Axis vertical_;
   const Axis horizontal_;
   int band_ = 0;  // The output rows of one patch.
   std::int64_t patch_row_ = 0;
-  std::int64_t patch_plane_ = 0;
+  std::int64_t patch_size_ = 0;
   std::vector<std::int32_t> taps_;
   std::vector<std::int32_t> starts_;
+};
+
+// A network's first convolution. It reads the input where it lies, in any layout, and leaves out
+// the taps that fall in the padding.
+class DenseStem final : public Dense {
+ public:
+  static constexpr int kWidestKernel = 32;
+
+  // The channels are in one buffer that is no map, and differ only in their offsets.
+  DenseStem(Filter filter, std::vector<Channel> inputs, const Axis& vertical,
+            const Axis& horizontal);
+
+  std::vector<Read> reads() const override;
+  void count(const Buffer& out, Work& work) const override;
+  void prepare(Preparation& preparation) override;
+  void run(const Memory& memory, Span rows) const override;
+
+ private:
+  // The windows of these columns have the same taps inside the input.
+  void run_columns(const Memory& memory, int y, Span columns) const;
+
+  const std::vector<Channel> inputs_;
+  const Axis vertical_;
+  const Axis horizontal_;
+  Span inside_{0, 0};  // The columns whose windows need no padding.
+  std::vector<std::int32_t> taps_;
 };
 
 }  // namespace edgert::engine

@@ -29,39 +29,15 @@ int Fusable::unbroken(const Memory& memory, int y, int last) const {
   return memory.unbroken(output, y, last);
 }
 
-Ending Fusable::ending(const Memory& memory, int y) const {
-  const int pitch = memory.buffers[output].pitch;
-  Ending made{memory.row(output, y),
-              pitch,
-              memory.vectors(pitch),
-              nullptr,
-              0,
-              0,
-              activation.spec,
-              activation.slope.data(),
-              activation.rest.data()};
-  if (made.spec.curve > Curve::kSlopes) made.spec.curve = Curve::kNone;
-  if (residual) {
-    made.residual = memory.row(*residual, y);
-    made.residual_pitch = memory.buffers[residual->buffer].pitch;
-    made.residual_channels = residual->channels == channels ? pitch : residual->channels;
-  }
-  return made;
-}
-
-void Fusable::finish(const Memory& memory, const Ending& written, int pixels) const {
-  if (activation.spec.curve > Curve::kSlopes)
-    memory.kernels.curve(activation.spec, written.out, written.out, pixels * written.pitch);
-}
-
 std::vector<Read> Pointwise::reads() const { return with_residual({read_same_rows(input.buffer)}); }
 
 void Pointwise::run(const Memory& memory, Span rows) const {
   const Buffer& from = memory.buffers[input.buffer];
   for (int y = rows.first, last = 0; y < rows.last; y = last) {
     last = unbroken(memory, y, memory.unbroken(input.buffer, y, rows.last));
-    const AffineJob job{memory.row(input, y),    from.pitch,       scale.data(), shift.data(),
-                        (last - y) * from.width, ending(memory, y)};
+    AffineJob job{memory.row(input, y),    from.pitch, scale.data(), shift.data(),
+                  (last - y) * from.width, {}};
+    set_ending(job.ending, memory, y);
     memory.kernels.affine(job);
     finish(memory, job.ending, job.pixels);
   }

@@ -34,9 +34,26 @@ class Fusable : public Layer {
   std::vector<Read> with_residual(std::vector<Read> reads) const;
   // As Memory::unbroken(), for the output and the residual.
   int unbroken(const Memory& memory, int y, int last) const;
-  Ending ending(const Memory& memory, int y) const;
+  // A job is filled in place, since a copy would wait for the stores that made it.
+  void set_ending(Ending& ending, const Memory& memory, int y, std::ptrdiff_t x = 0) const {
+    const std::ptrdiff_t pitch = memory.buffers[output].pitch;
+    ending.out = memory.row(output, y) + x * pitch;
+    ending.pitch = pitch;
+    ending.residual_channels = 0;
+    ending.spec = activation.spec;
+    ending.slope = activation.slope.data();
+    ending.rest = activation.rest.data();
+    if (!residual) return;
+    ending.residual_pitch = memory.buffers[residual->buffer].pitch;
+    ending.residual = memory.row(*residual, y) + x * ending.residual_pitch;
+    ending.residual_channels =
+        residual->channels == channels ? static_cast<int>(pitch) : residual->channels;
+  }
   // Applies a curve that no Ending can, to what has been written through one.
-  void finish(const Memory& memory, const Ending& written, int pixels) const;
+  void finish(const Memory& memory, const Ending& written, int pixels) const {
+    if (activation.spec.curve > Curve::kSlopes)
+      memory.kernels.curve(activation.spec, written.out, written.out, pixels * written.pitch);
+  }
 };
 
 // Elementwise work that has not been fused into anything.

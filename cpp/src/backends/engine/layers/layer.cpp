@@ -13,6 +13,12 @@ Span Axis::taps(int position) const {
   return {first_from(0), first_from(in)};
 }
 
+Span Axis::inside() const {
+  const int first = std::min(out, (std::max(before, 0) + stride - 1) / stride);
+  const int room = in + before - extent();
+  return {first, room < 0 ? first : std::clamp(room / stride + 1, first, out)};
+}
+
 Read read_same_rows(int buffer) {
   return {buffer, [](int row) { return Span{row, row + 1}; }};
 }

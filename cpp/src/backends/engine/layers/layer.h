@@ -29,6 +29,8 @@ struct Axis {
   int start(int position) const { return position * stride - before; }
   // The taps of that window that lie inside the input.
   Span taps(int position) const;
+  // The positions whose windows lie wholly inside it.
+  Span inside() const;
   bool is_identity() const { return size == 1 && stride == 1 && before == 0 && in == out; }
 };
 

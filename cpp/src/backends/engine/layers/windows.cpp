@@ -91,30 +91,29 @@ void Depthwise::run(const Memory& memory, Span rows) const {
   const Axis& down = window_.vertical;
   const Axis& across = window_.horizontal;
   const auto* weights = static_cast<const float*>(packed_.data());
+  DepthwiseJob job;
+  job.pitch = memory.buffers[window_.input.buffer].pitch;
+  job.width = across.in;
+  job.left = across.before;
+  job.weights = weights;
+  job.pixels = across.out;
+  set_ending(job.ending, memory, rows.first);
   for (int y = rows.first; y < rows.last; ++y) {
-    const Ending end = ending(memory, y);
+    job.ending.out = memory.row(output, y);
     if (square_kernel_ != nullptr) {
-      const Span taps = down.taps(y % down.out);
-      const int top = y / down.out * down.in + down.start(y % down.out);
-      DepthwiseJob job{{},
-                       taps.first,
-                       taps.last - taps.first,
-                       memory.buffers[window_.input.buffer].pitch,
-                       across.in,
-                       across.before,
-                       weights,
-                       across.out,
-                       end};
-      for (int i = taps.first; i < taps.last; ++i)
-        job.rows[i - taps.first] = memory.row(window_.input, top + i * down.dilation);
+      const int image = y < down.out ? 0 : y / down.out;
+      for (int i = 0, at = down.start(y - image * down.out); i < down.size;
+           ++i, at += down.dilation)
+        job.rows[i] =
+            at < 0 || at >= down.in ? nullptr : memory.row(window_.input, image * down.in + at);
       square_kernel_(job);
     } else {
-      for_each_run(memory, window_, y, end, [&](WindowJob& job) {
-        job.weights = weights;
-        memory.kernels.weigh(job);
+      for_each_run(memory, window_, y, job.ending, [&](WindowJob& run) {
+        run.weights = weights;
+        memory.kernels.weigh(run);
       });
     }
-    finish(memory, end, across.out);
+    finish(memory, job.ending, across.out);
   }
 }
 
@@ -125,8 +124,7 @@ std::vector<Read> Pool::reads() const {
 void Pool::run(const Memory& memory, Span rows) const {
   const int pitch = memory.buffers[output].pitch;
   for (int y = rows.first; y < rows.last; ++y) {
-    const Ending end{
-        memory.row(output, y), pitch, memory.vectors(pitch), nullptr, 0, 0, {}, nullptr, nullptr};
+    const Ending end{memory.row(output, y), pitch, nullptr, 0, 0, {}, nullptr, nullptr};
     for_each_run(memory, window_, y, end, [&](WindowJob& job) {
       if (kind_ == Kind::kMax) return memory.kernels.largest(job);
       job.scale = 1 / static_cast<float>(kind_ == Kind::kAverage ? job.tap_count : job.kernel_taps);

@@ -17,27 +17,31 @@ Filter filter_of(const Builder& build, const Value& weights) {
   return {build.storage(weights), weights.view};
 }
 
-DenseWindow::Input window_input(Builder& build, const Value& x) {
-  constexpr int kMostPlanes = 16;
-  const auto channels = static_cast<int>(x.shape()[1]);
-  if (!build.touches_map(x)) {
-    const Channel first = build.channels_of(x)[0];
-    if (!x.is_scattered() && x.view.steps[1] == 1 && first.column_step == channels)
-      return {{first}, channels, 0, /*is_map=*/false};
-    if (channels <= kMostPlanes) return {build.channels_of(x), 1, 0, /*is_map=*/false};
-  }
-  const Map map = build.to_map(x);
-  return {{Channel{map.buffer, 0, 0, 0, 1}},
-          build.buffer(map.buffer).pitch,
-          map.first,
-          /*is_map=*/true};
+// Whether a DenseStem can read the channels, and they are few enough for that to be quick.
+bool is_stem(const Builder& build, const std::vector<Channel>& channels, const Axes& axes) {
+  constexpr std::size_t kMostPlanes = 16;
+  const Channel& first = channels[0];
+  const auto is_like_first = [&](const Channel& other) {
+    return first.precedes(other, other.offset - first.offset);
+  };
+  // Its taps are 32-bit offsets, and may lie in the padding.
+  const std::int64_t reach =
+      axes[0].extent() * std::abs(first.row_step) + axes[1].extent() * std::abs(first.column_step);
+  return axes[1].out > 1 && axes[1].size <= DenseStem::kWidestKernel && reach <= kMostElements &&
+         channels.size() <= kMostPlanes && build.buffer(first.buffer).pitch == 0 &&
+         std::all_of(channels.begin(), channels.end(), is_like_first);
 }
 
 std::unique_ptr<Fusable> dense_layer(Builder& build, const Value& x, const Filter& filter,
                                      const Axes& axes) {
-  if (!axes[0].is_identity() || !axes[1].is_identity())
-    return std::make_unique<DenseWindow>(filter, window_input(build, x), axes[0], axes[1]);
   std::vector<Channel> channels = build.channels_of(x);
+  if (is_stem(build, channels, axes))
+    return std::make_unique<DenseStem>(filter, std::move(channels), axes[0], axes[1]);
+  if (!axes[0].is_identity() || !axes[1].is_identity()) {
+    const Map map = build.to_map(x);
+    return std::make_unique<DenseWindow>(filter, map, build.buffer(map.buffer).pitch, axes[0],
+                                         axes[1]);
+  }
   std::set<int> maps;
   bool in_maps = true;
   for (const Channel& channel : channels) {

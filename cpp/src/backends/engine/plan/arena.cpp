@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "backends/engine/graph/refusal.h"
 #include "backends/engine/plan/schedule.h"
@@ -17,11 +18,22 @@ struct Life {
   std::vector<Read> reads;  // Those of the layer that writes it.
   std::vector<Reader> readers;
   int first_step = -1;
-  int last_step = -1;
   int band = 0;  // The rows of its first step. Every step starts at a multiple of it.
   int written = 0;
   int kept = 0;
+  // The runs of steps during which it holds rows. A ring that is used up between them, as a
+  // depthwise layer's often is, can share its memory, and so its place in the cache.
+  std::vector<Span> busy;
+  bool holds_rows = false;
 };
+
+bool are_busy_together(const Life& a, const Life& b) {
+  for (auto x = a.busy.begin(), y = b.busy.begin(); x != a.busy.end() && y != b.busy.end();) {
+    if (x->first < y->last && y->first < x->last) return true;
+    x->last < y->last ? ++x : ++y;
+  }
+  return false;
+}
 
 // The first row of a buffer that a reader has still to read.
 int first_needed(const Network& network, const std::vector<Life>& lives, const Life& life,
@@ -48,10 +60,17 @@ std::vector<Life> trace_lives(const Network& network, const std::vector<Step>& s
       life.first_step = i;
       life.band = layer->by_rows() ? rows.last : network.buffers[layer->output].rows();
     }
-    life.last_step = i;
-    for (const Read& read : life.reads) lives[read.buffer].last_step = i;
+    if (!std::exchange(life.holds_rows, true)) life.busy.push_back({i, i});
+    life.busy.back().last = i + 1;
     life.kept = std::max(life.kept, rows.last - first_needed(network, lives, life, rows.first));
     life.written = rows.last;
+    for (const Read& read : life.reads) {
+      Life& source = lives[read.buffer];
+      if (source.busy.empty()) continue;
+      source.busy.back().last = i + 1;
+      source.holds_rows =
+          first_needed(network, lives, source, source.written) < source.written || !read.rows;
+    }
   }
   return lives;
 }
@@ -61,7 +80,7 @@ std::vector<Life> trace_lives(const Network& network, const std::vector<Step>& s
 std::int64_t place_buffers(Network& network, const std::vector<Step>& steps) {
   constexpr std::int64_t kLine = 16;  // Floats in a cache line.
   const std::vector<Life> lives = trace_lives(network, steps);
-  std::map<std::int64_t, int> living;  // By place.
+  std::multimap<std::int64_t, int> living;  // By place.
   std::int64_t total = 0;
   for (int i = 0; i < static_cast<int>(steps.size()); ++i) {
     const int number = steps[i].layer->output;
@@ -77,17 +96,17 @@ std::int64_t place_buffers(Network& network, const std::vector<Step>& steps) {
     // The lowest gap that fits is also the likeliest to be in the cache.
     buffer.place = 0;
     for (auto other = living.begin(); other != living.end();) {
-      if (lives[other->second].last_step < i) {
+      if (lives[other->second].busy.back().last <= i) {
         other = living.erase(other);
-      } else if (other->first - buffer.place >= buffer.size) {
-        break;
-      } else {
-        buffer.place =
-            (other->first + network.buffers[other->second].size + kLine - 1) / kLine * kLine;
-        ++other;
+        continue;
       }
+      if (other->first - buffer.place >= buffer.size) break;
+      const std::int64_t end = other->first + network.buffers[other->second].size;
+      if (are_busy_together(life, lives[other->second]))
+        buffer.place = std::max(buffer.place, (end + kLine - 1) / kLine * kLine);
+      ++other;
     }
-    living[buffer.place] = number;
+    living.emplace(buffer.place, number);
     total = std::max(total, (buffer.place + buffer.size + kLine - 1) / kLine * kLine);
     require_shape(total <= 1 << 29, "a run would need more than 2 GiB");
   }
