@@ -29,6 +29,7 @@ endfunction()
 edgert_test(preprocess_test data/fields_test.cpp data/frame_test.cpp data/recipe_test.cpp
   preprocess/allocation_test.cpp preprocess/kernels_test.cpp preprocess/npu_layout_test.cpp
   tracking/tracker_test.cpp)
+edgert_test(engine_kernels_test engine/kernels_test.cpp engine/sixteen_lanes.cpp)
 edgert_test(dms_test dms/dms_test.cpp)
 
 if(EDGERT_TEST_GRAPHS)

@@ -11,6 +11,9 @@ constexpr int kRegisters = 16;
 
 static EDGERT_INLINE Floats splat(float value) { return _mm256_set1_ps(value); }
 static EDGERT_INLINE Floats load(const float* from) { return _mm256_loadu_ps(from); }
+static EDGERT_INLINE Floats load_halves(const std::uint16_t* from) {
+  return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+}
 static EDGERT_INLINE void store(float* to, Floats v) { _mm256_storeu_ps(to, v); }
 static EDGERT_INLINE Floats mul_add(Floats a, Floats b, Floats c) {
   return _mm256_fmadd_ps(a, b, c);

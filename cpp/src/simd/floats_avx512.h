@@ -11,6 +11,9 @@ constexpr int kRegisters = 32;
 
 static EDGERT_INLINE Floats splat(float value) { return _mm512_set1_ps(value); }
 static EDGERT_INLINE Floats load(const float* from) { return _mm512_loadu_ps(from); }
+static EDGERT_INLINE Floats load_halves(const std::uint16_t* from) {
+  return _mm512_maskz_cvtph_ps(0xffff, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
+}
 static EDGERT_INLINE void store(float* to, Floats v) { _mm512_storeu_ps(to, v); }
 static EDGERT_INLINE Floats mul_add(Floats a, Floats b, Floats c) {
   return _mm512_fmadd_ps(a, b, c);

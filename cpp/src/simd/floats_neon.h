@@ -11,6 +11,9 @@ constexpr int kRegisters = 32;
 
 static EDGERT_INLINE Floats splat(float value) { return vdupq_n_f32(value); }
 static EDGERT_INLINE Floats load(const float* from) { return vld1q_f32(from); }
+static EDGERT_INLINE Floats load_halves(const std::uint16_t* from) {
+  return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
 static EDGERT_INLINE void store(float* to, Floats v) { vst1q_f32(to, v); }
 static EDGERT_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
 static EDGERT_INLINE Floats zeros() { return Floats{}; }

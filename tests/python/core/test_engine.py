@@ -119,6 +119,7 @@ def test_the_face_models_on_faces(face_models, footage, name):
     [
         ("ultraface-RFB-320", "scale=1/128 mean=0.992"),
         ("yunet_n_dynamic", "color=bgr width=352 height=224"),
+        ("yolox_nano", "color=bgr fit=letterbox pad=114"),
     ],
 )
 def test_trained_detectors_on_photos(footage, name, recipe):

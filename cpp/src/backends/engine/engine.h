@@ -7,13 +7,9 @@
 #include <string>
 
 #include "backends/backend.h"
+#include "backends/engine/plan/take.h"
 
 namespace edgert::engine {
-
-enum class Take {
-  kAllItSupports,
-  kWhereItWins,  // Only the kinds of network that it runs faster than ONNX Runtime does.
-};
 
 struct Opened {
   std::unique_ptr<backends::DeviceSession> session;  // Null if the engine does not take the file.

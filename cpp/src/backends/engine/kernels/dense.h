@@ -43,13 +43,13 @@ template <int kPixels, int kVectors>
 static EDGERT_INLINE void add_taps(Floats (&sums)[kPixels][kVectors],
                                    const float* const (&in)[kPixels], const std::int32_t* tap,
                                    std::size_t depth, const float*& weights, std::uintptr_t& ahead,
-                                   std::uintptr_t ahead_step) {
+                                   std::uintptr_t ahead_step, bool may_reorder = false) {
   constexpr int kRow = kVectors * kLanes;
   // Instructions that are saved in the loop let the processor run ahead into the next tile.
   constexpr int kTaps = kPixels == tile_pixels(kVectors) ? 4 : 1;
-  if constexpr (kPixels == 1) {
+  if (kPixels == 1 && may_reorder) {
     // One pixel has too few sums to keep the multipliers busy, so every other tap gets its own.
-    Floats others[1][kVectors] = {};
+    Floats others[kPixels][kVectors] = {};
     for (; depth >= 2; depth -= 2, tap += 2, weights += 2 * kRow) {
       add_tap(sums, in, tap[0], weights);
       add_tap(others, in, tap[1], weights + kRow);
@@ -87,7 +87,8 @@ __attribute__((noinline)) static void dense_tiles(const DenseJob& job, Panel& pa
         in[p] = hidden(p == 0 ? source->data + pixel * source->pitch : in[p - 1] + source->pitch);
       }
       weights += source->skipped * kVectors * kLanes;
-      add_taps(sums, in, source->taps, source->depth, weights, ahead, panel.ahead_step);
+      add_taps(sums, in, source->taps, source->depth, weights, ahead, panel.ahead_step,
+               job.may_reorder);
     } while (++source != job.sources_end);
     add_biases(sums, panel.weights, job.ending, panel.channel);
     curve_and_store(sums, job.ending, pixel, panel.channel);
@@ -161,7 +162,7 @@ static void dense(const DenseJob& job) {
   const auto vectors_in_all = static_cast<int>(job.ending.pitch / kLanes);
   for (int first = 0, last = 0; first < job.pixels; first = last) {
     last = job.pixels - first < kBlock * 3 / 2 ? job.pixels : first + kBlock;
-    const float* weights = job.weights;
+    const auto* weights = static_cast<const float*>(job.weights);
     for (int done = 0; done < vectors_in_all;) {
       constexpr decltype(&dense_panel<1>) kPanels[] = {dense_panel<1>, dense_panel<2>,
                                                        dense_panel<3>, dense_panel<kWidestPanel>};
@@ -170,6 +171,38 @@ static void dense(const DenseJob& job) {
       weights += std::ptrdiff_t{job.depth + 1} * vectors * kLanes;
       done += vectors;
     }
+  }
+}
+
+template <int kVectors>
+static void halves_panel(const DenseJob& job, const std::uint16_t* weights, int channel) {
+  constexpr int kRow = kVectors * kLanes;
+  float biases[kRow];
+  EDGERT_FOR(v, kVectors) store(biases + v * kLanes, load_halves(weights + v * kLanes));
+  Floats sums[1][kVectors];
+  start_sums(sums, biases, job.ending, 0, channel);
+  for (const Source* source = job.sources; source != job.sources_end; ++source) {
+    const float* const in = source->data + (source->starts == nullptr ? 0 : *source->starts);
+    weights += source->skipped * kRow;
+    for (std::size_t tap = 0; tap < source->depth; ++tap) {
+      weights += kRow;
+      const Floats x = splat(in[source->taps[tap]]);
+      EDGERT_FOR(v, kVectors) accumulate(sums[0][v], x, load_halves(weights + v * kLanes));
+    }
+  }
+  add_biases(sums, biases, job.ending, channel);
+  curve_and_store(sums, job.ending, 0, channel);
+}
+
+static void dense_halves(const DenseJob& job) {
+  constexpr decltype(&halves_panel<1>) kPanels[] = {halves_panel<1>, halves_panel<2>,
+                                                    halves_panel<3>, halves_panel<kWidestPanel>};
+  const auto* weights = static_cast<const std::uint16_t*>(job.weights);
+  for (int channel = 0; channel < job.ending.pitch;) {
+    const int vectors = panel_vectors(static_cast<int>(job.ending.pitch - channel) / kLanes);
+    kPanels[vectors - 1](job, weights, channel);
+    weights += std::ptrdiff_t{job.depth + 1} * vectors * kLanes;
+    channel += vectors * kLanes;
   }
 }
 

@@ -48,20 +48,21 @@ static void combine(Arithmetic how, const Grid& a, const Grid& b, const Grid& ou
   kLoops[static_cast<int>(how)](a, b, out, rows, columns);
 }
 
-using Quad = float __attribute__((vector_size(16), aligned(4), may_alias));
+using Quad = float __attribute__((vector_size(16)));
 
 // Four columns that are contiguous in `from` become four rows that are contiguous in `to`.
 static EDGERT_INLINE void transpose_quads(const float* from, std::ptrdiff_t from_step, float* to,
                                           std::ptrdiff_t to_step) {
-  const Quad a = *reinterpret_cast<const Quad*>(from);
-  const Quad b = *reinterpret_cast<const Quad*>(from + from_step);
-  const Quad c = *reinterpret_cast<const Quad*>(from + 2 * from_step);
-  const Quad d = *reinterpret_cast<const Quad*>(from + 3 * from_step);
+  Quad in[4];
+  EDGERT_FOR(i, 4) __builtin_memcpy(&in[i], from + i * from_step, sizeof(Quad));
+  const auto [a, b, c, d] = in;
   const Quad ab[] = {{a[0], b[0], a[1], b[1]}, {a[2], b[2], a[3], b[3]}};
   const Quad cd[] = {{c[0], d[0], c[1], d[1]}, {c[2], d[2], c[3], d[3]}};
-  EDGERT_UNROLL for (int i = 0; i < 2; ++i, to += 2 * to_step) {
-    *reinterpret_cast<Quad*>(to) = Quad{ab[i][0], ab[i][1], cd[i][0], cd[i][1]};
-    *reinterpret_cast<Quad*>(to + to_step) = Quad{ab[i][2], ab[i][3], cd[i][2], cd[i][3]};
+  EDGERT_FOR(i, 2) {
+    const Quad first{ab[i][0], ab[i][1], cd[i][0], cd[i][1]};
+    const Quad second{ab[i][2], ab[i][3], cd[i][2], cd[i][3]};
+    __builtin_memcpy(to + 2 * i * to_step, &first, sizeof first);
+    __builtin_memcpy(to + (2 * i + 1) * to_step, &second, sizeof second);
   }
 }
 

@@ -62,9 +62,12 @@ struct DenseJob {
   const Source* sources_end;
   int depth;  // The rows of weights for taps.
   // Panels of Kernels::panel_vectors() outputs. Each has a row of biases, then one for each tap.
-  const float* weights;
+  const void* weights;  // Floats, or halves for dense_halves().
   int pixels;
   Ending ending;
+  // Whether a lone pixel may add its taps in another order. Where that depends on the size of the
+  // batch, an image's answer would too.
+  bool may_reorder;
 };
 
 // One output row of a depthwise convolution with a square kernel. It adds no residual.
@@ -137,6 +140,8 @@ struct Kernels {
   // The width of the next panel of weights, when so many vectors of outputs are left.
   int (*panel_vectors)(int left);
   void (*dense)(const DenseJob& job);
+  // For one pixel, whose time is that of reading the weights. They are float16 here.
+  void (*dense_halves)(const DenseJob& job);
   void (*depthwise[2][2])(const DepthwiseJob& job);  // For sides 3 and 5, then strides 1 and 2.
   void (*weigh)(const WindowJob& job);
   void (*average)(const WindowJob& job);

@@ -15,6 +15,7 @@ static constexpr Kernels kernel_table(const char* name) {
           kLanes,
           panel_vectors,
           dense,
+          dense_halves,
           {{depthwise<3, 1>, depthwise<3, 2>}, {depthwise<5, 1>, depthwise<5, 2>}},
           window<Gather::kWeigh>,
           window<Gather::kAverage>,

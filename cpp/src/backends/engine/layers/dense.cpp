@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstring>
 #include <map>
 #include <utility>
 
 #include "backends/engine/graph/graph.h"
+#include "base/half.h"
 
 namespace edgert::engine {
 
@@ -17,6 +20,15 @@ std::vector<std::int32_t> short_offsets(const View& view) {
   return all;
 }
 
+// Whether float16 holds it exactly.
+bool is_half(float value) {
+  const float size = std::abs(value);
+  if (size < 0x1p-14F) return size * 0x1p24F == std::floor(size * 0x1p24F);
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits % (1 << 13) == 0 && size <= 65504;
+}
+
 }  // namespace
 
 Dense::Dense(Filter filter)
@@ -24,25 +36,49 @@ Dense::Dense(Filter filter)
       filter_(std::move(filter)),
       depth_(count_of(filter_.view.shape) / channels) {}
 
-void Dense::pack(Preparation& preparation, const std::vector<std::int64_t>& order) {
-  Fusable::prepare(preparation);
-  const int lanes = preparation.kernels.lanes;
-  const int pitch = preparation.buffers[output].pitch;
-  const Tensor packed(DType::kFloat32, {depth_ + 1, pitch});
+template <typename Weight, typename Convert>
+bool Dense::fill_panels(const Kernels& kernels, const std::vector<std::int64_t>& order,
+                        const Tensor& packed, const Convert& convert) const {
+  const auto pitch = static_cast<int>(packed.shape()[1]);
   const std::int64_t output_step = filter_.view.steps[0];
-  float* to = packed.floats();
-  for (int first = 0, width = 0; first < pitch; first += width) {
-    width = preparation.kernels.panel_vectors((pitch - first) / lanes) * lanes;
+  auto* to = static_cast<Weight*>(packed.data());
+  bool exact = true;
+  for (int first = 0, width = 0; first < pitch && exact; first += width) {
+    width = kernels.panel_vectors((pitch - first) / kernels.lanes) * kernels.lanes;
     const int real = std::min(width, channels - first);
     const float* from = filter_.values.floats() + filter_.view.offset + first * output_step;
-    to = std::copy_n(shift.data() + first, width, to);
+    for (int i = 0; i < width; ++i) *to++ = convert(shift[first + i], exact);
     for (const std::int64_t tap : order) {
-      for (int i = 0; i < real; ++i) to[i] = from[i * output_step + tap] * scale[first + i];
-      std::fill(to + real, to + width, 0.0F);
+      for (int i = 0; i < real; ++i)
+        to[i] = convert(from[i * output_step + tap] * scale[first + i], exact);
+      std::fill(to + real, to + width, Weight{});
       to += width;
     }
   }
-  packed_ = preparation.share(packed);
+  return exact;
+}
+
+void Dense::pack(Preparation& preparation, const std::vector<std::int64_t>& order) {
+  Fusable::prepare(preparation);
+  const Buffer& out = preparation.buffers[output];
+  const Shape shape{depth_ + 1, out.pitch};
+  // Many models were stored as float16 once. Such weights are kept so where reading them is all
+  // the work.
+  if (out.rows() * out.width == 1) {
+    packed_ = Tensor(DType::kFloat16, shape);
+    if (!fill_panels<std::uint16_t>(preparation.kernels, order, packed_,
+                                    [](float weight, bool& exact) {
+                                      exact = exact && is_half(weight);
+                                      return float_to_half(weight);
+                                    }))
+      packed_ = {};
+  }
+  if (packed_.size() == 0) {
+    packed_ = Tensor(DType::kFloat32, shape);
+    fill_panels<float>(preparation.kernels, order, packed_,
+                       [](float weight, bool& /*exact*/) { return weight; });
+  }
+  packed_ = preparation.share(packed_);
   filter_ = {};
 }
 
@@ -52,10 +88,11 @@ void Dense::multiply(const Memory& memory, const Source* sources, int count, int
   job.sources = sources;
   job.sources_end = sources + count;
   job.depth = static_cast<int>(depth_);
-  job.weights = static_cast<const float*>(packed_.data());
+  job.weights = packed_.data();
+  job.may_reorder = may_reorder_;
   job.pixels = pixels;
   set_ending(job.ending, memory, y, x);
-  memory.kernels.dense(job);
+  (packed_.dtype() == DType::kFloat16 ? memory.kernels.dense_halves : memory.kernels.dense)(job);
   finish(memory, job.ending, job.pixels);
 }
 
@@ -108,14 +145,14 @@ DenseWindow::DenseWindow(Filter filter, const Map& input, int pitch, const Axis&
                          const Axis& horizontal)
     : Dense(std::move(filter)),
       input_(input),
-      pitch_(pitch),
+      pitch_(2 * input.channels <= pitch ? input.channels : pitch),
       vertical_(vertical),
       horizontal_(horizontal) {
   constexpr int kPatchPixels = 96;
   band_ = std::min(vertical.out, (kPatchPixels + horizontal.out - 1) / horizontal.out);
   const std::int64_t width = (horizontal.out - 1) * horizontal.stride + horizontal.extent();
-  patch_size_ = count_of({(band_ - 1) * vertical.stride + vertical.extent(), width, pitch});
-  patch_row_ = width * pitch;
+  patch_size_ = count_of({(band_ - 1) * vertical.stride + vertical.extent(), width, pitch_});
+  patch_row_ = width * pitch_;
 }
 
 std::vector<Read> DenseWindow::reads() const {
@@ -134,7 +171,7 @@ void DenseWindow::prepare(Preparation& preparation) {
   View weights = filter_.view.sliced(0, 0, 1).permuted({0, 2, 3, 1});
   weights.offset = 0;
   taps_ = short_offsets({0,
-                         input_.first,
+                         pitch_ == input_.channels ? 0 : input_.first,
                          weights.shape,
                          {0, vertical_.dilation * patch_row_, horizontal_.dilation * pitch_, 1}});
   starts_ = short_offsets({0,
@@ -149,7 +186,8 @@ void DenseWindow::fill_patch(const Memory& memory, Span rows) const {
   const int image = rows.first / vertical_.out;
   const int top = vertical_.start(rows.first % vertical_.out);
   const int height = (rows.last - rows.first - 1) * vertical_.stride + vertical_.extent();
-  const std::int64_t skipped = std::max(0, -horizontal_.before) * pitch_;
+  const std::int64_t pitch = memory.buffers[input_.buffer].pitch;
+  const std::int64_t skipped = std::max(0, -horizontal_.before) * pitch;
   const std::int64_t left = std::clamp<std::int64_t>(horizontal_.before * pitch_, 0, patch_row_);
   const std::int64_t right =
       std::clamp((horizontal_.before + horizontal_.in) * pitch_, left, patch_row_);
@@ -157,8 +195,14 @@ void DenseWindow::fill_patch(const Memory& memory, Span rows) const {
   for (int y = std::max(top, 0); y < std::min(top + height, vertical_.in) && left < right; ++y) {
     float* to = memory.scratch + (y - top) * patch_row_ + left;
     std::fill(written, to, 0.0F);
-    written = std::copy_n(memory.row(input_.buffer, image * vertical_.in + y) + skipped,
-                          right - left, to);
+    float* from = memory.row(input_.buffer, image * vertical_.in + y) + skipped;
+    if (pitch_ == pitch) {
+      std::copy_n(from, right - left, to);
+    } else {
+      memory.kernels.copy({from + input_.first, pitch, 1}, {to, pitch_, 1},
+                          static_cast<int>((right - left) / pitch_), input_.channels);
+    }
+    written = to + (right - left);
   }
   std::fill(written, memory.scratch + height * patch_row_, 0.0F);
 }
@@ -188,6 +232,7 @@ void DenseStem::count(const Buffer& out, Work& work) const {
 
 void DenseStem::prepare(Preparation& preparation) {
   inside_ = horizontal_.inside();
+  may_reorder_ = true;
   // By column, row and channel, so that the taps of a column that are inside the input are
   // adjacent.
   View weights = filter_.view.sliced(0, 0, 1).permuted({0, 3, 2, 1});

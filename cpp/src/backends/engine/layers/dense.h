@@ -29,8 +29,14 @@ class Dense : public Fusable {
 
   Filter filter_;  // Until it is packed.
   const std::int64_t depth_;
+  bool may_reorder_ = false;  // See DenseJob.
 
  private:
+  // Stops early, and returns false, once convert(weight, exact) has cleared `exact`.
+  template <typename Weight, typename Convert>
+  bool fill_panels(const Kernels& kernels, const std::vector<std::int64_t>& order,
+                   const Tensor& packed, const Convert& convert) const;
+
   Tensor packed_;
 };
 
@@ -73,7 +79,7 @@ class DenseWindow final : public Dense {
   void fill_patch(const Memory& memory, Span rows) const;
 
   const Map input_;
-  const std::int64_t pitch_;
+  const std::int64_t pitch_;  // In the patch: the map's own, or a few channels alone.
   const Axis vertical_;
   const Axis horizontal_;
   int band_ = 0;  // The output rows of one patch.

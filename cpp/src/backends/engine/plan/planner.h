@@ -7,9 +7,10 @@
 #include <memory>
 #include <vector>
 
-#include "backends/engine/engine.h"
+#include "backends/backend.h"
 #include "backends/engine/graph/graph.h"
 #include "backends/engine/plan/plan.h"
+#include "backends/engine/plan/take.h"
 
 namespace edgert::engine {
 
