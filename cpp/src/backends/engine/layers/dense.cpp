@@ -61,7 +61,7 @@ bool Dense::fill_panels(const Kernels& kernels, const std::vector<std::int64_t>&
 void Dense::pack(Preparation& preparation, const std::vector<std::int64_t>& order) {
   Fusable::prepare(preparation);
   const Buffer& out = preparation.buffers[output];
-  const Shape shape{depth_ + 1, out.pitch};
+  const Shape shape{static_cast<std::int64_t>(order.size()) + 1, out.pitch};
   // Many models were stored as float16 once. Such weights are kept so where reading them is all
   // the work.
   if (out.rows() * out.width == 1) {
@@ -87,7 +87,7 @@ void Dense::multiply(const Memory& memory, const Source* sources, int count, int
   DenseJob job;
   job.sources = sources;
   job.sources_end = sources + count;
-  job.depth = static_cast<int>(depth_);
+  job.depth = static_cast<int>(packed_.shape()[0] - 1);
   job.weights = packed_.data();
   job.may_reorder = may_reorder_;
   job.pixels = pixels;
@@ -233,20 +233,26 @@ void DenseStem::count(const Buffer& out, Work& work) const {
 void DenseStem::prepare(Preparation& preparation) {
   inside_ = horizontal_.inside();
   may_reorder_ = true;
-  // By column, row and channel, so that the taps of a column that are inside the input are
-  // adjacent.
-  View weights = filter_.view.sliced(0, 0, 1).permuted({0, 3, 2, 1});
-  weights.offset = 0;
-  const View window{
-      0,
-      0,
-      {horizontal_.size, vertical_.size},
-      {horizontal_.dilation * inputs_[0].column_step, vertical_.dilation * inputs_[0].row_step}};
-  for (const std::int64_t tap : window.offsets()) {
-    for (const Channel& input : inputs_)
-      taps_.push_back(static_cast<std::int32_t>(tap + input.offset));
+  // The taps come twice. Whole windows take them channel by channel: an edge filter's terms then
+  // cancel early, which keeps more digits. Others take them by column, row and channel, so that
+  // those of a column that are inside the input are adjacent.
+  const Shape sides{1, static_cast<std::int64_t>(inputs_.size()), vertical_.size, horizontal_.size};
+  const View weights{0, 0, sides, filter_.view.steps};
+  const View numbers{0, 0, sides, {0, 1, 0, 0}};
+  const View window{0,
+                    0,
+                    sides,
+                    {0, 0, vertical_.dilation * inputs_[0].row_step,
+                     horizontal_.dilation * inputs_[0].column_step}};
+  std::vector<std::int64_t> order;
+  for (const Shape& axes : {Shape{0, 1, 2, 3}, Shape{0, 3, 2, 1}}) {
+    const std::vector<std::int64_t> channel = numbers.permuted(axes).offsets();
+    const std::vector<std::int64_t> place = window.permuted(axes).offsets();
+    for (std::size_t i = 0; i < place.size(); ++i)
+      taps_.push_back(static_cast<std::int32_t>(inputs_[channel[i]].offset + place[i]));
+    for (const std::int64_t weight : weights.permuted(axes).offsets()) order.push_back(weight);
   }
-  pack(preparation, weights.offsets());
+  pack(preparation, order);
 }
 
 void DenseStem::run_columns(const Memory& memory, int y, Span columns) const {
@@ -261,12 +267,13 @@ void DenseStem::run_columns(const Memory& memory, int y, Span columns) const {
   const std::ptrdiff_t pitch = horizontal_.stride * steps.column_step;
   const std::size_t column_taps = vertical_.size * inputs_.size();
   const std::size_t inside = (down.last - down.first) * inputs_.size();
-  const std::size_t first = across.first * column_taps + down.first * inputs_.size();
+  const auto whole = static_cast<std::size_t>(depth_);
+  const std::size_t first = whole + across.first * column_taps + down.first * inputs_.size();
   const std::size_t count = across.last - across.first;
   std::array<Source, kWidestKernel> sources;
   int used = 1;
-  if (inside == 0 || count == 0) {
-    sources[0] = {window, nullptr, pitch, taps_.data(), 0, 0};
+  if (count * inside == 0 || count * inside == whole) {
+    sources[0] = {window, nullptr, pitch, taps_.data(), count * inside, 0};
   } else if (inside == column_taps) {
     sources[0] = {window, nullptr, pitch, &taps_[first], count * inside, first};
   } else {
