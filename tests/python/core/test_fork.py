@@ -25,12 +25,12 @@ def test_work_that_does_not_end_holds_up_neither_the_fork_nor_the_child(path, tm
     """The load waits for its library, which is a pipe that nothing is written to."""
     script = """
         import contextlib, os, sys, threading
-        model, pre = edgert.Model(sys.argv[1]), edgert.Preprocess(4, 4)
+        model, pre = edgert.Model(sys.argv[1], engine="onnxruntime"), edgert.Preprocess(4, 4)
         frame = edgert.Frame(np.ones((9, 9), np.uint8), "gray")
         outputs = model(frame)
         def load():
             with contextlib.suppress(edgert.DeviceUnavailable):
-                edgert.Session(sys.argv[1], ort_library=sys.argv[2])
+                edgert.Session(sys.argv[1], engine="onnxruntime", ort_library=sys.argv[2])
         os.mkfifo(sys.argv[2])
         threading.Thread(target=load).start()
         with open(sys.argv[2], "w"):  # Returns once the load has opened the other end.

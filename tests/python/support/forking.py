@@ -50,8 +50,8 @@ def monitor(models, clip):
 
 
 def session(path):
-    shared = edgert.Session(path)
-    return lambda: shared.run(IMAGE)["logits"].tolist()
+    shared = [edgert.Session(path, engine=engine) for engine in ("edgert", "onnxruntime")]
+    return lambda: [each.run(IMAGE)["logits"].tolist() for each in shared]
 
 
 def request(path):
@@ -73,7 +73,8 @@ def preprocess(_):
 
 def opening(path):
     """A list of devices makes each load write to the log."""
-    return lambda: edgert.Model(path, device="cuda,cpu")(FRAME)["logits"].tolist()
+    options = {"device": "cuda,cpu"}, {"engine": "edgert"}
+    return lambda: [edgert.Model(path, **each)(FRAME)["logits"].tolist() for each in options]
 
 
 def streams(path):
