@@ -1,4 +1,21 @@
-"""What an output may replace. Whatever writes files asks here first, before its work begins."""
+"""What an output may replace. Whatever writes files asks here first, before its work begins.
+
+An earlier output is known by:
+
+- `--jsonl`, `--events`: the fields of its first line.
+- `--report`, `--trace`, `--usage-page`: how it begins.
+- A video: the comment "Annotated by edgert". One without it cannot be told from a camera's own.
+- An ONNX model: edgert as its producer, or any `edgert.` metadata.
+- An .om or .nef: its sidecar. `compile` does not replace a vendor's file that only had a recipe
+  attached.
+- The masks and tensors of `run -o`: their names, and a mask's palette.
+- The folders of `infer` and `--out`: infer_time.txt, and each recording's summary.json.
+
+`run -o DIR` removes all masks and tensors of an earlier run when it ends, and leaves other files.
+If the source is live or the lines go to a pipe or stdout, that happens with the first frame, so
+that each line's files can be read as it comes. `run --video DIR` replaces an earlier run's pictures
+when it ends.
+"""
 
 from __future__ import annotations
 

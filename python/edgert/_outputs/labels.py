@@ -1,4 +1,19 @@
-"""Class names, from text, CSV, JSON or YAML files as people save them."""
+"""Class names, from text, CSV, JSON or YAML files as people save them.
+
+A file is at most 16 MiB. It is read as UTF-8, or as its byte-order mark or `--encoding` says.
+
+- Text has one name a line: `car`, `3 car`, `3: car` or `car 3`. Blank lines, and comments that
+  start with `# `, are skipped.
+- CSV and TSV have a column of names, and perhaps one of numbers, in any order among others. The
+  headers `name` and `id` settle which they are.
+- JSON, and YAML with the `yaml` extra, hold a list of names or a map between numbers and names.
+  That may be Ultralytics' `names`, Hugging Face's `id2label` or COCO's `categories`.
+
+Any other structure, such as XML or a .pbtxt, is refused. A name with a number belongs to the class
+of that number, and a skipped class is called `class 12`. The last name must be that of the model's
+last class, unless the file has gaps. So names numbered 1 to 80 are refused for a model whose
+classes are 0 to 79. Give names that start with numbers of their own as a JSON list.
+"""
 
 import json
 import os

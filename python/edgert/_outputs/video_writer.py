@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 
 
 class VideoWriter:
-    """Writes pictures as an H.264 video, in a `with` block. The file appears if that succeeds."""
+    """Writes pictures as an H.264 video, in a `with` block. The file appears if that succeeds.
+
+    The name ends in .mp4, .mov or .mkv. Sides are rounded up to even numbers. A picture without a
+    time follows the one before at `fps`.
+    """
 
     def __init__(
         self, path: str | os.PathLike[str], *, fps: float | None = None, overwrite: bool = False

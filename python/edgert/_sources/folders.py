@@ -1,4 +1,13 @@
-"""An image file or a folder of them, as the frames of a recording."""
+"""An image file or a folder of them, as the frames of a recording.
+
+An image is known by its suffix, or else by its contents. An animation gives each frame at its own
+time, and a TIFF or a HEIC each of its pages. Previews are left out.
+
+A folder is read in natural order, with frame2 before frame10. Subfolders are included, linked ones
+too, and each is read once. Other files, hidden names and links back to what is listed already are
+named in a warning of the logger `edgert.source`; after ten of one suffix, it gives their count. An
+image or a subfolder that cannot be read raises InvalidInput after the last frame of the others.
+"""
 
 import logging
 from collections.abc import Generator

@@ -50,6 +50,11 @@ def read_image(
 
     Transparent pixels show `background`. None drops alpha instead, as `convert("RGB")` does.
     `bits` is the sensor's depth, 8 to 16, for a 16-bit grey file that does not state its own.
+
+    Pillow reads JPEG, PNG, GIF, WebP, TIFF, AVIF, JPEG 2000, BMP, PGM and more, up to 179 million
+    pixels. HEIC needs the `heic` extra. Palettes are resolved, CMYK goes through its ink profile,
+    and 16-bit grey becomes gray16. Grey is scaled by the depth that the file states: PNG's sBIT,
+    PGM's largest value, TIFF's BitsPerSample or MaxSampleValue, or JPEG 2000's precision.
     """
     if bits is not None and bits not in range(8, 17):
         raise InvalidInput(f"bits is {bits!r}, but it must be 8 to 16")

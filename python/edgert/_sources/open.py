@@ -85,6 +85,15 @@ def open_source(
 
     Raises FileNotFound, InvalidInput for what cannot be read or is refused, SourceError for a
     camera that cannot be reached, and MissingExtra for compressed video without PyAV.
+
+    A camera's address is `rtsp://`, `rtsps://`, `http://` or `https://`, or `env:NAME` or `@FILE`
+    to read it from a variable or from a file that holds nothing else. A file that has that very
+    name is the source, as any other file is. `fps` is refused for an address. Under `fps`, lost
+    frames keep their place.
+
+    `open_timeout` must exceed the time between key frames. Bytes that make no frame do not count
+    toward `read_timeout`. `reconnect=0` makes the first loss an error. A wrong password,
+    certificate or mode is InvalidInput, which iterating raises even with `wait`.
     """
     source = Address.resolve(source) or source  # First, so that no traceback shows a password.
     options = SourceOptions(

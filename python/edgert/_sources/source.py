@@ -29,7 +29,8 @@ class Gap(NamedTuple):
     One that is still open when the source ends, ends with it.
     """
 
-    start: float  # Seconds.
+    start: float
+    """In seconds, as `end` is."""
     end: float
     reason: str
 
@@ -38,11 +39,14 @@ class Health(NamedTuple):
     """How a live source is doing."""
 
     connected: bool = False
-    fault: str | None = None  # Why it is not connected.
-    started: float | None = None  # The Unix time of timestamp 0.
+    fault: str | None = None
+    """Why it is not connected."""
+    started: float | None = None
+    """The Unix time of timestamp 0."""
     gaps: int = 0
     gap_seconds: float = 0.0
-    lost_frames: int = 0  # Those that were skipped or damaged, or that rest on such a frame.
+    lost_frames: int = 0
+    """Those that were skipped or damaged, or that rest on such a frame."""
 
 
 class HealthRecord:
@@ -78,6 +82,8 @@ class Source:
     """What `open_source` returns, to be iterated once. Any thread may close it at any moment.
 
     A damaged file or folder gives every frame that can be read, and then raises InvalidInput.
+
+    Iterating gives every frame, so a reader that is slower than a camera falls behind.
     """
 
     def __init__(

@@ -1,4 +1,30 @@
-"""Video files through PyAV."""
+"""Video files through PyAV.
+
+A frame is what a player would show, when it would show it, with FFmpeg as the reference. The
+decoder's planes become the frame. Only formats without a kernel, such as 10-bit YUV, are converted
+first. A file without video is refused.
+
+- The track is the one that `ffmpeg -i` takes: as a rule the default one, or else the largest. Cover
+  art is no track. If there are several and none was chosen, a warning lists them.
+- Rotation, mirroring and pixel aspect are followed. The container's aspect goes before the
+  bitstream's. Size, aspect and pixel format may change in mid-stream.
+- Times are seconds from the start of the file, and always rise. A frame with no time, or with that
+  of the frame before, follows that frame.
+- A jump back of the clock is closed up, as where two files were joined. So is a jump ahead of more
+  than 10 s in MPEG-TS, MPEG-PS or Ogg. Any other is a pause.
+- MPEG-TS that goes on with another programme is an error after the first one's frames.
+- Bare bitstreams, such as `.h264`, run at the rate that they state. If they state none, as with
+  MJPEG, their frames have no times.
+
+A cut is found wherever the file's structure shows it, also in fragmented MP4 and in files that were
+written to a pipe. These losses leave no trace:
+
+- An end exactly between two packets or fragments of a format that states no length, such as MPEG-TS
+  or fragmented MP4.
+- A cut in a bare bitstream that its decoder accepts, as HEVC's does.
+- Frames missing from a bare bitstream, from MPEG-PS, or just before a key frame in MPEG-TS, and a
+  very few in Matroska or FLV.
+"""
 
 from __future__ import annotations
 

@@ -79,7 +79,12 @@ def stream(
 
 
 class Results(Iterator["Result[_Outputs_co]"], Generic[_Outputs_co]):
-    """The results of `edgert.stream`, in order. Dropping or closing it stops the work."""
+    """The results of `edgert.stream`, in order. Dropping or closing it stops the work.
+
+    A method that is running keeps its object alive, as in `self.results = stream(self.method,
+    source)`. So when 16 results in a row go unread, the garbage collector is run between two
+    frames; the next time takes 32, and so on.
+    """
 
     def __init__(self, live: Stream[_Outputs_co], source: Source, realtime: bool) -> None:
         self.source = source

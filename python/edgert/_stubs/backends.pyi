@@ -1,3 +1,62 @@
+"""What each backend does with a model, beyond what `Session` says of all.
+
+**ONNX Runtime.** `provider_options` are for the first device in the list; write `cuda.use_tf32` for
+another. These defaults differ from ONNX Runtime's:
+
+- qnn uses the HTP backend, which is the NPU, unless `backend_type` or `backend_path` is given. It
+  has `offload_graph_io_quantization=0`, or the first and last nodes would go to the CPU.
+  `soc_model` and `htp_arch` must be numbers, since QNN reads a name as 0. The emulator plays 52 and
+  73 by default, and runs a float model in 16 bits.
+- tensorrt has `trt_engine_cache_enable=1` and `trt_timing_cache_enable=1`, since building an engine
+  takes minutes. Each combination of model, weights, options and ONNX Runtime release has a folder
+  under `cache_dir`, by default edgert/tensorrt in the user's cache. Nothing is evicted; delete the
+  folders after an upgrade of TensorRT. Nodes that it declines go to CUDA on the same GPU.
+- xnnpack has a pool of its own, so its `intra_op_num_threads` is `threads`.
+- nnapi has `cpu_disabled=1`, since its own CPU fallback shows in no placement. Its other keys are
+  `use_fp16`, `use_nchw` and `cpu_only`.
+
+Of the hardware that a plugin offers, an NPU is taken before a GPU, and a GPU before a CPU. The
+option `device_type` picks another, and so does `:N` after a new device's name. A process can load
+one library for each device.
+
+`placement` counts the nodes at the time the graph is shared out, so some are already folded, and
+some are the provider's own transposes. Before release 1.24 it is None. There, strict mode is tried
+first. If that fails and `strict` is off, the model is loaded again, with a warning that some or all
+of it runs on the CPU.
+
+**Ascend.** Buffers are allocated once for each request. On a PCIe card, a frame is written into
+pinned memory, and ACL copies each input and output once. On a board it is written into the model's
+own input buffer. Each call makes edgert's context current, and then puts the caller's back. If
+another library has initialised ACL, edgert uses it and never finalises it.
+
+- Types and shapes are checked, since ACL checks neither. Outputs have their true shape, and without
+  a sidecar atc's names, `<node>:<index>:<name>`.
+- A gear is chosen from the inputs' shapes, and any other shape is refused with the list. `Model`
+  pads a list of frames up to the next batch gear, and trims the outputs.
+- An output with no upper bound runs in blocking mode. Where ACL cannot allocate it, the limit is 64
+  MiB.
+- With static AIPP the input is uint8 NHWC. An NV12 input is a plain (N, 1.5 H, W, 1) tensor for
+  `Session`, and cannot have image-size gears.
+- `blocking` uses `aclmdlExecute`, which has no time-out. Releases before ACL 1.5 cannot time out at
+  all.
+
+**Kneron.** Tensors are float32 in ONNX order. One with no name is `input_N` or `output_N`. A NEF is
+at most 1 GiB, and its checksum is tested before PLUS sees it. `timeout` is for each USB transfer,
+and at least 40 s while loading; the first session on a dongle sets it. These are refused when the
+model opens:
+
+- Except on the KL730: a batch above 1, a 16-bit input, and an output that PLUS would decode wrongly
+  (a raw or high/low layout, or several scales). A KL730 takes a batch, but its frames then go
+  through floats.
+- An input whose NPU axes are in another order than its ONNX axes.
+- The KL730's float and HW1C16B inputs. Its HW4C8B and HW1C8B inputs work only with `on_device`.
+- A transposed output with two axes of equal size, whose order cannot be told.
+- Before PLUS 3.2, a KL730's output that is float or has several scales along an inner axis.
+
+Firmware is loaded when the dongle waits for it, and when it booted over USB for an earlier run,
+since only a reboot makes it forget that run's model.
+"""
+
 from typing import Literal, final
 
 from typing_extensions import Unpack
@@ -83,7 +142,16 @@ def _abandon(held: object) -> None:
 
 @final
 class ForkDetector:
-    """Remembers the process that made it."""
+    """Remembers the process that made it.
+
+    Any thread may call fork() while others use edgert. It waits for the loads and runs in progress,
+    and holds new ones back. After 2 seconds it goes ahead, and every model then raises DeviceError
+    in that child. `subprocess` and `posix_spawn` do not wait.
+
+    A device's library may crash at exit without its threads. So a child that inherits an open
+    session on a device skips the C exit handlers and static destructors that it inherits. It keeps
+    its exit status, its standard streams are flushed, and Python's `atexit` runs as usual.
+    """
 
     def __init__(self) -> None:
         """Belongs to the calling process."""

@@ -18,6 +18,21 @@ class Frame:
 
     It keeps the buffer alive but does not copy it, so later writes to the buffer show in the frame.
     Use `copy()` to keep a frame whose buffer will be reused.
+
+    Rows may be padded, run bottom-up or be read-only. Each side is 1 to 16384 pixels. An array is
+    copied only if the bytes within a row are not adjacent, or if stacked i420 or i422 has padded
+    rows. Its shape depends on the format:
+
+    - rgb, bgr: (H, W, 3). rgba, bgra: (H, W, 4), whose alpha is ignored.
+    - gray: (H, W). It feeds a colour recipe as three equal channels.
+    - gray16: (H, W) of uint16. Values beyond `bits` are white. Deep grey is scaled to 0-255, and
+      keeps its fractions of a level.
+    - y10p: (H, 5W/4), and y12p: (H, 3W/2). These are V4L2's packed infrared formats.
+    - nv12, nv21, i420: (3H/2, W). i422: (2H, W). i444: (3H, W).
+    - yuyv, uyvy: (H, W, 2).
+
+    `pixel_aspect` is 0.01 to 100. A 720x576 frame with 64/45 is 1024x576 to recipes, regions and
+    results, and its stored pixels are still resampled only once.
     """
 
     def __init__(

@@ -18,6 +18,21 @@ class Pipeline(Task[Any]):
     An answer is `Classes`, `Detections` or `Mask`, or arrays by name for the head "raw". It is
     safe to call from several threads, and releases the GIL. A pickle holds the paths and the
     settings, but neither the weights nor the tracks.
+
+    Call it with a frame, and perhaps a `region`, for one answer. A list of frames, or a frame with
+    `regions`, gives a list of answers.
+
+    If `head` names another kind of head or another output than the model's own, the model's words
+    and labels do not apply. The last operator of each output in an ONNX graph says whether scores
+    are logits or probabilities, and which scale an 8-bit output has. A compiled model hides its
+    graph, so `compile` stores that.
+
+    The second stage runs on up to 16 regions as one batch, turned if their boxes are. If one region
+    fails, so does the frame. A file given as `then` takes the first model's session options; a file
+    for another backend opens on that backend's device.
+
+    A stream's tracker sees its frames in order, however many workers run the model. A frame with no
+    timestamp and no `captured` time counts as 1/30 s after the one before.
     """
 
     def __init__(

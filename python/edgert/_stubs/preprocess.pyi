@@ -36,6 +36,24 @@ class Preprocess:
 
     Pixels count from 0 to 255. It is safe to call from several threads, and releases the GIL.
     `str()` gives the recipe as one line, and two are equal if their recipes are.
+
+    A plan of taps, shuffle tables and scratch rows is built for each size, format and set of tags,
+    and the last eight are kept. After that a frame allocates nothing, nor does a moving region with
+    a linear or nearest filter. `threads` share outputs of 40,000 pixels and more.
+
+    Two cases go through an 8-bit picture at the frame's resolution, and allocate:
+
+    - A turned region with area, pillow-bilinear or pillow-bicubic. No library defines this, so the
+      region is cut out bilinearly and then resized, as training code does. Its sides are at most
+      8192 pixels, or 65536 when it is upright.
+    - A YUV or deep grey frame with pillow-bicubic, when Pillow would go down the stored columns
+      first.
+
+    Results are not rounded to whole levels, except by the Pillow filters and for 8-bit pictures
+    that keep or halve their size. Pillow's bicubic clips between its two passes, so their order
+    shows beside hard edges. edgert follows Pillow 13, which goes vertically first when a picture
+    loses over twice as many rows as columns. Earlier releases can differ there by tens of levels.
+    In a region of a YUV or deep grey frame, that clip may also differ from Pillow's.
     """
 
     def __init__(
@@ -78,6 +96,9 @@ class Preprocess:
         """The recipe that reproduces a callable from a Pillow image to a tensor, within 2 levels.
 
         Raises InvalidInput, naming the step of the transform that no recipe matches.
+
+        The transform is shown flat colours, ramps and noise, and the recipe is then checked on ten
+        sizes of noise.
         """
     def __call__(
         self,
@@ -96,7 +117,11 @@ class Preprocess:
     def transform(self, frame: _Picture, region: Region | None = None) -> Transform:
         """The map from the tensor for this frame, or for a region of it, back to the frame."""
     def diagnose(self, frame: _Picture, expected: object) -> _Diagnosis:
-        """Names why this recipe's tensor for `frame` differs from `expected`, and corrects it."""
+        """Names why this recipe's tensor for `frame` differs from `expected`, and corrects it.
+
+        The causes are size, layout, channel order, filter, fit, scale, mean and std, YUV range and
+        YUV matrix. Use a picture with colour and fine detail: a smooth one suits every filter.
+        """
     @property
     def width(self) -> int | None:
         """The tensor's, in pixels. None leaves it to a model."""
@@ -114,7 +139,10 @@ class Preprocess:
         """For a frame of another shape: stretch it, pad it, or keep its centre."""
     @property
     def align(self) -> Align:
-        """Where a letterbox puts the picture. At the top left its size is rounded down."""
+        """Where a letterbox puts the picture. At the top left its size is rounded down.
+
+        A centred picture has the odd pixel of padding at its bottom or right.
+        """
     @property
     def short_side(self) -> int | None:
         """What the short side is resized to before a crop, in pixels. None covers the tensor."""

@@ -59,7 +59,11 @@ class Request:
 
 @final
 class Session:
-    """A loaded model on one device. Several threads may call it, and it releases the GIL."""
+    """A loaded model on one device. Several threads may call it, and it releases the GIL.
+
+    Tensors hold bool, integers or floats of 8 to 64 bits, up to 16 GiB each. External weights are
+    read from beside the model. `threads` is 1 to 256, and idle threads never spin.
+    """
 
     def __init__(
         self,
@@ -156,6 +160,15 @@ class Model(Task[_Outputs]):
     Each frame is written straight into the session's input. It is safe to call from several
     threads, and releases the GIL. A pickle holds the path, the recipe and the options, but not the
     weights.
+
+    Lists and regions run as a batch only if the first axis of every output is proven to be the
+    batch. Any other model takes one frame at a time, and the log says why at the level INFO.
+
+    - The input's first axis must be free, or fixed above 1.
+    - No output's size may depend on the picture, as it does after NMS. That is read from the ONNX
+      graph.
+    - In a trial, two frames together must give what each gives alone. That takes three runs, when a
+      batch is first wanted. A model with further inputs has no trial.
     """
 
     def __init__(

@@ -117,11 +117,20 @@ class Workers:
         """How many threads the streams take turns on."""
     @property
     def batch(self) -> int:
-        """The most waiting frames that one model runs together. None waits to fill a batch."""
+        """The most waiting frames that one model runs together. None waits to fill a batch.
+
+        Each result looks as if its frame had run alone, and the time is counted as the stage batch.
+        Such a stream copies frames that are not borrowed, and under "all" its `max_waiting`
+        defaults to at least this.
+        """
 
 @final
 class Trace:
-    """When each stage of each frame ran, in the streams that are given it as `trace`."""
+    """When each stage of each frame ran, in the streams that are given it as `trace`.
+
+    Each stream shows as a process, with its stages on their threads, its frames' waits and its
+    drops. Several streams may share a trace.
+    """
 
     def __init__(self, max_events: int = 50000) -> None:
         """It keeps the latest `max_events`, of about 80 bytes each."""
@@ -133,6 +142,21 @@ class Stream(Generic[_Outputs_co]):
     """Runs a task on worker threads, with bounded queues on both sides. Results come in order.
 
     Every method may be called from any thread. It does not survive `fork()`.
+
+    The worker takes the GIL only for a Python function, whose `threading.local` values last for one
+    call. A model's stages are preprocess and inference, and a pipeline adds head, then and track.
+    Stages beyond the first 64 are counted together as other.
+
+    It works on as many frames at once as its device can overlap, which is two on Ascend and Kneron.
+    Shared `Workers` need that many threads. Under "latest" the second frame starts only when the
+    device is about to be free, since a frame inside the device can no longer be replaced.
+
+    Deleting the stream, an exception in its `with` block and the end of the process close it, and
+    wait half a second at most. The process never ends in the middle of a model's run. The garbage
+    collector closes a stream whose task or source refers back to its owner.
+
+    It logs a lost device as an error, and its 1st, 10th, 100th... failed frame as a warning,
+    whether or not anyone reads the results. A slow log handler never holds a worker up.
     """
 
     def __init__(
@@ -187,6 +211,10 @@ class Stream(Generic[_Outputs_co]):
         """For a live source: from now on, a `Monitor` gives silent results while no frame comes.
 
         Other tasks are not affected.
+
+        The first comes when the task's limit has passed, and then one each second. Its timestamp is
+        the latest frame's plus the time since, or 0 before the first frame. `edgert.stream` and the
+        GStreamer element call this for every live source.
         """
     def ignore_silence(self) -> None:
         """Ends that, as for a source that is paused on purpose."""

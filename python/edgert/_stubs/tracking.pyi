@@ -8,6 +8,17 @@ class Tracker:
     """Gives each of one camera's objects an id that lasts from frame to frame.
 
     A copy has its tracks. A pickle has only its options, as for another process and its camera.
+
+    A confident box that moves as expected is confirmed in its second frame, and a weak one in its
+    fourth. A box without area gets -1, as do further boxes while `max_tracks` are all in view. A
+    camera whose frames are steadily more than `max_gap` apart keeps what it finds in every frame. A
+    small step back in time counts as no time.
+
+    Speeds count in seconds and distances in box sizes, so the defaults hold for any rate and
+    picture size. Each track has three Kalman filters, from steady to erratic, weighted by how well
+    they predict. All pairs of tracks and boxes are settled at once by their likelihood, with
+    ByteTrack's preference for confident boxes. Three or more tracks that miss in the same direction
+    are taken for a move of the camera.
     """
 
     def __init__(

@@ -32,6 +32,19 @@ def draw(
 
     A box has the colour of its track, or else of its class. Raises InvalidInput for raw outputs,
     and for an answer that belongs to a frame of another size.
+
+    - Detections are boxes, turned if they have an angle, with track, label and score. An
+      unconfirmed track is grey. Masks are tints, and keypoints with a score of 0.5 or more are
+      dots; 17 of them are joined as COCO's person. A second stage adds its best class to the
+      caption, or its own boxes or mask.
+    - Classes are a list in the corner.
+    - A mask is a tint for each class, and a legend. Class 0 stays clear if it has no label, or is
+      called background.
+
+    Each character of a label comes from Pillow's font, or else from one that fontconfig lists or
+    that is in ~/.fonts, ~/.local/share/fonts or /usr/share/fonts. One that no font holds is drawn
+    as its escape, with a warning. Pillow joins Arabic and Indic letters, and writes from right to
+    left, only where the system has FriBiDi (libfribidi0).
     """
     canvas = _Canvas(as_shown(frame))
     if isinstance(answer, Classes):

@@ -1,4 +1,18 @@
-"""Agrees on a size, a rate and a pixel format with a V4L2 device."""
+"""Agrees on a size, a rate and a pixel format with a V4L2 device.
+
+Settings that are left out stay as the device has them. If its current format lacks the size or the
+rate, the others are tried. A mode that it cannot give is refused, with those that it offers.
+
+The formats are nv12, nv21, i420, i422, i444, yuyv, uyvy, rgb, bgr, rgba, bgra, gray, gray10le,
+gray12le, gray14le, gray16, y10p, y12p, mjpeg, h264 and hevc. FFmpeg's names and V4L2's codes work
+too. Padded rows, multi-planar devices and colour tags are followed. Each frame is copied once, so
+it may be kept. An interlaced device is asked to weave its fields, and is refused if it gives them
+only apart.
+
+`tests/vivid/run` passes against the virtual camera of Linux 6.1 in QEMU: single and multi-planar,
+15 formats, rates, colour tags and unplugging. CI's stand-in adds MJPEG, padded rows, interlacing
+and damaged frames. Neither has tried gray14le, y10p, y12p, h264 or hevc.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,20 @@
-"""Decodes a camera's packets as they come, and holds back every picture that rests on a loss."""
+"""Decodes a camera's packets as they come, and holds back every picture that rests on a loss.
+
+A picture that is held back counts in `lost_frames`, as does one that never came. Those are counted
+by the camera's clock, so at a variable rate their number is an estimate.
+
+- Lost RTP or MPEG-TS packets show in their sequence numbers or continuity counters. They cost the
+  frame before, whose end may be missing, and all up to the next whole key frame.
+- A frame that the camera or a V4L2 driver dropped or damaged is noticed by the driver, H.264's
+  frame numbers or the decoder. It costs all up to the next whole key frame.
+- A JPEG that lacks its end costs only itself.
+- A camera that refreshes its picture strip by strip is back after one whole pass.
+
+Nothing is buffered, but FFmpeg knows that an H.264 or HEVC frame is complete only when the next one
+begins, and B-frames add their own delay. Frames are decoded before any is dropped, so a machine
+that cannot decode in real time falls behind. H.264 is decoded on one thread, since FFmpeg looks for
+damage only then.
+"""
 
 from __future__ import annotations
 

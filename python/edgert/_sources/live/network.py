@@ -1,4 +1,18 @@
-"""RTSP and HTTP cameras. A receiver process holds the connection, and this one decodes."""
+"""RTSP and HTTP cameras. A receiver process holds the connection, and this one decodes.
+
+FFmpeg's network calls cannot be interrupted in place, and its log repeats passwords. So the
+receiver is killed when it hangs, ends with this process, and logs nowhere. A program that embeds
+Python names the interpreter with `multiprocessing.set_executable`.
+
+- Basic and Digest logins work. Write `/`, `?`, `#` and `%` in a password as `%2F`, `%3F`, `%23` and
+  `%25`.
+- Names, logs, errors, reports, traces and edgert's part of a traceback show only an address's
+  scheme, host and port. Give `edgert.stream` a `name` to tell one recorder's channels apart.
+- HTTP carries MJPEG or MPEG-TS. Pictures are found by JPEG's own markers, so a camera's boundaries,
+  part headers and lengths may be wrong or missing.
+- RTSP playback that declares a length ends there, and `--policy all` takes its every frame. A file
+  behind an HTTP address is refused: download it.
+"""
 
 from __future__ import annotations
 

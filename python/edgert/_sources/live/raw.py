@@ -1,4 +1,12 @@
-"""Bare pixels, frame after frame, from standard input, a named pipe or a file."""
+"""Bare pixels, frame after frame, from standard input, a named pipe or a file.
+
+Rows have no padding. The format is one of edgert's, or FFmpeg's name for it. YUV has the matrix of
+untagged video of its size, and limited range, or full range for FFmpeg's `yuvj` names.
+
+A silent live pipe is waited for as long as the time-out and `reconnect` together, and its end is
+the source's end. Left-over bytes are an error after the last whole frame, and usually mean a wrong
+size.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,15 @@
-"""Storing a self-test, and holding a written model to the one that it carries."""
+"""Storing a self-test, and holding a written model to the one that it carries.
+
+32 pictures from across the first 1,000 are tried, and those with the surest findings are kept.
+`optimize --to` records the test again on the outputs that are left. A bare `Session` has no recipe,
+and runs no test. The test fails if:
+
+- Over 30% of the clear findings are lost or added, as `compare` counts them.
+- The outputs are off by over half of their movement, where the pictures move them most. This is
+  left out for detectors that sort their rows.
+- The outputs are at most 0.7 times as far from the original's for swapped channels, half or twice
+  the scale, or twice the `std`. The error names which.
+"""
 
 from collections.abc import Sequence
 from itertools import islice

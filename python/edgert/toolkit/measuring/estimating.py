@@ -28,6 +28,25 @@ def estimate(
 
     Without a `target`, each known chip is listed. `shapes` gives free dimensions by input name.
     Otherwise a free batch is 1, and the recipe gives an image's size.
+
+    The latency is 2 x MACs / (TOPS x 10^12 x utilization), and the range beside it is for a
+    utilization of 0.3 to 0.6. The rate is the batch over the latency. The batch is the first axis
+    of a first input with four or more axes, and otherwise 1. Shapes come from ONNX's shape
+    inference; where that gives up, the model runs once on random input. The report counts:
+
+    - `macs`: multiply-accumulates in convolutions of every kind, Gemm, MatMul, Einsum, Attention,
+      LSTM, GRU and RNN, and in their integer and fused forms. Biases and what follows from
+      constants are left out.
+    - `weight_bytes`: the constants that nodes read, at one byte a value.
+    - `activation_bytes`: the inputs and all that nodes write, at one byte a value and with no
+      fusion. Reshapes and quantization nodes write nothing.
+    - `peak_activation_bytes`: the most of those that are alive at once. With the weights, it is
+      what `fits_memory` judges.
+    - `uncounted`: operators that may hide work: those of other domains, Fourier transforms, and If,
+      Loop and Scan around a counted one.
+
+    The tests hold the counts to PyTorch's own counter, and to the published ones of ResNet-18 and
+    MobileNetV2.
     """
     if not 0 < utilization <= 1:
         raise InvalidInput(f"utilization is {utilization}, but it is a share: above 0, up to 1")
