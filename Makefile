@@ -33,7 +33,7 @@ skip = { echo "SKIPPED: $(1)"; test -z "$$CI"; }
 NO_GTEST := the C++ tests need GoogleTest (Debian: libgtest-dev); build/gtest/log says why none was fetched
 
 .PHONY: demo test test-python test-cpp test-tsan test-package test-arm test-wheel test-installs
-.PHONY: sweep gtest lint lint-python lint-cpp format bench clean
+.PHONY: sweep gtest lint lint-python lint-cpp format docs bench clean
 
 demo: .venv/edgert
 	$(BIN)/edgert demo --video build/demo.mp4
@@ -41,7 +41,8 @@ demo: .venv/edgert
 test: test-python test-cpp test-tsan test-arm
 
 # Nothing is installed while the tests run.
-test-python: .venv/test test-package $(if $(filter lint%,$(MAKECMDGOALS)),.venv/lint)
+test-python: .venv/test test-package $(if $(filter lint%,$(MAKECMDGOALS)),.venv/lint) \
+  $(if $(filter docs,$(MAKECMDGOALS)),.venv/docs)
 	$(PYTEST)
 
 # Without sanitizers, these share the library that the Python package was built from.
@@ -112,6 +113,10 @@ format: .venv/lint
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CXX_FILES)
 
+# Builds the manual with its references into build/site. A broken link is an error.
+docs: .venv/docs
+	$(BIN)/mkdocs build --strict
+
 bench: .venv/bench
 	cmake -S . -B build/release -G Ninja --log-level=WARNING -DEDGERT_BUILD_BENCHMARKS=ON
 	cmake --build build/release
@@ -160,4 +165,9 @@ gtest:
 
 .venv/lint: .venv/test .venv/bench
 	$(PIP) --group lint
+	touch $@
+
+.venv/docs: .venv/tools | .venv/edgert $(if $(filter test%,$(MAKECMDGOALS)),.venv/test) \
+  $(if $(filter lint%,$(MAKECMDGOALS)),.venv/lint)
+	$(PIP) --group docs
 	touch $@

@@ -1,10 +1,14 @@
+"""The manual's length, links and coverage. `make docs` also checks the links into references."""
+
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[3]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+import edgert
+from reading import ROOT
+
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*MANUAL, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
 
 
 def prose(page):
@@ -21,9 +25,23 @@ def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / name if name else page
         assert target.exists()
-        assert not anchor or anchor in anchors(target)
+        assert (
+            not anchor or target.name in ("python.md", "commands.md") or anchor in anchors(target)
+        )
 
 
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\]\(([^)#]*\.md)", (ROOT / "README.md").read_text()))
     assert listed | {"README.md"} == {str(page.relative_to(ROOT)) for page in PAGES}
+
+
+def test_the_pages_that_the_source_cites_exist():
+    sources = [*ROOT.glob("python/**/*.py*"), *ROOT.glob("cpp/**/*.[ch]*")]
+    text = b"".join(path.read_bytes() for path in sources if path.suffix != ".pyc")
+    cited = {name.decode() for name in re.findall(rb"docs/[\w-]+\.md", text)}
+    assert cited and [name for name in cited if not (ROOT / name).exists()] == []
+
+
+def test_the_reference_has_the_functions_that_load_on_use():
+    shown = set(re.findall(r"^::: edgert\.(\w+)", (ROOT / "docs/python.md").read_text(), re.M))
+    assert set(dir(edgert)) & set(edgert._TOOLKIT) <= shown
