@@ -35,7 +35,7 @@ nav:
   - Running a model: [docs/cli.md, docs/pipelines.md, docs/tracking.md, docs/sessions.md, docs/preprocessing.md, docs/infer.md]
   - Video: [docs/sources.md, docs/streams.md, docs/fleets.md, docs/files.md]
   - Preparing a model:
-      [docs/export.md, docs/recipes.md, docs/heads.md, docs/quantize.md, docs/compare.md, docs/compile.md, docs/self-test.md, docs/estimate.md]
+      [docs/export.md, docs/recipes.md, docs/heads.md, docs/quantize.md, docs/compare.md, docs/eval.md, docs/compile.md, docs/self-test.md, docs/estimate.md]
   - Devices: [docs/engine.md, docs/providers.md, docs/ascend.md, docs/kneron.md]
   - The driver monitor: [docs/dms.md, docs/dms-formats.md, docs/dms-models.md]
   - Without Python: [docs/cpp.md, docs/c.md, docs/gstreamer.md]

@@ -67,7 +67,15 @@ std::vector<Agreement> match_tensors(const py::object& reference, const py::obje
 
 void bind_agreement(py::module_& module) {
   py::class_<Agreement> type(module, "_Agreement", py::is_final(), "Counts of matched findings.");
-  type.def(py::init())
+  const auto of_unclear = [](std::int64_t kept, std::int64_t faded, std::int64_t risen) {
+    Agreement counts;
+    counts.kept = kept;
+    counts.faded = faded;
+    counts.risen = risen;
+    counts.overlap = static_cast<double>(kept);
+    return counts;
+  };
+  type.def(py::init(of_unclear), "kept"_a = 0, "faded"_a = 0, "risen"_a = 0)
       .def_static("of_answers", match_answers, "reference"_a, "candidate"_a, "head"_a)
       .def_static("of_responses", match_tensors, "reference"_a, "candidate"_a)
       .def_readonly("kept", &Agreement::kept)

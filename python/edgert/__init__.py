@@ -83,6 +83,7 @@ _TOOLKIT = {
     "compare": ("measuring.comparing", "toolkit"),
     "compile": ("compiling.run", "toolkit"),
     "estimate": ("measuring.estimating", "toolkit"),
+    "evaluate": ("evaluating.run", "toolkit"),
     "export": ("exporting.pytorch", "torch"),
     "optimize": ("rewriting.optimizing", "toolkit"),
     "quantize": ("exporting.quantized", "toolkit"),
@@ -99,6 +100,7 @@ if _typing.TYPE_CHECKING:
     from edgert._streams.results import Results, stream
     from edgert.toolkit.attaching.run import attach as attach
     from edgert.toolkit.compiling.run import compile as compile
+    from edgert.toolkit.evaluating.run import evaluate as evaluate
     from edgert.toolkit.exporting.pytorch import export as export
     from edgert.toolkit.exporting.quantized import quantize as quantize
     from edgert.toolkit.measuring.comparing import compare as compare

@@ -28,7 +28,7 @@ _MOST_TITLE_ROWS = 5
 
 
 def from_table(text: str) -> Names:
-    header, rows = _split_header(_rows_of(text))
+    header, rows = _split_header(rows_of(text))
     if not rows:
         return []
     titles, columns = _columns(header, rows)
@@ -92,7 +92,7 @@ def _has_number(row: Iterable[str]) -> bool:
     return any(whole_number(cell) is not None for cell in row)
 
 
-def _rows_of(text: str) -> list[_Row]:
+def rows_of(text: str) -> list[_Row]:
     """By the separator that sets most numbers apart, or else the one that splits most rows."""
 
     def split(separator: str) -> list[_Row]:

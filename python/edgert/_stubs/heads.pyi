@@ -51,8 +51,8 @@ class _Agreement:
     LEAST_KEPT_RESPONSES: ClassVar[float]
     """The same for the responses of tensors."""
 
-    def __init__(self) -> None:
-        """With nothing counted."""
+    def __init__(self, kept: int = 0, faded: int = 0, risen: int = 0) -> None:
+        """For findings of which none is known to be clear."""
     @staticmethod
     def of_answers(reference: _Answer, candidate: _Answer, head: str) -> _Agreement:
         """For one frame. `head` is the reference's line."""

@@ -23,6 +23,7 @@ _MODULES = {
     "devices": "edgert.cli.devices",
     "dms": "edgert.cli.dms",
     "estimate": "edgert.cli.estimate",
+    "eval": "edgert.cli.eval",
     "export": "edgert.cli.export",
     "infer": "edgert.cli.infer",
     "inspect": "edgert.cli.inspect",

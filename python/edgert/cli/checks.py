@@ -21,10 +21,15 @@ output = click.option(
     "-o", "--output", "path", type=options.PATH, required=True, help="The ONNX file to write."
 )
 max_batches = click.option(
-    "--max-batches", type=click.IntRange(1), help="Read no more of the data than this."
+    "--max-batches", type=click.IntRange(1), help="Use this many, spread over a folder."
 )
 min_agreement = click.option(
     "--min-agreement", type=click.FloatRange(0, 1), help="The least top-1 agreement, 0 to 1."
+)
+min_kept = click.option(
+    "--min-kept",
+    type=click.FloatRange(0, 1),
+    help="The share of the clear answers that must be kept. [default: 0.96]",
 )
 min_sqnr = click.option(
     "--min-sqnr", type=float, metavar="DB", help="The least SQNR of any output."
@@ -35,12 +40,17 @@ def preprocess(text: str) -> Callable[[options.Command], options.Command]:
     return click.option("--preprocess", metavar="TEXT", help=text)
 
 
+def truth(default: str = "") -> Callable[[options.Command], options.Command]:
+    text = f"A CSV, COCO's JSON, or a folder of YOLO labels or of masks. {default}"
+    return click.option("--truth", type=options.PATH, help=text.strip())
+
+
 def _labels_file(labels: Path | None, encoding: str) -> LabelsFile | None:
     return None if labels is None else LabelsFile(labels, encoding)
 
 
-def to_carry(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Gives the command `head`, `labels` and `self_test`."""
+def head_and_labels(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the command `head` and `labels`."""
     labels = options.bundled(
         "labels",
         _labels_file,
@@ -52,13 +62,18 @@ def to_carry(command: Callable[..., Any]) -> Callable[..., Any]:
     head = click.option(
         "--head", metavar="TEXT", help='How to read the outputs, such as "boxes format=yolox".'
     )
+    return head(labels(command))
+
+
+def to_carry(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the command `head`, `labels` and `self_test`."""
     self_test = click.option(
         "--self-test",
         type=options.PATH,
         metavar="DIR",
         help="Store up to four of these pictures with their answers, to check at each opening.",
     )
-    return head(labels(self_test(command)))
+    return head_and_labels(self_test(command))
 
 
 def shapes(text: str) -> Callable[[options.Command], options.Command]:

@@ -28,15 +28,21 @@ from edgert.toolkit.quantizing.choices import METHODS, MODES, PRECISIONS
 @click.option("--percentile", type=float, default=99.999, help="For --method percentile.")
 @checks.max_batches
 @click.option("--keep-float", multiple=True, metavar="NODE", help="A layer to leave in float32.")
+@checks.min_kept
 @checks.min_agreement
 @checks.min_sqnr
+@checks.truth()
+@click.option(
+    "--max-drop", type=float, help="How far a metric of --truth may fall, 0 to 1. [default: 0.01]"
+)
 @checks.preprocess("A recipe to use and store, in place of the model's own.")
+@checks.head_and_labels
 @checks.shapes("The shape of the random input that stands in when there is no data.")
 @options.overwrite
 @options.as_json
 def quantize(
     source: Path, path: Path, shapes: tuple[str, ...], as_json: bool, **settings: Any
 ) -> None:
-    """Quantize an ONNX model, and measure it against the float one."""
+    """Quantize an ONNX model, and repair it until it gives the float one's answers."""
     report = edgert.quantize(source, path, shapes=checks.shapes_of(source, shapes), **settings)
     checks.show(report, as_json=as_json)

@@ -7,13 +7,17 @@ import typing as _typing
 from importlib import import_module as _import_module
 
 _MODULES = {
+    "Agreement": "measuring.agreement",
     "AttachReport": "attaching.report",
     "ChipEstimate": "measuring.estimate_report",
     "CompareReport": "measuring.comparing",
     "CompileReport": "compiling.report",
     "CompiledModel": "compiling.report",
     "Diagnosis": "recipes.diagnosis",
+    "Difference": "measuring.agreement",
     "EstimateReport": "measuring.estimate_report",
+    "EvaluateReport": "evaluating.report",
+    "Evaluation": "evaluating.report",
     "ExportReport": "exporting.report",
     "Fidelity": "measuring.fidelity",
     "Kernels": "measuring.reports",
@@ -28,7 +32,11 @@ if _typing.TYPE_CHECKING:
     from edgert.toolkit.attaching.report import AttachReport as AttachReport
     from edgert.toolkit.compiling.report import CompiledModel as CompiledModel
     from edgert.toolkit.compiling.report import CompileReport as CompileReport
+    from edgert.toolkit.evaluating.report import EvaluateReport as EvaluateReport
+    from edgert.toolkit.evaluating.report import Evaluation as Evaluation
     from edgert.toolkit.exporting.report import ExportReport as ExportReport
+    from edgert.toolkit.measuring.agreement import Agreement as Agreement
+    from edgert.toolkit.measuring.agreement import Difference as Difference
     from edgert.toolkit.measuring.comparing import CompareReport as CompareReport
     from edgert.toolkit.measuring.estimate_report import ChipEstimate as ChipEstimate
     from edgert.toolkit.measuring.estimate_report import EstimateReport as EstimateReport

@@ -27,7 +27,9 @@ CORE = {
 FOLDER_OF_HEADER = {f"edgert/{n}.h": folder for folder in CORE for n in CORE[folder].split()}
 VENDORS = [folder.name for folder in (CPP / "src" / "backends").iterdir() if folder.is_dir()]
 
-TOOLKIT = "graph data measuring recipes attaching rewriting quantizing exporting compiling"
+TOOLKIT = (
+    "graph data measuring evaluating recipes attaching rewriting quantizing exporting compiling"
+)
 PYTHON = [
     *("options", "_core", "_errors", "_extras", "_files"),
     *("_native", "_sources", "_streams", "_outputs"),

@@ -96,5 +96,13 @@ def set_metadata(path, entries):
     onnx.save(model, path)
 
 
+def carrying(path, **items):
+    """Unlike `attach`, it does not try the head on noise."""
+    model = onnx.load(path)
+    onnx_files.update_manifest(model, Manifest(**items))
+    onnx.save(model, path)
+    return path
+
+
 def listing(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))

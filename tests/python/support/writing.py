@@ -90,6 +90,11 @@ WRITERS = {
     "optimize": Writer(
         "optimize split.onnx --to features -o o.onnx", "o.onnx", "split.onnx weights.bin"
     ),
+    "compare": Writer(
+        "compare boxes.onnx boxes.onnx --data photos --report r.html",
+        "r.html",
+        "boxes.onnx photos/1.png",
+    ),
     "quantize": Writer(
         "quantize m.onnx --calibration photos --validation clip.mp4 -o o.onnx",
         "o.onnx",

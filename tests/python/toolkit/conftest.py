@@ -3,6 +3,7 @@ import torch
 from click.testing import CliRunner
 
 from edgert.cli import commands
+from edgert.toolkit.measuring.timing import Timing
 from toolchains import Toolchains
 from toolkit_models import RECIPE, convnet, write_photos
 
@@ -38,3 +39,10 @@ def float_model(tmp_path):
 @pytest.fixture
 def toolchains(tmp_path_factory, monkeypatch):
     return Toolchains(tmp_path_factory.mktemp("toolchains"), monkeypatch)
+
+
+@pytest.fixture
+def untimed(monkeypatch):
+    """Timing two models takes a second."""
+    for module in ("measuring.pairing", "quantizing.run"):
+        monkeypatch.setattr(f"edgert.toolkit.{module}.time_pair", lambda *_: Timing(1, 1, 1))

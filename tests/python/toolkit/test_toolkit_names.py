@@ -11,7 +11,16 @@ import edgert.toolkit
 from edgert.toolkit.compiling.families import all_flags
 from processes import run_python
 
-FUNCTIONS = ("attach", "compare", "compile", "estimate", "export", "optimize", "quantize")
+FUNCTIONS = (
+    "attach",
+    "compare",
+    "compile",
+    "estimate",
+    "evaluate",
+    "export",
+    "optimize",
+    "quantize",
+)
 WITHOUT_EXTRAS = """
 import sys
 sys.modules.update(dict.fromkeys(["onnx", "onnx_ir", "onnxscript", "torch"]))
@@ -57,6 +66,7 @@ print(*dict(inspect.getmembers(edgert)))
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_command_shows_its_flags_with_no_extra(name):
+    name = "eval" if name == "evaluate" else name
     script = "from edgert.cli import main; main()"
     assert "--json" in run_python(WITHOUT_EXTRAS + script, name, "--help").stdout
 

@@ -7,18 +7,18 @@ import sys
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 from tqdm import tqdm
 
-from edgert._core import Frame, Model, Preprocess, Region, Session, TensorInfo
+from edgert._core import Frame, Model, Preprocess, Region, Session, TensorInfo, Transform
 from edgert._errors import FileNotFound, InvalidInput
 from edgert._files import existing_file
 from edgert._files.whole import npy_bytes, write_draft
@@ -29,25 +29,54 @@ from edgert._sources.open import open_source
 from edgert.toolkit.graph.shapes import Tensors
 
 Data: TypeAlias = str | os.PathLike[str] | Frame | Iterable[Any]
+_Each = TypeVar("_Each")
 
 
 @dataclass(frozen=True)
 class Picture:
     frame: Frame
     region: Region | None = None
+    name: str = ""  # For reports.
 
 
 # Tensors come by input name, or in the order of the inputs.
 Item: TypeAlias = Picture | Mapping[str, Any] | list[Any]
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where a batch came from."""
+
+    name: str = ""
+    shape: tuple[int, ...] = ()  # Of the first input.
+    transform: Transform | None = None  # If it was a picture.
+    candidates_transform: Transform | None = None  # If a second model has a recipe of its own.
+    frame: Frame | None = None  # To draw it by.
+
+    @classmethod
+    def of(cls, tensors: Tensors) -> Origin:
+        return cls(shape=next(iter(tensors.values())).shape)
+
+
+class Batch(dict[str, NDArray[Any]]):
+    """A model's inputs by name."""
+
+    def __init__(self, tensors: Tensors, origin: Origin | None = None) -> None:
+        super().__init__(tensors)
+        self.origin = origin or Origin.of(tensors)
+
+
 class Dataset:
-    """Reads `data` once and lazily. What cannot be read is warned of and listed in `skipped`."""
+    """Reads `data` lazily. What cannot be read is warned of and listed in `skipped`.
+
+    `max_batches` are spread over a folder, a list or an array, which are often sorted by class.
+    """
 
     def __init__(self, data: Data, max_batches: int | None = None) -> None:
         if max_batches is not None and max_batches < 1:
             raise InvalidInput(f"max_batches is {max_batches}, but it must be 1 or more")
         self.skipped: list[str] = []
+        self._data, self.most = data, max_batches
         self._items = islice(self._read(data), max_batches)
         first = next(self._items, None)
         if first is None:
@@ -59,9 +88,27 @@ class Dataset:
         yield self.first
         yield from self._items
 
+    @property
+    def can_repeat(self) -> bool:
+        """Whether `again` would give anything, as a generator or a pipe would not."""
+        if isinstance(self._data, (str, os.PathLike)):
+            return Path(self._data).is_file() or Path(self._data).is_dir()
+        return not isinstance(self._data, Iterator)
+
+    def folder(self) -> Path:
+        """For labels, which go by the pictures' names."""
+        if not isinstance(self._data, (str, os.PathLike)) or not Path(self._data).is_dir():
+            raise InvalidInput("to be measured against the truth, the data must be a folder")
+        return Path(self._data)
+
+    def again(self) -> Iterator[Item]:
+        """Reads it once more."""
+        return islice(self._read(self._data), self.most)
+
     def _skip(self, error: Exception | str) -> None:
-        self.skipped.append(str(error))
-        warnings.warn(f"skipped: {error}", stacklevel=1)
+        if str(error) not in self.skipped:
+            self.skipped.append(str(error))
+            warnings.warn(f"skipped: {error}", stacklevel=1)
 
     def _read(self, data: Data) -> Iterator[Item]:
         if isinstance(data, (str, os.PathLike)):
@@ -69,9 +116,9 @@ class Dataset:
         elif isinstance(data, (Frame, Image)) or _is_picture_with_regions(data):
             yield from _as_items(data)
         elif isinstance(data, Mapping) or _is_tensor(data):
-            yield from _rows(data)
+            yield from _rows(data, self.most)
         elif isinstance(data, Iterable):
-            for entry in data:
+            for entry in spread(data, self.most) if isinstance(data, Sequence) else data:
                 is_path = isinstance(entry, (str, os.PathLike))
                 yield from self._read_images([Path(entry)]) if is_path else _as_items(entry)
         else:
@@ -85,9 +132,9 @@ class Dataset:
             images, passed_over, faults = list_images(path)
             for note in filter(None, [passed_over, *faults]):
                 self._skip(note)
-            yield from self._read_images(images)
+            yield from self._read_images(spread(images, self.most))
         elif path.suffix.lower() in (".npy", ".npz"):
-            yield from _rows(_load_arrays(path))
+            yield from _rows(_load_arrays(path), self.most)
         elif os.fspath(given) and not (path.suffix or path.exists() or "://" in os.fspath(given)):
             raise FileNotFound(f"the folder {path} does not exist")
         else:
@@ -95,14 +142,15 @@ class Dataset:
             if source.live:
                 raise InvalidInput(f"{source.name} is live and has no end; record it first")
             try:
-                yield from map(Picture, source)
+                for index, frame in enumerate(source):
+                    yield Picture(frame, name=f"{source.name}, frame {index}")
             except InvalidInput as damaged:
                 self._skip(damaged)
 
     def _read_images(self, paths: list[Path]) -> Iterator[Item]:
         for path in paths:
             try:
-                yield from map(Picture, read_frames(path))
+                yield from (Picture(frame, name=str(path)) for frame in read_frames(path))
             except FILE_FAULTS as error:
                 self._skip(error)
 
@@ -124,13 +172,14 @@ class Feeder:
         """Frames can fill a model only if one input has a recipe."""
         return cls(session, next(iter(recipes.values())) if len(recipes) == 1 else None)
 
-    def batches(self, items: Iterable[Item]) -> Iterator[Tensors]:
+    def batches(self, items: Iterable[Item]) -> Iterator[Batch]:
         for item in items:
             yield from self.feed(item)
 
-    def feed(self, item: Item) -> list[Tensors]:
+    def feed(self, item: Item) -> list[Batch]:
         """A model with a fixed batch gets the item in pieces, the last filled by repeating."""
-        tensors = self._preprocess(item) if isinstance(item, Picture) else self._match(item)
+        tensors = self._preprocess(item) if isinstance(item, Picture) else Batch(self._match(item))
+        origin = tensors.origin if isinstance(item, Picture) else None
         inputs = self._session.inputs
         lead = tensors[inputs[0].name]
         if self._batch is None or len(lead) == self._batch:
@@ -146,20 +195,22 @@ class Feeder:
             for start in range(0, len(lead), self._batch)
         )
         return [
-            {name: array[rows] if name in batched else array for name, array in tensors.items()}
+            Batch(
+                {k: array[rows] if k in batched else array for k, array in tensors.items()}, origin
+            )
             for rows in pieces
         ]
 
-    def _preprocess(self, picture: Picture) -> Tensors:
+    def _preprocess(self, picture: Picture) -> Batch:
         if len(self._session.inputs) > 1:
             raise InvalidInput(
                 f"the model takes {self._input_names()}, which frames alone cannot fill; "
                 "give the data as dictionaries of arrays, or as an .npz file"
             )
         self._model = self._model or Model(self._session, self_test=False)
-        return {
-            self._model.input.name: self._model.preprocess(picture.frame, region=picture.region)
-        }
+        recipe, frame = self._model.preprocess, picture.frame
+        origin = Origin(picture.name, transform=recipe.transform(frame, picture.region))
+        return Batch({self._model.input.name: recipe(frame, region=picture.region)}, origin)
 
     def _match(self, item: Mapping[str, Any] | list[Any]) -> Tensors:
         """Whatever else the item holds, such as a DataLoader's labels, is left out."""
@@ -187,24 +238,35 @@ class Spool:
         self._count = 0
 
     def append(self, tensors: Tensors) -> None:
-        self._names = list(tensors)
+        self[self._count] = tensors
+
+    def __setitem__(self, index: int, tensors: Tensors) -> None:
+        """`index` may be the next one."""
+        self._names, self._count = list(tensors), max(self._count, index + 1)
         for position, array in enumerate(tensors.values()):
-            write_draft(self._folder / f"{self._count}.{position}.npy", npy_bytes(array))
-        self._count += 1
+            write_draft(self._folder / f"{index}.{position}.npy", npy_bytes(array))
+
+    def __getitem__(self, index: int) -> Tensors:
+        return {
+            name: np.load(self._folder / f"{index}.{position}.npy")
+            for position, name in enumerate(self._names)
+        }
 
     def __len__(self) -> int:
         return self._count
 
     def __iter__(self) -> Iterator[Tensors]:
-        for index in range(self._count):
-            yield {
-                name: np.load(self._folder / f"{index}.{position}.npy")
-                for position, name in enumerate(self._names)
-            }
+        return map(self.__getitem__, range(self._count))
 
 
-def progress(batches: Iterable[Tensors], doing: str) -> Iterable[Tensors]:
-    return tqdm(batches, doing, unit="batch", leave=False, disable=None if sys.stderr else True)
+def spread(items: Sequence[_Each], most: int | None) -> list[_Each]:
+    """At most `most`, at even steps."""
+    count = min(len(items), most or len(items))
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def progress(batches: Iterable[_Each], doing: str, unit: str = "batch") -> Iterable[_Each]:
+    return tqdm(batches, doing, unit=unit, leave=False, disable=None if sys.stderr else True)
 
 
 def fixed_batch(session: Session) -> int | None:
@@ -269,14 +331,14 @@ def _as_items(entry: Any) -> list[Item]:
     )
 
 
-def _rows(stacked: Any) -> Iterator[Item]:
+def _rows(stacked: Any, most: int | None) -> Iterator[Item]:
     """An array, or a dictionary of them, holds one sample in each row."""
     columns = stacked if isinstance(stacked, Mapping) else {"": stacked}
     arrays = {name: as_array(column) for name, column in columns.items()}
     lengths = {array.shape[:1] for array in arrays.values()}
     if len(lengths) != 1 or lengths == {()}:
         raise InvalidInput("the data's arrays must hold the same number of samples, one in a row")
-    for index in range(lengths.pop()[0]):
+    for index in spread(range(lengths.pop()[0]), most):
         row = {name: array[index : index + 1] for name, array in arrays.items()}
         yield row if isinstance(stacked, Mapping) else list(row.values())
 

@@ -16,6 +16,7 @@ from edgert._extras import require
 from edgert._files import PathLike
 from edgert._files.outputs import check_outputs
 from edgert.toolkit.attaching.fitting import Recipes
+from edgert.toolkit.attaching.heads import Labels, given_head, label_file
 from edgert.toolkit.data.datasets import Data, Dataset, Picture, as_array
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import GivenShapes
@@ -44,26 +45,34 @@ def quantize(
     keep_float: Sequence[str] = (),
     min_agreement: float | None = None,
     min_sqnr: float | None = None,
+    min_kept: float | None = None,
+    truth: PathLike | None = None,
+    max_drop: float | None = None,
     metric: Callable[[Session], float] | None = None,
     min_metric: float | None = None,
     preprocess: Recipes | None = None,
+    head: str | None = None,
+    labels: Labels | None = None,
     shapes: GivenShapes | None = None,
     example: Any = None,
     overwrite: bool = False,
 ) -> QuantizeReport:
-    """Writes an INT8, FP16 or mixed model, and measures it against the float one.
+    """Writes an INT8, FP16 or mixed model that `compare` passes on the same data, or nothing.
 
-    It is measured on `validation`, or else on a fifth of `calibration` that is held out. An output
-    that collapses or misses a limit is an error, and nothing is written. With precision="mixed",
-    the fewest layers that meet the limits run in FP16. `metric` takes a Session on a candidate and
-    returns a score, higher for better. `example` is for a module, as in `export`; `shapes` is for
-    the random input that stands in when there is no data. `overwrite` lets `path` replace a file
-    that edgert did not write.
+    An INT8 model is repaired until it does, with as few float32 layers as it needs. With
+    precision="mixed", the fewest layers that meet the limits run in FP16. The report is measured
+    on `validation`, or else on a fifth of `calibration` that is held out. `truth` is as in
+    `evaluate`, for the same folder, and no metric may fall by more than `max_drop` (0.01). `metric`
+    takes a Session on a candidate and returns a score, higher for better. `preprocess`, `head` and
+    `labels` are used and stored. `example` is for a module, as in `export`; `shapes` is for the
+    random input that stands in when there is no data. `overwrite` lets `path` replace a file that
+    edgert did not write.
     """
-    goal = Goal(Limits(min_agreement, min_sqnr), metric, min_metric)
+    limits = Limits(min_agreement, min_sqnr, min_kept=min_kept)
+    goal = Goal(limits, metric, min_metric, truth, max_drop)
     goal.check(precision, has_data=calibration is not None or validation is not None)
     models = onnx_files.with_side_files([source]) if isinstance(source, (str, os.PathLike)) else []
-    read = [models, calibration, validation]
+    read = [models, calibration, validation, truth, label_file(labels)]
     check_outputs(onnx_files.outputs_at(path), read, overwrite=overwrite)
     request = QuantizeRequest(
         path=Path(path),
@@ -75,6 +84,7 @@ def quantize(
         calibration=None if calibration is None else Dataset(calibration, max_batches),
         validation=None if validation is None else Dataset(validation, max_batches),
         preprocess=preprocess,
+        head=given_head(head, labels),
         shapes=shapes,
     )
     with onnx_files.staged(path) as draft, tempfile.TemporaryDirectory() as scratch:

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgert._core import Frame, Manifest, Preprocess, Session, TensorInfo
+from edgert._core import Frame, Manifest, Preprocess, Session, TensorInfo, sidecar_path
 from edgert._errors import InvalidInput, ModelError
 from edgert._files import PathLike
-from edgert.toolkit.data.datasets import Data, Dataset
+from edgert._files.outputs import check_outputs
+from edgert._files.whole import write_whole
+from edgert.toolkit.data.datasets import Data, Dataset, progress
 from edgert.toolkit.graph.shapes import GivenShapes, check_shapes, random_inputs
-from edgert.toolkit.measuring.fidelity import Fidelity, Limits, measure
+from edgert.toolkit.measuring import side_by_side
+from edgert.toolkit.measuring.agreement import Agreement
+from edgert.toolkit.measuring.fidelity import Fidelity, Limits
 from edgert.toolkit.measuring.pairing import Pair
 from edgert.toolkit.measuring.reports import Report, Row
 from edgert.toolkit.measuring.timing import Timing
@@ -28,6 +32,7 @@ class CompareReport(Report):
     batches: int
     skipped: list[str]
     outputs: list[Fidelity]
+    answers: Agreement | None  # None if the outputs have neither a head nor strong responses.
     time: Timing | None  # None if a device is emulated.
     limits: Limits
     default_min_sqnr: dict[str, float]  # By output, if no limit was given.
@@ -40,10 +45,12 @@ class CompareReport(Report):
             yield label, f"{getattr(self, label)} on {self.devices[index]}{emulated}"
         yield "data", f"{self.batches} batches, {len(self.skipped)} files skipped"
         yield from (output.row() for output in self.outputs)
+        yield from self.answers.rows() if self.answers else ()
         yield self.time.row() if self.time else ("time", "not measured on an emulator")
         limits = (f"{name} {n:g}" for name, n in vars(self.limits).items() if n is not None)
         defaults = (f"{name} {n:g} dB by default" for name, n in self.default_min_sqnr.items())
-        yield "limits", ", ".join((*limits, *defaults))
+        if given := ", ".join((*limits, *defaults)):
+            yield "limits", given
         yield "result", "passed" if self.passed else "failed"
 
 
@@ -64,24 +71,34 @@ def compare(
     data: Data | None = None,
     *,
     preprocess: Preprocess | str | None = None,
+    head: str | None = None,
     shapes: GivenShapes | None = None,
     max_batches: int | None = None,
     min_agreement: float | None = None,
     min_sqnr: float | None = None,
     max_error: float | None = None,
+    min_kept: float | None = None,
+    report: PathLike | None = None,
+    overwrite: bool = False,
 ) -> CompareReport:
-    """Runs both models on `data`, each through its own recipe. Pass Sessions to choose devices.
+    """Runs both models on `data`, each through its own recipe and head, and matches the answers.
 
-    `preprocess` serves a model that carries no recipe. Without `data`, the input is random: a
-    picture, or tensors in `shapes`. The report has `passed` false if an output has collapsed or
-    misses a limit. If none is given, each output's error must be 15 dB below its variation.
+    Pass Sessions to choose devices. `preprocess` serves a model that carries no recipe, and the
+    words of `head` go over both models' own. Without `data`, the input is random: a picture, or
+    tensors in `shapes`. The report has `passed` false if under `min_kept` of the clear answers are
+    kept (0.96), or if an output has collapsed or misses a limit. Data in which the reference finds
+    nothing raises InvalidInput. `report` names an HTML page to write, with the worst pictures.
     """
-    limits = Limits(min_agreement, min_sqnr, max_error)
+    limits = Limits(min_agreement, min_sqnr, max_error, min_kept)
     if data is not None and shapes:
         raise InvalidInput("the data sets the shapes, so those that were given would be ignored")
     first = reference if isinstance(reference, Session) else open_reference(reference)
     second = candidate if isinstance(candidate, Session) else Session(candidate)
+    if report is not None:
+        models = [[m.path, sidecar_path(m.path), f"{m.path}.data"] for m in (first, second)]
+        check_outputs([(Path(report), side_by_side.PAGE)], [models, data], overwrite=overwrite)
     pair = Pair(first, second, preprocess)
+    is_real = data is not None
     notes = []
     if data is None:
         if pair.takes_pictures() and not shapes:
@@ -94,29 +111,35 @@ def compare(
             data = [noise]
             notes.append("the input is random, so the recipes are not compared; give real data")
     dataset = Dataset(data, max_batches)
-    outputs = measure(both for item in dataset for both in pair.run(item))
-    defaults = pair.default_min_sqnr() if limits == Limits() else {}
-    failures = (
-        [miss for o in outputs for miss in Limits(min_sqnr=defaults[o.name]).missed_by([o])]
-        if defaults
-        else limits.missed_by(outputs)
-    )
+    judge = pair.new_judge(head)
+    for item in progress(dataset, "comparing"):
+        for batch in pair.run(item):
+            judge.add(*batch)
+    judgement = judge.result(limits)
+    if is_real:
+        judgement.require_evidence(pair.recipe)
     emulated = (first.emulated, second.emulated)
-    return CompareReport(
+    result = CompareReport(
         reference=str(first.path),
         candidate=str(second.path),
         devices=(first.device, second.device),
         emulated=emulated,
-        batches=pair.batches,
+        batches=judge.batches,
         skipped=dataset.skipped,
-        outputs=outputs,
+        outputs=judgement.outputs,
+        answers=judgement.answers,
         time=None if any(emulated) else pair.time(dataset.first),
         limits=limits,
-        default_min_sqnr=defaults,
-        failures=failures,
-        passed=not failures,
+        default_min_sqnr=judgement.default_min_sqnr,
+        failures=judgement.failures,
+        passed=not judgement.failures,
         notes=notes + pair.recipe_notes(),
     )
+    if report is not None:
+        rows = [*result.rows(), *(("failure", each) for each in result.failures)]
+        rows += [("note", note) for note in result.notes]
+        write_whole(Path(report), side_by_side.page(rows, judgement.examples, passed=result.passed))
+    return result
 
 
 def _require_fit(noise: list[NDArray[Any]], candidate: Session) -> None:

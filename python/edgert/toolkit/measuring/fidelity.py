@@ -15,6 +15,11 @@ from edgert.toolkit.measuring.reports import Row
 COLLAPSED_DB = 6.0  # The error is half the size of the signal.
 _LEAST_SPREAD = 0.2  # Of a slice that is judged by itself; a score spans up to 1.
 _DWARFED = 50  # A peak this many times smaller than the output's has 5 of 255 steps, at most.
+# Where no limit is given, an output's error must lie this far below its variation about its mean.
+# Plain SQNR would flatter logits that share a large offset, as ResNet-18's do by 12 dB.
+_DEFAULT_MARGIN_DB = 15
+_MOST_OFFSET_DB = 15  # An output that hardly varies cannot be held to its variation.
+_QUIET_MEAN, _QUIET_ERROR = 0.05, 0.02  # Of a map of scores that is nearly all background.
 
 
 @dataclass(frozen=True)
@@ -36,19 +41,26 @@ class Fidelity:
 
 @dataclass(frozen=True)
 class Limits:
-    """What every output must meet."""
+    """What every output must meet, and the share of the clear answers that must be kept."""
 
     min_agreement: float | None = None
     min_sqnr: float | None = None
     max_error: float | None = None
+    min_kept: float | None = None
 
     def __post_init__(self) -> None:
-        if self.min_agreement is not None and not 0 <= self.min_agreement <= 1:
-            raise InvalidInput(f"min_agreement is {self.min_agreement}, but it is a share, 0 to 1")
+        for name, share in (("min_agreement", self.min_agreement), ("min_kept", self.min_kept)):
+            if share is not None and not 0 <= share <= 1:
+                raise InvalidInput(f"{name} is {share}, but it is a share, 0 to 1")
         if self.min_sqnr is not None and not math.isfinite(self.min_sqnr):
             raise InvalidInput(f"min_sqnr is {self.min_sqnr}, but it must be a number of dB")
         if self.max_error is not None and not self.max_error >= 0:
             raise InvalidInput(f"max_error is {self.max_error}, but it must be 0 or more")
+
+    @property
+    def on_tensors(self) -> bool:
+        """Whether any limit takes the place of the default SQNR."""
+        return (self.min_agreement, self.min_sqnr, self.max_error) != (None, None, None)
 
     def missed_by(self, outputs: list[Fidelity]) -> list[str]:
         if self.min_agreement is not None and all(o.agreement is None for o in outputs):
@@ -71,14 +83,14 @@ class Limits:
 
 def measure(pairs: Iterable[tuple[Tensors, Tensors]]) -> list[Fidelity]:
     """Takes the reference's and the candidate's outputs for each batch, under the same names."""
-    tallies: dict[str, _Tally] = {}
+    tallies: dict[str, Tally] = {}
     for reference, candidate in pairs:
         for name, expected in reference.items():
             if candidate[name].shape != expected.shape:
                 raise ModelError(
                     f"output {name!r} is {candidate[name].shape}, but {expected.shape} was expected"
                 )
-            tallies.setdefault(name, _Tally()).add(expected, candidate[name])
+            tallies.setdefault(name, Tally()).add(expected, candidate[name])
     return [tally.result(name) for name, tally in tallies.items()]
 
 
@@ -100,8 +112,11 @@ def _decibels(signal: float, noise: float) -> float:
     return 10 * math.log10(signal / noise) if signal / noise > 0 else -math.inf
 
 
-class _Tally:
+class Tally:
+    """One output against its reference, batch by batch."""
+
     def __init__(self) -> None:
+        self.count, self.total, self.lowest, self.rank = 0, 0.0, math.inf, 0
         self.signal = self.noise = self.max_error = self.peak = 0.0
         self.matches = self.choices = 0
         self.axes: dict[tuple[int, int], _Slices] = {}
@@ -118,6 +133,9 @@ class _Tally:
                 np.where(same, 0, np.abs(expected - actual)), copy=False, nan=np.inf, posinf=np.inf
             )
             finite, noise = np.where(np.isfinite(expected), expected, 0), error**2
+        self.count += finite.size
+        self.total += float(finite.sum())
+        self.lowest, self.rank = min(self.lowest, float(finite.min())), finite.ndim
         self.signal += float(np.vdot(finite, finite))
         self.noise += float(noise.sum())
         self.max_error = max(self.max_error, float(error.max()))
@@ -138,12 +156,34 @@ class _Tally:
         self.matches += int(matches.sum())
         self.choices += matches.size
 
-    def result(self, name: str) -> Fidelity:
+    def default_min_sqnr(self, *, has_responses: bool = False) -> float:
+        """Beside strong responses, a map's background is not held to its own slight variation."""
+        if has_responses and self.rank >= 3:
+            return float(_DEFAULT_MARGIN_DB)
+        variation = self.signal - self.total**2 / max(self.count, 1)
+        offset_db = _decibels(self.signal, variation) if variation > 0 else math.inf
+        return round(_DEFAULT_MARGIN_DB + min(offset_db, _MOST_OFFSET_DB), 1)
+
+    def relative_error(self) -> float:
+        """The error over the variation, as amplitudes, up to 10."""
+        below_db = _decibels(self.signal, self.noise) - self.default_min_sqnr() + _DEFAULT_MARGIN_DB
+        return float(10 ** (-max(below_db, -20) / 20))
+
+    def is_quiet_map(self) -> bool:
+        """Scores that are nearly all zero in both models, so that their SQNR measures noise."""
+        are_scores = self.rank >= 3 and self.lowest >= 0 and self.peak <= 1
+        is_quiet = self.total < _QUIET_MEAN * self.count
+        return are_scores and is_quiet and self.noise < _QUIET_ERROR**2 * self.count
+
+    def result(self, name: str, *, may_be_noisy: bool = False) -> Fidelity:
+        """An output that `may_be_noisy` is judged in another way, and only NaN collapses it."""
         sqnr = _decibels(self.signal, self.noise)
         collapse = next(filter(None, (slices.lost() for slices in self.axes.values())), None)
         collapse = collapse or self.positives.lost(self.peak)
         if math.isinf(self.max_error):
             collapse = "it holds NaN or infinity"
+        elif may_be_noisy:
+            collapse = None
         elif sqnr < COLLAPSED_DB:
             collapse = f"its SQNR is {sqnr:.1f} dB"
         agreement = self.matches / self.choices if self.choices else None

@@ -1,23 +1,15 @@
 """Two models fed the same data, whatever a compiler has done to their names and shapes."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from edgert._core import Manifest, Model, Preprocess, Session, recipes_from_metadata
 from edgert._errors import InvalidInput, ModelError
-from edgert.toolkit.data.datasets import Feeder, Item, Picture, fixed_batch
+from edgert.toolkit.data.datasets import Feeder, Item, Origin, Picture, fixed_batch
 from edgert.toolkit.graph.shapes import Tensors
+from edgert.toolkit.measuring.judging import Judge
+from edgert.toolkit.measuring.meaning import Meaning, Reader
 from edgert.toolkit.measuring.timing import Timing, time_pair
 
-# Where no limit is given, an output's error must lie this far below its variation about its mean.
-# Plain SQNR would flatter logits that share a large offset, as ResNet-18's do by 12 dB.
-_DEFAULT_MARGIN_DB = 15
-_MOST_OFFSET_DB = 15  # An output that hardly varies cannot be held to its variation.
 # What a recipe does to a picture. Its type and layout differ between devices by design.
 _RECIPE_FIELDS = (
     "width", "height", "color", "resize", "fit", "align", "short_side", "pad", "scale", "mean",
@@ -26,7 +18,7 @@ _RECIPE_FIELDS = (
 
 
 class Pair:
-    """The reference and the candidate, which answers under the reference's names."""
+    """The reference and the candidate, each with its own recipe and head."""
 
     def __init__(self, first: Session, second: Session, preprocess: Preprocess | str | None):
         self._sessions = (first, second)
@@ -37,40 +29,45 @@ class Pair:
             Manifest.of(each).recipes for each in self._sessions
         )
         self._recipes = [None if carries else preprocess for carries in carried]
-        self._partners = _pair_outputs(first, second)
         self._models: list[Model] = []
         self._batch = fixed_batch(first) or fixed_batch(second)
-        # The count, sum and sum of squares of each of the reference's outputs.
-        self._moments: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(3))
-        self.batches = 0
 
     def takes_pictures(self) -> bool:
         return self._have_recipes and all(len(each.inputs) == 1 for each in self._sessions)
 
-    def run(self, item: Item) -> Iterator[tuple[Tensors, Tensors]]:
-        for expected, actual in self._run_both(item):
-            self.batches += 1
-            for name, output in expected.items():
-                values = output.astype(np.float64)
-                values = values[np.isfinite(values)]
-                self._moments[name] += np.array([values.size, values.sum(), values @ values])
-            yield (
-                expected,
-                {
-                    name: _shaped_like(actual[partner], expected[name])
-                    for name, partner in self._partners.items()
-                },
+    @property
+    def recipe(self) -> Preprocess | None:
+        """The reference's, once a picture has gone through it."""
+        return self._models[0].preprocess if self._models else None
+
+    def new_judge(self, head: str | None) -> Judge:
+        """The words of `head` go over both models' own. One that has none borrows the other's."""
+        first, second = self._sessions
+        ours, theirs = (
+            _carried(each, recipe).updated(Manifest(head=head or ""))
+            for each, recipe in zip(self._sessions, self._recipes, strict=True)
+        )
+        partners = _pair_outputs(first, second)
+        is_told = [bool(each.head or each.labels) for each in map(Manifest.of, self._sessions)]
+        if partners and is_told == [False, True]:
+            ours = ours.updated(
+                Manifest(head=_renamed(theirs.head, partners), labels=theirs.labels)
             )
-
-    def default_min_sqnr(self) -> dict[str, float]:
-        def offset_db(count: float, total: float, energy: float) -> float:
-            variation = energy - total**2 / max(count, 1)
-            return 10 * math.log10(energy / variation) if variation > 0 else math.inf
-
-        return {
-            name: round(_DEFAULT_MARGIN_DB + min(offset_db(*moments), _MOST_OFFSET_DB), 1)
-            for name, moments in self._moments.items()
-        }
+        meaning = Meaning.of(first, ours)
+        reads_its_own = meaning.reader and (is_told[1] or not partners)
+        their_reader = Reader.open(second, theirs) if reads_its_own else None
+        if not partners and their_reader is None:
+            given = (", ".join(info.name for info in each.outputs) for each in self._sessions)
+            raise ModelError(
+                f"the outputs cannot be paired: {first.path} gives {next(given)}, "
+                f"and {second.path} gives {next(given)}; with heads, their answers can be compared"
+            )
+        if their_reader and meaning.reader and their_reader.head.kind != meaning.reader.head.kind:
+            raise ModelError(
+                f"{first.path} has the head {meaning.reader.head.kind}, "
+                f"but {second.path} has {their_reader.head.kind}"
+            )
+        return Judge(meaning, partners, their_reader)
 
     def time(self, item: Item) -> Timing:
         first, second = (
@@ -90,7 +87,7 @@ class Pair:
         ]
         return [f"the recipes differ: {'; '.join(changes)}"] if changes else []
 
-    def _run_both(self, item: Item) -> Iterator[tuple[Tensors, Tensors]]:
+    def run(self, item: Item) -> Iterator[tuple[Tensors, Tensors, Origin]]:
         first, second = self._sessions
         if isinstance(item, Picture) and len(first.inputs) == len(second.inputs) == 1:
             # As in deployment, where a frame is written straight into the device's own format.
@@ -99,7 +96,8 @@ class Pair:
                 for each, recipe, _ in self._sides(item)
             ]
             expected, actual = (model(item.frame, region=item.region) for model in self._models)
-            yield expected, actual
+            here, there = (m.preprocess.transform(item.frame, item.region) for m in self._models)
+            yield expected, actual, Origin(item.name, (), here, there, item.frame)
             return
         if fixed_batch(second) not in (None, self._batch):
             raise ModelError(
@@ -110,7 +108,7 @@ class Pair:
             Feeder(each, None, self._batch).feed(renamed) for each, _, renamed in self._sides(item)
         )
         for ours, theirs in zip(*feeds, strict=True):
-            yield first.run(ours), second.run(theirs)
+            yield first.run(ours), second.run(theirs), ours.origin
 
     def _sides(self, item: Item) -> Iterator[tuple[Session, Preprocess | str | None, Item]]:
         """Inputs pair by position where their names differ, since compilers rename them."""
@@ -121,20 +119,22 @@ class Pair:
         yield self._sessions[1], self._recipes[1], item
 
 
+def _carried(session: Session, recipe: Preprocess | str | None) -> Manifest:
+    carried = Manifest.of(session)
+    if recipe is None or len(session.inputs) != 1:
+        return carried
+    return carried.updated(Manifest(recipes={session.inputs[0].name: recipe}))
+
+
 def _pair_outputs(first: Session, second: Session) -> dict[str, str]:
-    """By name; or by position, since compilers rename them."""
+    """By name; or by position, since compilers rename them. Empty if neither pairs them."""
     ours, theirs = ([info.name for info in each.outputs] for each in (first, second))
     if set(ours) <= set(theirs):
         return {name: name for name in ours}
-    if len(ours) != len(theirs):
-        raise ModelError(
-            f"the outputs cannot be paired: {first.path} gives {', '.join(ours)}, "
-            f"and {second.path} gives {', '.join(theirs)}"
-        )
-    return dict(zip(ours, theirs, strict=True))
+    return dict(zip(ours, theirs, strict=True)) if len(ours) == len(theirs) else {}
 
 
-def _shaped_like(actual: NDArray[Any], expected: NDArray[Any]) -> NDArray[Any]:
-    """An NPU pads an output's shape with ones, as in (1, 1000, 1, 1)."""
-    same = actual.squeeze().shape == expected.squeeze().shape
-    return actual.reshape(expected.shape) if same else actual
+def _renamed(head: str, partners: Mapping[str, str]) -> str:
+    """The candidate's head, for the reference's outputs."""
+    words = {f"output={theirs}": f"output={ours}" for ours, theirs in partners.items()}
+    return " ".join(words.get(word, word) for word in head.split())

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 
 from edgert._extras import require
+from edgert.toolkit.graph.graphs import all_graphs
 from edgert.toolkit.rewriting.simplify import sort_nodes
 
 
@@ -22,4 +23,7 @@ def to_half(source: onnx.ModelProto, keep_float: list[str]) -> onnx.ModelProto:
             keep_io_types=True,
             node_block_list=keep_float,
         )
+    for graph in all_graphs(model.graph):
+        # It notes every constant as float16, even those that it leaves for a Resize or an NMS.
+        del graph.value_info[:]
     return sort_nodes(model)  # The converter appends its casts at the end.

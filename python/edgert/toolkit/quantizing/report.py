@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from edgert.toolkit.measuring.agreement import Agreement
 from edgert.toolkit.measuring.fidelity import Fidelity
 from edgert.toolkit.measuring.reports import Carrying, Kernels, Report, Row
 from edgert.toolkit.measuring.timing import Timing
@@ -18,12 +19,16 @@ class QuantizeReport(Carrying, Report):
     size_ratio: float  # Before over after.
     time: Timing
     kernels: Kernels
+    int8_share: float  # Of the multiply-adds of the layers with weights.
     calibration_batches: int
     validation_batches: int
     held_out: bool  # Whether `outputs` comes from real data that calibration did not see.
     skipped: list[str]
     outputs: list[Fidelity]
+    answers: Agreement | None
     metric: float | None
+    accuracy: dict[str, tuple[float, float]]  # With `truth`, each of its metrics before and after.
+    repairs: list[str]  # What was needed to meet the goal, besides layers in higher precision.
     higher_precision: dict[str, str]  # The layers spared, each "fp16" or "fp32".
     sensitivity_db: dict[str, float]  # The SQNR with each layer alone in INT8, worst first.
     session_options: dict[str, str]
@@ -37,6 +42,8 @@ class QuantizeReport(Carrying, Report):
         )
         yield self.time.row()
         yield self.kernels.row()
+        if 0 < self.int8_share < 1:
+            yield "work", f"{self.int8_share:.1%} of the multiply-adds are INT8"
         yield (
             "data",
             f"calibrated on {self.calibration_batches} batches, measured on "
@@ -44,6 +51,10 @@ class QuantizeReport(Carrying, Report):
             f"{len(self.skipped)} files skipped",
         )
         yield from (output.row() for output in self.outputs)
+        yield from self.answers.rows() if self.answers else ()
+        for name, (before, after) in self.accuracy.items():
+            yield name, f"{before:.4f} -> {after:.4f}"
+        yield from (("repair", each) for each in self.repairs)
         if self.metric is not None:
             yield "metric", f"{self.metric:g}"
         for name, precision in self.higher_precision.items():

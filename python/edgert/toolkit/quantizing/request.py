@@ -4,15 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgert._core import Session
+from edgert._core import Manifest, Session
 from edgert._errors import InvalidInput
+from edgert._files import PathLike
 from edgert.toolkit.attaching.fitting import Recipes
 from edgert.toolkit.data.datasets import Dataset
 from edgert.toolkit.graph.shapes import GivenShapes
-from edgert.toolkit.measuring.fidelity import Fidelity, Limits
+from edgert.toolkit.measuring.fidelity import Limits
 from edgert.toolkit.quantizing.calibration import Method
 from edgert.toolkit.quantizing.choices import PRECISIONS, Mode, Precision, check_choice
-from edgert.toolkit.quantizing.trials import Samples
+
+_USUAL_DROP = 0.01
 
 
 @dataclass(frozen=True)
@@ -20,29 +22,30 @@ class Goal:
     limits: Limits
     metric: Callable[[Session], float] | None
     min_metric: float | None
+    truth: PathLike | None = None
+    max_drop: float | None = None
+
+    @property
+    def allowed_drop(self) -> float:
+        return _USUAL_DROP if self.max_drop is None else self.max_drop
 
     def check(self, precision: Precision, *, has_data: bool) -> None:
         """Raises if it cannot be worked towards, or could not be measured."""
         check_choice("precision", precision, PRECISIONS)
         if self.min_metric is not None and self.metric is None:
             raise InvalidInput("min_metric needs a metric")
-        if precision == "mixed" and self.limits == Limits() and self.min_metric is None:
+        if self.max_drop is not None and self.truth is None:
+            raise InvalidInput("max_drop needs the truth to measure it by")
+        if not 0 <= self.allowed_drop <= 1:
+            raise InvalidInput(f"max_drop is {self.max_drop}, but the metrics run from 0 to 1")
+        needs_data = self.limits != Limits() or self.truth is not None
+        if precision == "mixed" and not needs_data and self.min_metric is None:
             raise InvalidInput(
-                "mixed precision needs a limit: min_agreement, min_sqnr or min_metric"
+                "mixed precision needs a limit: min_kept, min_agreement, min_sqnr, truth or "
+                "min_metric"
             )
-        if not has_data and (precision == "mixed" or self.limits != Limits()):
+        if not has_data and (precision == "mixed" or needs_data):
             raise InvalidInput("a limit needs calibration or validation data to be measured on")
-
-    def judge(
-        self, candidate: Session, samples: Samples
-    ) -> tuple[list[Fidelity], float | None, list[str]]:
-        """The outputs' fidelity, the user's metric, and each limit that is missed."""
-        outputs = samples.measure(candidate)
-        missed = self.limits.missed_by(outputs)
-        score = None if self.metric is None else float(self.metric(candidate))
-        if score is not None and self.min_metric is not None and not score >= self.min_metric:
-            missed.append(f"the metric is {score:g}, below {self.min_metric:g}")
-        return outputs, score, missed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +59,7 @@ class QuantizeRequest:
     calibration: Dataset | None
     validation: Dataset | None
     preprocess: Recipes | None
+    head: Manifest  # With the labels.
     shapes: GivenShapes | None
 
     @property

@@ -10,7 +10,8 @@ from edgert.toolkit.graph.graphs import name_nodes, opset_of
 from edgert.toolkit.quantizing.layers import find_layers
 from edgert.toolkit.rewriting.simplify import simplify
 
-_PER_CHANNEL_OPSET = 13
+# Scales for each channel came with 13. Simplifying writes Reshape's `allowzero`, which needs 14.
+_LEAST_OPSET = 14
 _QUANTIZERS = ("QuantizeLinear", "DynamicQuantizeLinear")
 
 
@@ -18,12 +19,12 @@ def prepare(model: onnx.ModelProto, keep_float: Collection[str]) -> onnx.ModelPr
     """Folds BatchNorm and constants, so that each layer's weights are in plain sight."""
     if any(node.op_type in _QUANTIZERS for node in model.graph.node):
         raise ModelError("the model is already quantized; start from the float model")
-    if opset_of(model) < _PER_CHANNEL_OPSET:
+    if opset_of(model) < _LEAST_OPSET:
         try:
-            model = onnx.version_converter.convert_version(model, _PER_CHANNEL_OPSET)
+            model = onnx.version_converter.convert_version(model, _LEAST_OPSET)
         except (RuntimeError, onnx.version_converter.ConvertError) as error:
             raise ModelError(
-                f"quantizing needs opset {_PER_CHANNEL_OPSET}, and the model cannot be converted "
+                f"quantizing needs opset {_LEAST_OPSET}, and the model cannot be converted "
                 f"from {opset_of(model)}: {error}"
             ) from error
         model.ir_version = max(model.ir_version, 7)

@@ -1,53 +1,31 @@
 """Trying plans on a float model: building each one, and measuring it."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import islice
-from pathlib import Path
 
 import onnx
 
 from edgert._core import Session
 from edgert._errors import ModelError
-from edgert.toolkit.data.datasets import Spool
 from edgert.toolkit.graph.shapes import Tensors
-from edgert.toolkit.measuring.fidelity import Fidelity, measure
+from edgert.toolkit.measuring.fidelity import Limits
 from edgert.toolkit.measuring.probing import open_session
-from edgert.toolkit.quantizing import search
+from edgert.toolkit.quantizing import balancing, search
 from edgert.toolkit.quantizing.calibration import Calibration, Method, calibrate
 from edgert.toolkit.quantizing.choices import MODES, Mode, check_choice
 from edgert.toolkit.quantizing.layers import Layer, find_layers, find_tables, is_transformer
 from edgert.toolkit.quantizing.placement import place
+from edgert.toolkit.quantizing.samples import Samples
 from edgert.toolkit.quantizing.writer import Plan, Treatment, write_plan
 
-_RANKING_BATCHES = 8
+RANKING_BATCHES = 8
 # Below this share of a transformer's weights, its convolutions only embed patches.
 _PATCH_EMBEDDING_SHARE = 0.05
 
-
-class Samples:
-    """Batches, with the float model's outputs for them, kept on disk."""
-
-    def __init__(self, reference: Session, folder: Path) -> None:
-        self._reference = reference
-        self.inputs, self._outputs = Spool(folder), Spool(folder)
-
-    def append(self, batch: Tensors) -> None:
-        self.inputs.append(batch)
-        self._outputs.append(self._reference.run(batch))
-
-    def __len__(self) -> int:
-        return len(self.inputs)
-
-    def measure(self, candidate: Session, batches: int | None = None) -> list[Fidelity]:
-        return self.judge(islice(map(candidate.run, self.inputs), batches))
-
-    def judge(self, results: Iterable[Tensors]) -> list[Fidelity]:
-        """`results` are for the first batches, or for all."""
-        return measure(zip(self._outputs, results, strict=False))
+_Calibrated = tuple[onnx.ModelProto, Calibration]
 
 
 class Trials:
-    """`plan` starts with every layer that may be INT8, and `spare` takes layers out of it."""
+    """`plan` starts with every layer that may be INT8, and a search takes layers out of it."""
 
     def __init__(self, model: onnx.ModelProto, mode: Mode, keep_float: Collection[str]) -> None:
         self._model = model
@@ -81,12 +59,16 @@ class Trials:
         chosen = self.plan if plan is None else plan
         return write_plan(self._model, chosen, self._calibration, tables=self._tables)
 
-    def rank(self, samples: Samples) -> dict[str, float]:
-        def alone(name: str) -> list[Fidelity]:
-            model = write_plan(self._model, {name: self.plan[name]}, self._calibration)
-            return samples.measure(open_session(model), _RANKING_BATCHES)
+    def open_only(self, layers: Iterable[str]) -> Session:
+        """With just these in INT8."""
+        plan = {name: self.plan[name] for name in layers}
+        return open_session(write_plan(self._model, plan, self._calibration))
 
-        return search.rank(self.plan, alone)
+    def rank(self, samples: Samples) -> dict[str, float]:
+        richest = samples.richest(RANKING_BATCHES)
+        return search.rank(
+            self.plan, lambda name: samples.run(self.open_only([name]), richest).result(Limits())
+        )
 
     def spare_fewest(self, ranked: Iterable[str], suffices: Callable[[Session], bool]) -> list[str]:
         """Moves to FP16 the fewest layers that suffice."""
@@ -98,20 +80,38 @@ class Trials:
         self.plan = with_half(kept)
         return kept
 
-    def spare_last_layers(self, outputs: Iterable[str]) -> list[str]:
-        """Leaves in float32 the static layers from which `outputs` come most directly."""
-        needed, last = set(outputs), []
-        for node in reversed(self._model.graph.node):
-            if needed.isdisjoint(node.output):
-                continue
-            if self.plan.get(node.name) == "static":
-                last.append(node.name)
-            elif node.name not in self.plan:
-                needed.update(node.input)
-        if len(last) == len(self.plan):
-            return []  # A float model under an INT8 name would be no repair.
-        self.plan = {name: how for name, how in self.plan.items() if name not in last}
-        return last[::-1]
+    def rebalancings(self, batches: Iterable[Tensors]) -> Iterator[tuple[str, _Calibrated]]:
+        """Each that applies, with its name, on top of whatever the caller has taken up so far."""
+        narrowed = balancing.without_flat_ends(self._model.graph, self._calibration)
+        if narrowed.ranges != self._calibration.ranges:
+            yield "ranges cut where the activation is flat", (self._model, narrowed)
+        static = [name for name, how in self.plan.items() if how == "static"]
+        steps = {"equalized depthwise layers": False, "a scale for each output channel": True}
+        for what, last in steps.items():
+            if result := balancing.equalized(
+                self._model, self._calibration, static, batches, last=last
+            ):
+                yield what, result
+
+    def adopt(self, model: onnx.ModelProto, calibration: Calibration) -> _Calibrated:
+        """Takes up a rebalanced model, and returns the one before."""
+        earlier = self._model, self._calibration
+        self._model, self._calibration = model, calibration
+        return earlier
+
+    def multiply_adds(self, batch: Tensors) -> dict[str, int]:
+        """Of every layer with weights, by name."""
+        layers = find_layers(self._model.graph)
+        values = open_session(self._model, (e.node.output[0] for e in layers)).run(batch)
+        return {e.name: values[e.node.output[0]].size * e.size // len(e.bias()) for e in layers}
+
+    def int8_share(self, batch: Tensors) -> float:
+        """Of the multiply-adds."""
+        names = {name for name, how in self.plan.items() if how != "fp16"}
+        if len(names) == len(find_layers(self._model.graph)):
+            return 1.0
+        costs = self.multiply_adds(batch)
+        return sum(costs[name] for name in names) / max(sum(costs.values()), 1)
 
 
 def _first_plan(layers: list[Layer], mode: Mode, *, transformer: bool) -> dict[str, Treatment]:
@@ -125,7 +125,7 @@ def _first_plan(layers: list[Layer], mode: Mode, *, transformer: bool) -> dict[s
 
 
 def split(
-    batches: Iterable[Tensors], seen: Samples, held_out: Samples | None, enough: int = 100
+    batches: Iterable[Tensors], seen: Samples | None, held_out: Samples | None, enough: int = 100
 ) -> Iterator[Tensors]:
     """Yields the batches to calibrate on, the first few of which `seen` keeps.
 
@@ -135,6 +135,6 @@ def split(
         if held_out is not None and index % 5 == 1 and len(held_out) < enough:
             held_out.append(batch)
             continue
-        if len(seen) < 2 * _RANKING_BATCHES:
+        if seen is not None and len(seen) < 2 * RANKING_BATCHES:
             seen.append(batch)
         yield batch

@@ -16,6 +16,7 @@ from edgert.toolkit.graph.graphs import Node, int_attribute, replace_nodes
 from edgert.toolkit.quantizing import weights as arithmetic
 from edgert.toolkit.quantizing.calibration import Calibration
 from edgert.toolkit.quantizing.layers import Layer, find_layers, find_tables, is_lookup
+from edgert.toolkit.quantizing.names import Names
 from edgert.toolkit.quantizing.placement import place
 from edgert.toolkit.quantizing.weights import Floats
 
@@ -55,6 +56,9 @@ class _Writer:
         self.constants: list[TensorProto] = []
         self.harmful_optimizers: set[str] = set()
         self._calibration = calibration
+        self._names = Names(graph)
+        self._exact: dict[str, str] = {}
+        self._tables: dict[str, tuple[str, str]] = {}  # The integers and their steps.
         self._placement = place(graph, {name for name, how in plan.items() if how == "static"})
         self._quantized: dict[str, _Quantized] = {}
         layers = {layer.name: layer for layer in find_layers(graph)}
@@ -100,16 +104,23 @@ class _Writer:
 
     def _before_rounding(self, tensor: str) -> str:
         """An integer kernel's result exists only rounded, so that form takes over its name."""
-        return f"{tensor}/exact" if tensor in self._placement.results else tensor
+        if tensor in self._placement.results and tensor not in self._exact:
+            self._exact[tensor] = self._names.new(f"{tensor}/exact")
+        return self._exact.get(tensor, tensor)
 
     def _constant(self, name: str, values: NDArray[Any]) -> str:
+        name = self._names.new(name)
         self.constants.append(numpy_helper.from_array(values, name))
         return name
 
-    def _add(self, kind: str, inputs: list[str], output: str, **attributes: Any) -> str:
-        self.nodes.append(
-            helper.make_node(kind, inputs, [output], f"{output}/{kind}", **attributes)
-        )
+    def _add(self, kind: str, inputs: list[str], wanted: str, **attributes: Any) -> str:
+        """Returns the name of the new tensor."""
+        return self._give(kind, inputs, self._names.new(wanted), **attributes)
+
+    def _give(self, kind: str, inputs: list[str], output: str, **attributes: Any) -> str:
+        """For an `output` whose name is settled."""
+        name = self._names.new(f"{output}/{kind}")
+        self.nodes.append(helper.make_node(kind, inputs, [output], name, **attributes))
         return output
 
     def _quantize(self, tensor: str) -> None:
@@ -120,9 +131,9 @@ class _Writer:
             self._constant(f"{tensor}/zero", np.array(zero, np.uint8)),
         )
         exact = self._before_rounding(tensor)
-        rounded = f"{tensor}/rounded" if exact == tensor else tensor
+        rounded = self._names.new(f"{tensor}/rounded") if exact == tensor else tensor
         integers = self._add("QuantizeLinear", [exact, *parameters], f"{tensor}/uint8")
-        self._add("DequantizeLinear", [integers, *parameters], rounded)
+        self._give("DequantizeLinear", [integers, *parameters], rounded)
         self._quantized[tensor] = _Quantized(float(np.float32(scale)), rounded)
 
     def _dequantized(self, name: str, integers: NDArray[Any], scales: Floats, axis: int) -> str:
@@ -159,7 +170,9 @@ class _Writer:
         scales = arithmetic.weight_scales(weights)
         stored = self._constant(f"{name}/weights", arithmetic.to_int8(weights, scales).T)
         zeros = self._constant(f"{name}/weights/zero", np.zeros(len(scales), np.int8))
-        integers, scale, zero = (f"{name}/input/{part}" for part in ("uint8", "scale", "zero"))
+        integers, scale, zero = (
+            self._names.new(f"{name}/input/{part}") for part in ("uint8", "scale", "zero")
+        )
         self.nodes.append(
             helper.make_node("DynamicQuantizeLinear", node.input[:1], [integers, scale, zero])
         )
@@ -167,10 +180,10 @@ class _Writer:
         floats = self._add("Cast", [sums], f"{name}/float", to=TensorProto.FLOAT)
         step = self._add("Mul", [scale, self._constant(f"{name}/scale", scales)], f"{name}/step")
         if layer.stored_bias is None:
-            self._add("Mul", [floats, step], node.output[0])
+            self._give("Mul", [floats, step], node.output[0])
         else:
             product = self._add("Mul", [floats, step], f"{name}/product")
-            self._add("Add", [product, node.input[2]], node.output[0])
+            self._give("Add", [product, node.input[2]], node.output[0])
 
     def _half(self, node: Node, layer: Layer) -> None:
         """An island: casts on both sides keep every scale around it in float32."""
@@ -186,15 +199,17 @@ class _Writer:
             self._add("Cast", node.input[:1], f"{node.name}/input", to=TensorProto.FLOAT16),
             *(self._constant(f"{node.name}/{k}", v.astype(np.float16)) for k, v in parts.items()),
         ]
-        node.output[0] = f"{node.name}/half"
+        node.output[0] = self._names.new(f"{node.name}/half")
         self.nodes.append(node)
-        self._add("Cast", node.output[:], result, to=TensorProto.FLOAT)
+        self._give("Cast", node.output[:], result, to=TensorProto.FLOAT)
 
     def _store_table(self, table: TensorProto) -> None:
         rows = numpy_helper.to_array(table)
         scales = arithmetic.weight_scales(rows, paired=False)
-        self._constant(f"{table.name}/int8", arithmetic.to_int8(rows, scales))
-        self._constant(f"{table.name}/steps", scales[:, np.newaxis])
+        self._tables[table.name] = (
+            self._constant(f"{table.name}/int8", arithmetic.to_int8(rows, scales)),
+            self._constant(f"{table.name}/steps", scales[:, np.newaxis]),
+        )
 
     def _read_tables(
         self, node: Node, layer: Layer | None, tables: Mapping[str, TensorProto]
@@ -202,23 +217,23 @@ class _Writer:
         """So that no float copy stays in the file. ONNX Runtime widens these once, as it loads."""
         for index, name in enumerate(node.input):
             if name in tables:
-                node.input[index] = self._widen(name, f"{node.name}/table{index}")
+                node.input[index] = self._widen(name, self._names.new(f"{node.name}/table{index}"))
         if layer is None or layer.stored_weights.name in tables:
             return
         for name, table in tables.items():
             if layer.is_tied_to(table):
-                node.input[1] = self._widen(name, f"{node.name}/{name}")
+                node.input[1] = self._widen(name, self._names.new(f"{node.name}/{name}"))
                 if not int_attribute(node, "transB", 0):
                     node.input[1] = self._add("Transpose", node.input[1:2], f"{node.input[1]}/T")
 
     def _widen(self, table: str, result: str, rows: str | None = None) -> str:
         """The floats of a stored table, or of the `rows` that are looked up."""
-        integers, steps = f"{table}/int8", f"{table}/steps"
+        integers, steps = self._tables[table]
         if rows is not None:
             integers = self._add("Gather", [integers, rows], f"{result}/int8_rows")
             steps = self._add("Gather", [steps, rows], f"{result}/steps")
         floats = self._add("Cast", [integers], f"{result}/float", to=TensorProto.FLOAT)
-        return self._add("Mul", [floats, steps], result)
+        return self._give("Mul", [floats, steps], result)
 
 
 def _read_beside(graph: onnx.GraphProto, tensor: str, plan: Plan) -> bool:

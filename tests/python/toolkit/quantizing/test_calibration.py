@@ -46,7 +46,7 @@ def test_every_kind_of_data_gives_the_same_model(tmp_path, float_model):
         assert quantized_bytes(float_model, data) == expected
     assert quantized_bytes(float_model, folder, max_batches=2) != expected
     assert quantized_bytes(float_model, folder, max_batches=2) == quantized_bytes(
-        float_model, frames[:2]
+        float_model, frames[::2]
     )
 
 

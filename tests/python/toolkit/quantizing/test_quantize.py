@@ -125,18 +125,17 @@ def detector(path, head):
 
 
 @pytest.mark.parametrize(
-    ("head", "spared"),
+    ("head", "repairs"),
     [
-        ("a = Conv(features, box) b = Conv(features, score) output = Concat<axis=1>(a, b)", {}),
-        ("output = Conv(features, both)", {"output": "fp32"}),
+        ("a = Conv(features, box) b = Conv(features, score) output = Concat<axis=1>(a, b)", []),
+        ("output = Conv(features, both)", ["a scale for each output channel"]),
     ],
     ids=["joined", "one layer"],
 )
-def test_scores_survive_beside_coordinates(tmp_path, pictures, head, spared):
+def test_scores_survive_beside_coordinates(tmp_path, pictures, head, repairs):
     model, path = detector(tmp_path / "m.onnx", head), tmp_path / "q.onnx"
     report = edgert.quantize(model, path, calibration=pictures)
-    assert report.higher_precision == spared
-    assert report.kernels.integer == report.kernels.total - len(spared)
+    assert (report.repairs, report.kernels.integer) == (repairs, report.kernels.total)
     expected, actual = (edgert.Model(each)(picture(77))["output"][0, 4] for each in (model, path))
     assert np.ptp(expected) > 0.1 and np.abs(actual - expected).max() < 0.02
 
@@ -144,16 +143,9 @@ def test_scores_survive_beside_coordinates(tmp_path, pictures, head, spared):
 def test_a_collapse_is_an_error_that_names_the_node(tmp_path, pictures):
     head = "culprit = Conv(features, both) output = Conv(culprit, identity)"
     model = detector(tmp_path / "m.onnx", head)
-    with pytest.raises(edgert.ModelError, match=r"collapsed.*index 4 of axis 1.*'culprit'"):
+    with pytest.raises(edgert.ModelError, match=r"collapsed.*index 4 of axis 1.*Tried.*'culprit'"):
         edgert.quantize(model, tmp_path / "q.onnx", calibration=pictures)
     assert listing(tmp_path) == ["m.onnx"]
-
-
-def test_the_face_detector_is_refused_at_8_bits(tmp_path, face_models, footage):
-    """On this clip its background logits reach thousands, which swamps those of the face."""
-    model, clip = face_models / "face_detector.onnx", footage / "video" / "blinks_then_sleep.mp4"
-    with pytest.raises(edgert.ModelError, match=r"'scores' has collapsed.*node that loses most"):
-        edgert.quantize(model, tmp_path / "q.onnx", calibration=clip, max_batches=40)
 
 
 @pytest.fixture
@@ -171,8 +163,8 @@ def fragile(tmp_path):
 
 def test_mixed_precision_spares_the_fewest_layers(tmp_path, fragile):
     path, data = tmp_path / "q.onnx", normal(200, 16)
-    with pytest.raises(edgert.ModelError, match="below 30 dB"):
-        edgert.quantize(fragile, path, calibration=data, min_sqnr=30)
+    plain = edgert.quantize(fragile, path, calibration=data, min_sqnr=30)
+    assert (plain.higher_precision, plain.int8_share) == ({"c": "fp32"}, 0.75)
     report = edgert.quantize(fragile, path, calibration=data, precision="mixed", min_sqnr=30)
     assert report.higher_precision == {"c": "fp16"} and next(iter(report.sensitivity_db)) == "c"
     assert (report.kernels.integer, report.kernels.total) == (3, 4)
@@ -284,6 +276,8 @@ def test_an_old_opset_is_raised(tmp_path):
         ({"mode": "fast"}, "auto, static, dynamic"),
         ({"min_agreement": 95}, "0 to 1"),
         ({"min_metric": 1}, "needs a metric"),
+        ({"max_drop": 0.1}, "needs the truth"),
+        ({"min_kept": 0.9}, "needs a head"),
         ({"max_batches": 0}, "1 or more"),
         ({"keep_float": ["conv9"]}, "the nearest: conv"),
     ],

@@ -18,7 +18,7 @@ from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.chips import CHIPS, Chip, find_chip
 from edgert.toolkit.measuring.fidelity import Fidelity
-from edgert.toolkit.quantizing.trials import Samples
+from edgert.toolkit.quantizing.samples import Samples
 
 _ARCHITECTURES = (68, 69, 73, 75, 79, 81)
 _FLOAT_ADVICE = (

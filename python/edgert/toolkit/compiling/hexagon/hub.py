@@ -21,7 +21,7 @@ from edgert.toolkit.compiling.sources import SourceModel, check_option_names
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import real_inputs
 from edgert.toolkit.graph.shapes import Tensors
-from edgert.toolkit.quantizing.trials import Samples
+from edgert.toolkit.quantizing.samples import Samples
 from edgert.toolkit.rewriting import surgery
 
 _MOST_DATA_BYTES = 2 << 30  # The client takes a data set whole, in memory.

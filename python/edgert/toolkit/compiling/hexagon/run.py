@@ -19,8 +19,9 @@ from edgert.toolkit.measuring.fidelity import Limits
 from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.measuring.reports import carried
 from edgert.toolkit.quantizing.calibration import Method
+from edgert.toolkit.quantizing.samples import Samples
 from edgert.toolkit.quantizing.sources import prepare
-from edgert.toolkit.quantizing.trials import Samples, split
+from edgert.toolkit.quantizing.trials import split
 from edgert.toolkit.rewriting import surgery
 
 _MOST_HELD_OUT = 20  # The emulator takes seconds for each.

@@ -1,0 +1,1 @@
+"""A model's answers against labelled data: top-1, mAP and mIoU."""
