@@ -29,6 +29,27 @@ def run(*words):
     return lines_of("f.jsonl")
 
 
+def test_flags_go_over_the_line_and_the_line_over_the_model():
+    rows = np.float32([[[8, 16, 24, 40, score, 1] for score in (0.9, 0.6, 0.4, 0.3)]])
+    tiny_models.constant("d.onnx", rows, name="a b%20")
+    edgert.attach("d.onnx", "d.onnx", head="boxes format=corners min_score=0.7", labels=["a", "b"])
+
+    def scores(*flags):
+        return [box["score"] for box in run("d.onnx", "photos/0.png", *flags)[0]["boxes"]]
+
+    assert scores() == scores("--output-name", "a b%20") == scores("--head", "boxes") == [0.9]
+    assert scores("--head", "min_score=0.5") == [0.9, 0.6]
+    assert scores("--head", "boxes min_score=0.5", "--min-score", "0.35") == [0.9, 0.6, 0.4]
+    assert scores("--min-score", "0.1", "--iou", "0.5") == [0.9]
+    assert lines_of("f.jsonl")[0]["boxes"][0]["label"] == "b"
+    assert "outputs" in run("d.onnx", "photos/0.png", "-o", "out")[0]
+
+
+def test_a_folder_gets_the_masks_of_a_model_that_carries_that_head():
+    edgert.attach("seg.onnx", "seg.onnx", head="mask")
+    assert run("seg.onnx", "photos/0.png", "-o", "out")[0]["mask"] == "out/000000.png"
+
+
 def test_each_box_has_its_track_its_points_and_its_second_answer():
     tiny_models.constant("d.onnx", np.float32([[[8, 16, 24, 40, 0.9, 0, 10, 20, 0.5]]]))
     head = "boxes format=corners keypoints=1"

@@ -91,3 +91,27 @@ def test_torch_to_int8(footage, clip, tmp_path):
     assert b"QuantizeLinear" in path.read_bytes()
     frames = [result.frame for result in edgert.stream(str, clip, keep_frames=True)]
     assert check_classes(printed, edgert.Model(path), frames) == 72
+
+
+def test_track_faces(footage, classifier, tmp_path):
+    program, clip = EXAMPLES / "track_faces.py", footage / "video/smile_30fps.mp4"
+    assert len(program.read_text().splitlines()) < 20
+    detector, drawn = tmp_path / "faces.onnx", tmp_path / "drawn.mp4"
+    recipe = "color=rgb fit=stretch mean=127 std=128"
+    head = "boxes format=ssd min_score=0.7"
+    edgert.attach(footage / "models/ultraface-RFB-320.onnx", detector, preprocess=recipe, head=head)
+    printed = run(sys.executable, program, detector, classifier, clip, drawn)
+    rows = re.findall(r"^frame (\d+): face (-?\d+): class (\d+)", printed, re.MULTILINE)
+    assert [(int(i), int(track)) for i, track, _ in rows] == [
+        (i, 1 if i else -1) for i in range(72)
+    ]
+    *_, frame = edgert.open_source(clip)
+    [face] = edgert.Pipeline(detector)(frame)
+    assert int(rows[-1][2]) == edgert.Pipeline(classifier)(frame, region=face.region).classes[0]
+    *others, last = edgert.open_source(drawn)
+    assert (len(others), last.timestamp) == (71, pytest.approx(frame.timestamp, abs=1e-3))
+    changed = np.abs(last.to_array().astype(int) - frame.to_array()).max(axis=2) > 60
+    x1, y1, x2, y2 = map(int, face.box)
+    assert (
+        changed[y1:y2, x1].mean() > 0.7 and changed[y1 + 9 : y2 - 9, x1 + 9 : x2 - 9].mean() < 0.01
+    )
