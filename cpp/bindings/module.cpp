@@ -1,4 +1,5 @@
 #include "convert.h"
+#include "lines.h"
 #include "self_test.h"
 
 namespace edgert::python {
@@ -87,6 +88,7 @@ PYBIND11_MODULE(_core, module) {
   bind_self_test(module);
   bind_heads(module);
   bind_dms(module);
+  bind_lines(module);
   bind_pickles();
   pickle_as_protocol_2(module);
   allow_type_arguments(module);

@@ -17,6 +17,7 @@ set(folders
   runtime
   stream
   dms
+  lines
   ../embedding
 )
 add_library(edgert STATIC preprocess/kernels/scalar.cpp)

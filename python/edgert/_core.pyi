@@ -18,6 +18,17 @@ from edgert._stubs.heads import _Agreement as _Agreement
 from edgert._stubs.heads import _answer_fields as _answer_fields
 from edgert._stubs.heads import _Head as _Head
 from edgert._stubs.heads import _head_text as _head_text
+from edgert._stubs.lines import _answer_line as _answer_line
+from edgert._stubs.lines import _bench_fields as _bench_fields
+from edgert._stubs.lines import _bench_text as _bench_text
+from edgert._stubs.lines import _DriveCounts as _DriveCounts
+from edgert._stubs.lines import _event_lines as _event_lines
+from edgert._stubs.lines import _event_name as _event_name
+from edgert._stubs.lines import _inspect as _inspect
+from edgert._stubs.lines import _summary_text as _summary_text
+from edgert._stubs.lines import _table as _table
+from edgert._stubs.lines import _thresholds_text as _thresholds_text
+from edgert._stubs.lines import _to_json as _to_json
 from edgert._stubs.manifest import *
 from edgert._stubs.pipelines import *
 from edgert._stubs.preprocess import *

@@ -40,14 +40,6 @@ def load_thresholds(
     return EventDetector({**(read_thresholds(path) if path else {}), **changes}).thresholds
 
 
-def to_toml(thresholds: Mapping[str, float | None]) -> str:
-    lines = [
-        f"# {name} is unset" if value is None else f"{name} = {value!r}"
-        for name, value in thresholds.items()
-    ]
-    return "\n".join([f"version = {_VERSION}", *lines])
-
-
 def _check_names(values: Mapping[str, Any]) -> None:
     known = EventDetector().thresholds
     for name, value in values.items():

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from edgert._core import Mask, Result, _answer_fields
+from edgert._core import Mask, Result, _answer_fields, _answer_line
 from edgert._files.outputs import Output, is_stream
 from edgert._files.whole import npy_bytes
 from edgert._outputs.frame_files import FrameFiles, mask_name, tensor_name
@@ -53,9 +53,8 @@ def record_answers(
         if draw:
             draw(result)
         if outputs.text:
-            files = source.files
-            where = files[result.index] if files else f"{result.index:6d} {result.timestamp:8.3f} s"
-            outputs.text(f"{where}  {_text(result.outputs)}")
+            file = source.files[result.index] if source.files else ""
+            outputs.text(_answer_line(result, str(file)))
         return line
 
     with results, ExitStack() as stack:
@@ -77,9 +76,3 @@ def _array_files(result: Result, line: dict[str, Any], folder: Path) -> dict[str
         files[file := tensor_name(result.index, position, name)] = npy_bytes(array)
         line["outputs"][name]["file"] = str(folder / file)
     return files
-
-
-def _text(answer: object) -> str:
-    if isinstance(answer, dict):
-        return ", ".join(f"{name} {array.dtype} {array.shape}" for name, array in answer.items())
-    return str(answer)

@@ -1,12 +1,12 @@
 """JSON Lines, in a file that grows by whole lines."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from edgert._core import _to_json
 from edgert._files.logs import open_log
 from edgert._files.outputs import FileKind, starts_with
 
@@ -36,7 +36,7 @@ class JsonLines:
 
     def write(self, fields: JsonObject) -> None:
         if self._add:
-            self._add(json.dumps(fields, allow_nan=False))
+            self._add(_to_json(fields))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from edgert._core import _bench_text
 from edgert.cli import checks, options, output, session_options
 from edgert.toolkit.measuring.benchmarking import benchmark
 
@@ -27,8 +28,8 @@ def bench(model_path: Path, source: str | None, as_json: bool, **settings: Any) 
         raise click.UsageError("--on-device is about frames, so it needs a SOURCE")
     if source is not None and settings["race"]:
         raise click.UsageError("--race times the model alone, so it takes no SOURCE")
-    timed = benchmark(model_path, source, progress=output.progress, **settings)
+    figures = benchmark(model_path, source, progress=output.progress, **settings)
     if as_json:
-        output.print_json(timed.figures)
+        output.print_json(figures)
     else:
-        click.echo(timed)
+        click.echo(_bench_text(figures))

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import edgert
-from edgert._outputs.tables import table
+from edgert._core import _table
 from edgert.cli import options, output, session_options
 
 
@@ -24,4 +24,4 @@ def devices(as_json: bool, **paths: Any) -> None:
         ("preprocessing", isa, f"this machine supports {', '.join(supported)}")
     ]
     rows += [(d.name, "available" if d.available else "unavailable", d.detail) for d in found]
-    click.echo(table(rows))
+    click.echo(_table(rows))

@@ -8,14 +8,13 @@ import click
 from click.core import ParameterSource
 
 from edgert._batch.fleet.drives import DriveWork
+from edgert._core import _thresholds_text
 from edgert._files import STDOUT
 from edgert._files.outputs import check_outputs
-from edgert._native.thresholds import load_thresholds, to_toml
-from edgert._streams.frame_loop import RunSummary
+from edgert._native.thresholds import load_thresholds
 from edgert.cli import fleet, frames, options, output, session_options
 from edgert.cli.status import drive_status
 from edgert.dms import Monitor, default_models_dir
-from edgert.dms._display import drive_summary
 from edgert.dms._drive import record_drive, replay_drive
 from edgert.dms._recorder import DriveOutputs
 
@@ -109,7 +108,7 @@ def dms(
     """Watch a driver for drowsiness and distraction, in a video, a camera or a folder of images."""
     limits = load_thresholds(thresholds, changes)
     if show_thresholds:
-        click.echo(to_toml(limits))
+        click.echo(_thresholds_text(limits))
         return
     if (source is None) == (log is None):
         raise click.UsageError("give either a SOURCE or --replay")
@@ -131,7 +130,7 @@ def dms(
         check_outputs(outputs.files(), [log, thresholds, speed], overwrite=feed.overwrite)
         with drive_status(announce=stdout_is_free) as show:
             summary = replay_drive(given, limits, replace(outputs, on_frame=show), speed=speed)
-        _print_replay(summary, as_json=as_json, to_stderr=not stdout_is_free)
+        frames.print_summary(summary, as_json=as_json, to_stderr=not stdout_is_free)
         return
     fleet.check(batch, given, files)
     if batch and speed:
@@ -151,17 +150,7 @@ def dms(
     with drive_status(announce=stdout_is_free) as show:
         outputs = replace(outputs, on_frame=show)
         summary = record_drive(results, given, limits, outputs, progress=output.progress)
-    counts = drive_summary(summary.figures)
-    frames.print_summary(summary, counts, as_json=as_json, to_stderr=not stdout_is_free)
-
-
-def _print_replay(summary: RunSummary, *, as_json: bool, to_stderr: bool) -> None:
-    if as_json:
-        output.print_json(summary.to_dict())
-    else:
-        click.echo(drive_summary(summary.figures), err=to_stderr)
-    if summary.fault:
-        raise summary.fault
+    frames.print_summary(summary, as_json=as_json, to_stderr=not stdout_is_free)
 
 
 def _refuse_flags_of_video() -> None:

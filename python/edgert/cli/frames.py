@@ -14,9 +14,9 @@ from typing import Any
 import click
 
 import edgert
+from edgert._core import _summary_text
 from edgert._files import STDOUT
 from edgert._files.outputs import Output, check_outputs
-from edgert._outputs.tables import stream_summary
 from edgert._outputs.trace_file import TRACE, save_trace
 from edgert._sources.options import COLOR_MATRICES, COLOR_RANGES, OPEN_TIMEOUT, READ_TIMEOUT
 from edgert._streams.feed import Feed
@@ -169,11 +169,11 @@ def options(command: Callable[..., Any]) -> Callable[..., Any]:
     return bundled("feed", FeedFlags, *_FLAGS)(command)
 
 
-def print_summary(summary: RunSummary, *headings: str, as_json: bool, to_stderr: bool) -> None:
+def print_summary(summary: RunSummary, *, as_json: bool, to_stderr: bool) -> None:
     """Then raises the run's fault, if it had one."""
     if as_json:
         output.print_json(summary.to_dict())
     else:
-        click.echo("\n".join([*headings, stream_summary(summary.figures)]), err=to_stderr)
+        click.echo(_summary_text(summary.to_dict()), err=to_stderr)
     if summary.fault:
         raise summary.fault

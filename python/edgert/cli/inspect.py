@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from edgert._core import _inspect
 from edgert.cli import options, output, session_options
-from edgert.toolkit.measuring.inspecting import inspect_model
 
 
 @click.command()
@@ -15,10 +15,10 @@ from edgert.toolkit.measuring.inspecting import inspect_model
 @options.as_json
 def inspect(model_path: Path, as_json: bool, **session: Any) -> None:
     """Show what a model needs, gives and carries."""
-    found = inspect_model(model_path, **session)
-    if found.caveat:
-        output.note(found.caveat)
+    fields, text, caveat = _inspect(model_path, session)
+    if caveat:
+        output.note(caveat)
     if as_json:
-        output.print_json(found.fields)
+        output.print_json(fields)
     else:
-        click.echo(found)
+        click.echo(text)

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
+from edgert._core import _event_lines, _event_name
 from edgert._outputs.json_lines import JsonObject
 from edgert.cli import output
 from edgert.dms import Assessment
-from edgert.dms._display import event_name, readings
+from edgert.dms._display import readings
 
 _REFRESH_SECONDS = 0.1
 
@@ -25,14 +26,12 @@ def drive_status(*, announce: bool) -> Iterator[Callable[[JsonObject, Assessment
 
     def show(signals: JsonObject, judged: Assessment) -> None:
         nonlocal due
-        for event in judged.events:
-            if announce and event.kind != "blink":
-                name = event_name(event)
-                output.print_line(f"{event.raised:9.2f} s  {name}, since {event.start:.2f} s")
+        for text in _event_lines(judged) if announce else ():
+            output.print_line(text)
         if not line.disable and time.monotonic() >= due:
             due = time.monotonic() + _REFRESH_SECONDS
             # Alarms come first, since a narrow terminal cuts the line off.
-            alarms = [event_name(event).upper() for event in judged.active]
+            alarms = [_event_name(event).upper() for event in judged.active]
             if judged.alert:
                 alarms.insert(0, f"ALERT {judged.alert}")
             line.set_description_str(" | ".join(alarms + readings(signals["face"], judged)))

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from edgert._core import Frame, State
-from edgert.dms._display import ALERT_COLORS, EVENT_COLORS, alert_name, event_name, readings
+from edgert._core import Frame, State, _event_name
+from edgert.dms._display import ALERT_COLORS, EVENT_COLORS, alert_name, readings
 
 _COLORS = {"open": (80, 220, 100), "closed": (255, 70, 70), "unknown": (200, 200, 200)}
 _MESH_COLOR = (120, 200, 255, 150)
@@ -65,7 +65,7 @@ def _draw_readings(
     now = state.signals["timestamp"]
     bars = [
         (
-            event_name(event).replace("_", " ").upper() + f"   {now - event.start:.1f} s",
+            _event_name(event).replace("_", " ").upper() + f"   {now - event.start:.1f} s",
             EVENT_COLORS[event.kind],
         )
         for event in state.active

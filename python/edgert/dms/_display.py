@@ -1,9 +1,6 @@
 """The words and colours that the terminal, the video and the report share."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from edgert._core import Assessment, Event
+from edgert._core import Assessment
 
 # Every kind of event, in the order in which it is listed. All of these can carry white text.
 EVENT_COLORS = {
@@ -26,10 +23,6 @@ def alert_name(level: int) -> str:
     return ("none", *ALERT_COLORS)[level]
 
 
-def event_name(event: Event) -> str:
-    return f"{event.kind} ({event.cause})" if event.cause else event.kind
-
-
 def readings(face: bool, judged: Assessment) -> list[str]:
     """Short texts for the eyes, the head, PERCLOS and the speed."""
     if judged.silent:
@@ -46,15 +39,3 @@ def readings(face: bool, judged: Assessment) -> list[str]:
         perclos = f"PERCLOS {judged.perclos:.0%} (valid {judged.perclos_valid:.0%})"
     speed = "speed unknown" if judged.speed_kmh is None else f"{judged.speed_kmh:.0f} km/h"
     return [eyes, head, perclos, speed]
-
-
-def drive_summary(figures: Mapping[str, Any]) -> str:
-    """`figures` holds the recorder's counts."""
-    eyes = ", ".join(f"{name} in {count}" for name, count in figures["eyes"].items())
-    events = ", ".join(f"{count} {kind}" for kind, count in figures["events"].items())
-    return (
-        f"Events: {events or 'none'}\n"
-        f"A face in {figures['faces']} of {sum(figures['eyes'].values())} frames; eyes {eyes}\n"
-        f"Highest alert: {alert_name(figures['highest_alert'])}; "
-        f"the speed was known in {figures['with_speed']} frames"
-    )

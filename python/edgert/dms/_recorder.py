@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from edgert._core import Assessment, Event, Result, State
+from edgert._core import Assessment, Event, Result, State, _DriveCounts
 from edgert._extras import require
 from edgert._files.outputs import Output
 from edgert._files.whole import write_draft, written_whole
 from edgert._outputs.json_lines import JsonObject, LineTarget, json_lines
 from edgert._streams.frame_loop import RunSummary
-from edgert.dms._display import EVENT_COLORS
 from edgert.dms._log import EVENTS_LOG, FRAMES_LOG, to_fields
 from edgert.dms._report import REPORT, Report
 
@@ -59,9 +57,7 @@ class Recorder:
     ) -> None:
         self._outputs = outputs
         self._report = Report(title, thresholds) if outputs.report else None
-        self._faces = self._with_speed = self._highest_alert = 0
-        self._eyes = Counter({"open": 0, "closed": 0, "unknown": 0})
-        self._kinds: Counter[str] = Counter()
+        self._counts = _DriveCounts()
         self._active: list[Event] = []
         self._video = None
         # These are opened now, so that a bad folder fails before the drive and not after it.
@@ -99,14 +95,8 @@ class Recorder:
     ) -> dict[str, Any]:
         """Returns the fields of the frame's line."""
         self._events.begin()  # A drive without events has its file too.
-        if not judged.silent:
-            self._faces += signals["face"]
-            self._eyes[judged.eyes] += 1
-            self._with_speed += judged.speed_kmh is not None
-        self._highest_alert = max(self._highest_alert, judged.alert)
+        self._counts.add(signals["face"], judged)
         self._active = judged.active
-        for event in judged.events:
-            self._kinds[event.kind] += 1
         if self._outputs.on_frame:
             self._outputs.on_frame(signals, judged)
         for event in judged.ended:
@@ -124,16 +114,7 @@ class Recorder:
 
     def finish(self, summary: RunSummary) -> RunSummary:
         """Writes the report, and returns `summary` with the counts of faces, eyes and events."""
-        events = {kind: self._kinds[kind] for kind in EVENT_COLORS if self._kinds[kind]}
-        summary = summary.led_by(
-            {
-                "faces": self._faces,
-                "eyes": dict(self._eyes),
-                "events": events,
-                "highest_alert": self._highest_alert,
-                "with_speed": self._with_speed,
-            }
-        )
+        summary = summary.led_by(self._counts.to_dict())
         if self._report:
             write_draft(self._page, self._report.html(summary.to_dict()))
         return summary

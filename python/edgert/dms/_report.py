@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
-from edgert._core import Assessment, Event, EventDetector, __version__
+from edgert._core import Assessment, Event, EventDetector, __version__, _event_name
 from edgert._files.outputs import FileKind, starts_with
 from edgert._outputs.charts import Bar, Charts, Plot, clock
-from edgert._outputs.tables import stage_rows
 from edgert._outputs.timeline import Timeline
-from edgert.dms._display import EVENT_COLORS, alert_name, event_name
+from edgert.dms._display import EVENT_COLORS, alert_name
 
 REPORT = FileKind(
     "a report", starts_with(rb"<!doctype html>[^\n]*<title>[^<]*: driver monitor</title><style>")
@@ -125,9 +124,8 @@ class Report:
     def _place(self, event: Event) -> _Placed:
         place = self._timeline.place
         end = None if event.end is None else place(event.end)
-        return _Placed(
-            event.kind, event.cause, event_name(event), place(event.start), place(event.raised), end
-        )
+        name = _event_name(event)
+        return _Placed(event.kind, event.cause, name, place(event.start), place(event.raised), end)
 
     def _introduction(self) -> str:
         first = self._timeline.first_timestamp
@@ -242,10 +240,9 @@ def _event_table(events: Sequence[_Placed]) -> str:
 
 
 def _stage_table(summary: Mapping[str, Any]) -> str:
-    rows = [
-        [name, str(count), *(f"{time:.2f}" for time in times)]
-        for name, count, *times in stage_rows(summary.get("stages", {}))
-    ]
+    stages = sorted(summary.get("stages", {}).items(), key=lambda each: each[0] == "latency")
+    keys = ("mean_ms", "p50_ms", "p95_ms", "p99_ms")
+    rows = [[name, str(s["count"]), *(f"{s[key]:.2f}" for key in keys)] for name, s in stages]
     table = _table(["Stage", "Frames", "Mean", "p50", "p95", "p99"], rows)
     return f"<h2>Time for each frame<span>milliseconds</span></h2>{table}" if rows else ""
 

@@ -22,6 +22,7 @@ CORE = {
     "runtime": "graph_outputs model pipeline self_test session task",
     "stream": "stream trace workers",
     "dms": "dms/events dms/monitor dms/speed_log dms/thresholds",
+    "lines": "lines",
     "front ends": "c edgert settings",
 }
 FOLDER_OF_HEADER = {f"edgert/{n}.h": folder for folder in CORE for n in CORE[folder].split()}
@@ -64,6 +65,8 @@ def may_include(user, used):
         return False
     if used.parts[0] == "include" or used.parent == user.parent:
         return True
+    if user.parts[0] == "runner":
+        return used.parts[0] == "runner"
     if user.parts[0] in ("gstreamer", "embedding"):
         return used.parts[:2] == ("src", "base")
     if user.parts[0] != "src" or user.parts[1] == "dms":  # On the public headers alone.
@@ -87,6 +90,7 @@ def test_the_core_includes_only_folders_above():
         ("src/backends/ort/loader.cpp", "src/backends/ascend/api.h"),
         ("src/dms/monitor.cpp", "src/base/text.h"),
         ("include/edgert/model.h", "src/base/text.h"),
+        ("runner/main.cpp", "src/base/text.h"),
         ("gstreamer/runner.cpp", "src/stream/job.h"),
     ],
 )

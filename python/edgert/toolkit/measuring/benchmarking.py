@@ -1,44 +1,17 @@
 """The time of one model, on random inputs or stage by stage on real frames. It needs no extra."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from edgert._core import Manifest, Model, Session, Stream
-from edgert._outputs.tables import TIME_KEYS, stage_table, table
+from edgert._core import Manifest, Model, Session, Stream, _bench_fields
 from edgert._sources.open import open_source
 from edgert._sources.source import Source
 from edgert._streams.progress import Progress, no_progress
 from edgert.toolkit.graph.shapes import Tensors, parse_shapes, random_inputs
-from edgert.toolkit.measuring.placement import placement_fields, placement_rows
-from edgert.toolkit.measuring.reports import Row
 from edgert.toolkit.measuring.timing import time_pair
-
-_HEADING = "{model} on {device}, {threads} thread(s): {warmup} warm-up and {runs} timed runs"
-_RACE = "In turns: edgert {edgert_ms:.3f} ms, onnxruntime {onnxruntime_ms:.3f} ms ({speedup:.2f}x)"
-
-
-@dataclass(frozen=True)
-class Benchmark:
-    figures: dict[str, Any]  # Fit for JSON.
-    placement: list[Row]
-
-    def __str__(self) -> str:
-        lines = [_HEADING.format(**self.figures), table(self.placement)]
-        if self.figures["emulated"]:
-            lines.append("Emulator time, which says nothing of a chip:")
-        keys = (*TIME_KEYS, "fps")
-        lines.append(table([keys, [self.figures[key] for key in keys]]))
-        if "stages" in self.figures:
-            lines += ["", stage_table(self.figures["stages"])]
-        if "race" in self.figures:
-            lines += ["", _RACE.format(**self.figures["race"])]
-        return "\n".join(lines)
 
 
 def benchmark(
@@ -53,31 +26,20 @@ def benchmark(
     on_device: bool = False,
     race: bool = False,
     progress: Progress = no_progress,
-    threads: int = 1,
     **session_options: Any,
-) -> Benchmark:
-    """`shapes` and `race` are for random inputs, and `on_device` for the frames of a `source`."""
-    session = Session(path, threads=threads, **session_options)
+) -> dict[str, Any]:
+    """Figures for JSON. `shapes` and `race` are for random inputs, and `on_device` for frames."""
+    session = Session(path, **session_options)
     if source is not None:
         model = Model(session, preprocess=preprocess, input=input_name, on_device=on_device)
-        times = _time_stages(model, open_source(source), warmup, runs, progress)
-    else:
-        recipes = Manifest.of(session).recipes
-        if preprocess is not None or input_name:
-            model = Model(session, preprocess=preprocess, input=input_name)
-            recipes[model.input.name] = model.preprocess
-        inputs = random_inputs(session, parse_shapes(shapes, session.inputs), recipes)
-        times = _time_runs(lambda: session.run(inputs), warmup, runs, progress)
-        if race:
-            times["race"] = _race_engines(session, inputs)
-    figures = {
-        "model": str(path),
-        **placement_fields(session),
-        "threads": threads,
-        "warmup": warmup,
-        **times,
-    }
-    return Benchmark(figures, placement_rows(session))
+        return _time_stages(model, open_source(source), warmup, runs, progress)
+    recipes = Manifest.of(session).recipes
+    if preprocess is not None or input_name:
+        model = Model(session, preprocess=preprocess, input=input_name)
+        recipes[model.input.name] = model.preprocess
+    inputs = random_inputs(session, parse_shapes(shapes, session.inputs), recipes)
+    figures = _time_runs(session, inputs, warmup, runs, progress)
+    return figures | ({"race": _race_engines(session, inputs)} if race else {})
 
 
 def _race_engines(session: Session, inputs: Tensors) -> dict[str, float]:
@@ -93,14 +55,14 @@ def _race_engines(session: Session, inputs: Tensors) -> dict[str, float]:
 
 
 def _time_runs(
-    run: Callable[[], object], warmup: int, runs: int, progress: Progress
+    session: Session, inputs: Tensors, warmup: int, runs: int, progress: Progress
 ) -> dict[str, Any]:
     seconds = []
     for _ in progress(range(warmup + runs), warmup + runs, "run"):
         start = time.perf_counter()
-        run()
+        session.run(inputs)
         seconds.append(time.perf_counter() - start)
-    return _summarise(seconds[warmup:])
+    return _bench_fields(session, warmup, seconds[warmup:])
 
 
 def _time_stages(
@@ -126,14 +88,4 @@ def _time_stages(
             asked = time.perf_counter()
         stages = live.stats.to_dict()["stages"]
     del stages["latency"]
-    return {**_summarise(seconds), "stages": stages}
-
-
-def _summarise(seconds: list[float]) -> dict[str, Any]:
-    ms = np.array(seconds) * 1e3
-    times = (ms.mean(), *np.percentile(ms, (50, 95, 99)))
-    return {
-        "runs": len(ms),
-        **{key: float(value) for key, value in zip(TIME_KEYS, times, strict=True)},
-        "fps": float(1e3 / ms.mean()),
-    }
+    return {**_bench_fields(model.session, warmup, seconds), "stages": stages}
