@@ -38,5 +38,5 @@ nav:
       [docs/export.md, docs/recipes.md, docs/heads.md, docs/quantize.md, docs/compare.md, docs/eval.md, docs/compile.md, docs/self-test.md, docs/estimate.md]
   - Devices: [docs/engine.md, docs/providers.md, docs/ascend.md, docs/kneron.md]
   - The driver monitor: [docs/dms.md, docs/dms-formats.md, docs/dms-models.md]
-  - Without Python: [docs/cpp.md, docs/c.md, docs/gstreamer.md]
+  - Without Python: [docs/runner.md, docs/cpp.md, docs/c.md, docs/gstreamer.md]
   - Reference: [docs/python.md, docs/commands.md, docs/rules.md, docs/benchmarks.md, docs/versions.md, CHANGELOG.md, CONTRIBUTING.md]

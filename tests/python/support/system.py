@@ -23,9 +23,9 @@ _ELEMENTS = {
     "videoconvert videoscale videotestsrc",
     "gstreamer1.0-plugins-good": "alawenc capssetter jpegenc matroskademux mp4mux multifilesrc "
     "qtdemux rtpbin rtph264depay rtph264pay rtpjpegpay rtppcmapay taginject udpsink videocrop "
-    "videoflip",
+    "jpegdec pngdec rtspsrc videoflip",
     "gstreamer1.0-plugins-bad": "fakevideosink h264parse h265parse libde265dec openh264dec "
-    "tsdemux y4mdec",
+    "jpegparse tsdemux y4mdec",
     "gstreamer1.0-plugins-ugly": "x264enc",
 }
 # Asks the library itself, so that neither its tools nor its Python bindings are needed.
@@ -91,6 +91,7 @@ NEEDS = {
     "c++": _program(os.environ.get("CXX", "c++"), "g++", "-E", "-include", "map", "-xc++", "-"),
     "cmake": _program("cmake", "cmake", "--version"),
     "ninja": _program("ninja", "ninja-build", "--version"),
+    "dpkg-deb": _program("dpkg-deb", "dpkg", "--version"),
     "openssl": _program("openssl", "openssl", "version"),
     "strace": _program("strace", "strace", "-f", "--seccomp-bpf", "-e", "bind", "true"),
     "ffmpeg": _program("ffmpeg", "ffmpeg", "-version"),
@@ -121,9 +122,19 @@ NEEDS = {
         lambda: any(INSTALLED.glob("prefix/**/libgstedgertoverlay.so")),
         "libpango1.0-dev",
     ),
+    "runner's module": Need(
+        "edgert-run's module for GStreamer from `make test-package`",
+        lambda: any(INSTALLED.glob("prefix/**/libedgert-run-gstreamer.so")),
+        "libgstreamer-plugins-base1.0-dev",
+    ),
     "footage": Need("the test footage in ../shared/data", FOOTAGE.is_dir, None),
 }
 
+# What edgert-run reads H.264 in MP4 with.
+RUNNER_FILES = (
+    *("runner's module", "filesrc", "decodebin", "qtdemux", "h264parse", "openh264dec"),
+    *("videoconvert", "fakesink"),
+)
 # All that cameras/rtsp_server.py uses.
 RTSP_SERVER = (
     *("gi", "GstRtspServer", "rtpbin", "udpsink", "appsrc", "x264enc", "rtph264pay", "jpegenc"),
