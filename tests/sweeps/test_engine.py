@@ -58,6 +58,7 @@ def with_constants(model, feed):
     return model, dict(islice(feed.items(), 1))
 
 
+@pytest.mark.timeout(1200)
 def test_onnx_operator_suite(tmp_path):
     path, on_onnx_runtime, on_edgert, failed = tmp_path / "m.onnx", 0, 0, []
     for case, given, wanted in plain_cases():
