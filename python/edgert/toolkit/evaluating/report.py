@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from edgert._outputs.tables import table
+from edgert._core import _table
 from edgert.toolkit.measuring.reports import Report, Row
 
 
@@ -33,5 +33,5 @@ class EvaluateReport(Report):
             figures = (f"{value:.4f}" for value in each.metrics.values())
             time = "emulated" if each.time_ms is None else f"{each.time_ms:.2f}"
             cells.append([each.path, each.device, each.classes_met, *figures, time])
-        for index, line in enumerate(table(cells).splitlines()):
+        for index, line in enumerate(_table(cells).splitlines()):
             yield "" if index else "results", line
