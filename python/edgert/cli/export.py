@@ -15,6 +15,9 @@ from edgert.cli import checks, options
 @click.argument("name", metavar="MODEL")
 @checks.output
 @click.option("--checkpoint", type=options.PATH, help="Weights to load: PyTorch or safetensors.")
+@click.option(
+    "--weights", metavar="KEY", help="Which set, of a checkpoint with plain and EMA ones."
+)
 @click.option("--num-classes", type=click.IntRange(1), help="Replace the head before they load.")
 @click.option("--random-weights", is_flag=True, help="Do not download pretrained weights.")
 @checks.shapes("The shape of a float input; repeat it for several. [default: the recipe's]")

@@ -24,6 +24,7 @@ def export_named(
     path: PathLike,
     *,
     checkpoint: PathLike | None = None,
+    weights: str | None = None,
     num_classes: int | None = None,
     random_weights: bool = False,
     shapes: Sequence[str] = (),
@@ -47,7 +48,11 @@ def export_named(
         raise InvalidInput("a shape is past the limit of 2^30 values")
     example = tuple(np.random.default_rng(0).standard_normal(size, np.float32) for size in sizes)
     loaded = load_model(
-        name, checkpoint=checkpoint, num_classes=num_classes, random_weights=random_weights
+        name,
+        checkpoint=checkpoint,
+        weights=weights,
+        num_classes=num_classes,
+        random_weights=random_weights,
     )
     published = loaded.published
     if recipe is None and published.recipe is not None:
@@ -59,7 +64,7 @@ def export_named(
         loaded.module,
         example or loaded.tokenizer,
         path,
-        preprocess=recipe,
+        preprocess=recipe if preprocess is None else preprocess,
         head=stored.head,
         labels=stored.labels or None,
         input_names=[each for each, _, _ in named if each] or None,

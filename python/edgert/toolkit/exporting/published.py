@@ -1,6 +1,7 @@
 """The recipes, heads and labels that torchvision, timm and Hugging Face publish with weights."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ _RESIZES: dict[str, "Resize"] = {
     "bicubic": "pillow-bicubic",
 }
 _PROBED_SIDE = 64
+_IMAGENET_CLASSES = 1000
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,24 @@ def by_torchvision(weights: Any) -> Published:
         return Published(recipe, head=Manifest(head=CLASSES, labels=labels))
     recipe = _recipe(short, resize, None, steps.mean, steps.std)
     return Published(recipe, is_any_size=True, head=Manifest(head=MASK, labels=labels))
+
+
+def own_filter(module: Any) -> "Resize | None":
+    """The filter of the transform that torchvision or timm trains this network with."""
+    if isinstance(config := getattr(module, "pretrained_cfg", None), Mapping):
+        return _RESIZES.get(config.get("interpolation", ""))
+    homes = (kind.__module__ for kind in type(module).__mro__)
+    home = next((name for name in homes if name.startswith("torchvision.models.")), None)
+    if home is None:
+        return None
+    # One class serves a family, whose members differ in size. The head may have been replaced.
+    size = sum(each.numel() for each in module.parameters())
+    for head in [each for each in module.modules() if hasattr(each, "out_features")][-1:]:
+        size += (_IMAGENET_CLASSES - head.out_features) * (head.in_features + 1)
+    family = [each.DEFAULT for each in vars(sys.modules[home]).values() if hasattr(each, "DEFAULT")]
+    nearest = min(family, key=lambda each: abs(each.meta["num_params"] - size), default=None)
+    interpolation = nearest and getattr(nearest.transforms(), "interpolation", None)
+    return _RESIZES.get(interpolation.value) if interpolation else None
 
 
 def by_timm(timm_data: Any, module: Any) -> Published:

@@ -1,6 +1,7 @@
 """`edgert.export`: a PyTorch module as a checked ONNX file."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.utils import _pytree as pytree
 
 from edgert._core import Manifest, Preprocess, Session
 from edgert._errors import InvalidInput, ModelError
@@ -30,6 +32,7 @@ from edgert.toolkit.exporting import signatures, tracing
 from edgert.toolkit.exporting.configurations import configured_head
 from edgert.toolkit.exporting.fake_quantized import is_fake_quantized, with_stored_forms
 from edgert.toolkit.exporting.language import is_language_model, language_signature
+from edgert.toolkit.exporting.published import own_filter
 from edgert.toolkit.exporting.report import ExportReport
 from edgert.toolkit.exporting.usage_page import USAGE_PAGE
 from edgert.toolkit.exporting.usage_page import usage_page as write_page
@@ -85,6 +88,8 @@ def export(
     given, pictures = given_head(head, labels), read_candidates(self_test)
     page = _page_beside(path) if usage_page else None
     is_quantized = is_fake_quantized(module)
+    preprocess = _with_own_filter(module, preprocess)
+    module, example, widened = _without_bfloat16(module, example)
 
     with onnx_files.staged(path) as draft, _evaluating(module):
         signature = _signature(module, example, preprocess, dynamic_batch=dynamic_batch)
@@ -106,7 +111,7 @@ def export(
         session = Session(draft, engine="onnxruntime")
         store_recipes(model, session, preprocess)
         shapes = {name: result.shape for name, result in results[0].items()}
-        notes = _store_head(model, draft, configured_head(module, shapes), given)
+        notes = widened + _store_head(model, draft, configured_head(module, shapes), given)
         store_self_test(model, pictures)
         if model.metadata_props:
             onnx_files.write(model, draft)
@@ -152,6 +157,30 @@ def export(
             usage_page=str(page) if page else None,
             notes=notes,
         )
+
+
+def _with_own_filter(module: nn.Module, preprocess: Recipes | None) -> Recipes | None:
+    """A recipe's line that names no filter gets the one that the network was trained with."""
+
+    def completed(recipe: Preprocess | str) -> Preprocess | str:
+        is_open = isinstance(recipe, str) and "resize=" not in recipe
+        return f"{recipe} resize={own}" if is_open and (own := own_filter(module)) else recipe
+
+    if isinstance(preprocess, Mapping):
+        return {name: completed(recipe) for name, recipe in preprocess.items()}
+    return None if preprocess is None else completed(preprocess)
+
+
+def _without_bfloat16(module: nn.Module, example: Any) -> tuple[nn.Module, Any, list[str]]:
+    """Few runtimes compute in it, and float32 holds each of its values exactly."""
+    if all(each.dtype != torch.bfloat16 for each in (*module.parameters(), *module.buffers())):
+        return module, example, []
+
+    def widened(value: object) -> object:
+        return value.float() if isinstance(value, Tensor) and value.is_floating_point() else value
+
+    note = "the model is in bfloat16, and is exported in float32"
+    return copy.deepcopy(module).float(), pytree.tree_map(widened, example), [note]
 
 
 def _store_head(

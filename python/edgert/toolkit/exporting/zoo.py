@@ -38,6 +38,7 @@ def load_model(
     name: str,
     *,
     checkpoint: PathLike | None = None,
+    weights: str | None = None,
     num_classes: int | None = None,
     random_weights: bool = False,
 ) -> Loaded:
@@ -46,6 +47,8 @@ def load_model(
         raise InvalidInput(f"num_classes is {num_classes}, but it must be 1 or more")
     if checkpoint is not None:
         existing_file(checkpoint, "checkpoint")
+    elif weights is not None:
+        raise InvalidInput("weights picks among a checkpoint's, but no checkpoint is given")
     owner, _, model = name.partition(":")
     if not model:
         if Path(name).is_file() or not name:
@@ -70,7 +73,7 @@ def load_model(
     if num_classes is not None or not pretrained:
         forget_labels(loaded.module)
     if checkpoint is not None:
-        load_checkpoint(loaded.module, checkpoint)
+        loaded.notes += load_checkpoint(loaded.module, checkpoint, weights)
     elif num_classes is not None:
         loaded.notes.append("with no checkpoint, the new head has random weights")
     return loaded

@@ -1,3 +1,5 @@
+import argparse
+import collections
 import json
 from pathlib import Path
 
@@ -18,6 +20,21 @@ def prefixed(weights):
     return {f"module.{name}": tensor for name, tensor in weights.items()}
 
 
+def as_lightning_saves(weights):
+    return {f"net.{name}": t for name, t in weights.items()} | {"criterion.weight": torch.ones(10)}
+
+
+def clutter():
+    return {
+        "args": argparse.Namespace(rate=0.1, folder=Path("runs")),
+        "best": np.float64(0.9),
+        "confusion": np.eye(2),
+        "history": collections.defaultdict(list, loss=[1.0]),
+        "recent": collections.deque([1.0]),
+        "optimizer": {"state": {0: {"exp_avg": torch.ones(2, 2)}}},
+    }
+
+
 @pytest.mark.parametrize(
     "save",
     [
@@ -25,8 +42,11 @@ def prefixed(weights):
         safetensors.torch.save_file,
         lambda weights, path: torch.save({"state_dict": weights, "epoch": 3}, path),
         lambda weights, path: torch.save({"model": prefixed(weights), "optimizer": {}}, path),
+        lambda weights, path: torch.save({"net": weights, **clutter()}, path),
+        lambda weights, path: torch.save({"state_dict": as_lightning_saves(weights)}, path),
+        lambda weights, path: torch.save(prefixed(weights) | {"n_averaged": torch.tensor(3)}, path),
     ],
-    ids=["bare", "safetensors", "nested", "prefixed"],
+    ids=["bare", "safetensors", "nested", "prefixed", "cluttered", "lightning", "averaged"],
 )
 def test_loads_checkpoints_as_people_save_them(tmp_path, command, save):
     module, path = with_statistics(conv_bn_relu(), 16), tmp_path / "m.onnx"
@@ -55,6 +75,12 @@ class Touches:
         (lambda _: {"epoch": 3}, "holds no state dict"),
         (lambda _: nn.Linear(2, 2).state_dict(), "weights are missing"),
         (lambda _: conv_bn_relu().state_dict() | {"9.bias": torch.zeros(2)}, "--num-classes"),
+        (lambda _: conv_bn_relu().state_dict() | {"fc.weight": torch.eye(2)}, "not in the model"),
+        (lambda _: {"model": conv_bn_relu()}, "could run code"),
+        (
+            lambda _: {"model": conv_bn_relu().state_dict(), "ema": [torch.eye(2)]},
+            "--weights model",
+        ),
     ],
 )
 def test_refuses_checkpoints_that_do_not_fit(tmp_path, command, saved, message):
@@ -62,6 +88,24 @@ def test_refuses_checkpoints_that_do_not_fit(tmp_path, command, saved, message):
     words = ("--checkpoint", tmp_path / "c.pt", "-o", tmp_path / "m.onnx")
     assert message in command("export", *FACTORY, *words, status=1).stderr
     assert [file.name for file in tmp_path.iterdir()] == ["c.pt"]
+
+
+@pytest.mark.parametrize("is_nested", [True, False])
+def test_of_plain_and_averaged_weights_the_user_picks(tmp_path, is_nested):
+    sets = {
+        "model": conv_bn_relu().state_dict(),
+        "model_ema": prefixed(conv_bn_relu().state_dict()),
+    }
+    flat = {f"{key}.{name}": t for key, weights in sets.items() for name, t in weights.items()}
+    torch.save(sets if is_nested else {"state_dict": flat}, file := tmp_path / "c.pt")
+    top = "" if is_nested else "state_dict."
+    with pytest.raises(edgert.InvalidInput, match=f"--weights {top}model or --weights {top}model_"):
+        load_model(FACTORY[0], checkpoint=file)
+    for key, weights in sets.items():
+        module = load_model(FACTORY[0], checkpoint=file, weights=top + key).module
+        assert torch.equal(module[0].weight, next(iter(weights.values())))
+    with pytest.raises(edgert.InvalidInput, match="no weights under 'best'"):
+        load_model(FACTORY[0], checkpoint=file, weights="best")
 
 
 @pytest.mark.parametrize(
