@@ -212,6 +212,8 @@ def test_a_frame_goes_straight_into_the_npus_layout(
         ("KL630", (1, 3, 8, 13), "radix=7", "color=rgb scale=1/128 mean=1"),
         ("KL720", (1, 1, 8, 14), "layout=3 radix=7", "color=gray scale=1/256"),
         ("KL730", (1, 3, 8, 13), "layout=14 radix=8", RECIPE),
+        ("KL730", (1, 1, 8, 12), "layout=1 strides=384,1,48,4 radix=7", "color=gray scale=1/256"),
+        ("KL730", (1, 1, 8, 12), "layout=15 radix=7", "color=gray scale=1/256"),
         ("KL520", (1, 3, 32, 8), "radix=8", f"{RECIPE} fit=letterbox align=top-left pad=114"),
     ],
 )
@@ -284,6 +286,8 @@ def test_nameless_outputs_get_their_onnx_names_order_and_shapes(plus, tmp_path):
         ("KL630", "onnx=1,8,8,3", "no telling"),
         ("KL630", "radix=1,2,3", "3 scale"),
         ("KL630", "layout=6", "layout 6"),
+        ("KL630", "layout=0", "layout 0"),
+        ("KL730", "layout=0", "layout 0"),
         ("KL630", "dims=2,3,8,4", "a batch of 1"),
         ("KL730", "radix=1,2,3,4,5,6,7,8 axis=2", r"upgrade to PLUS 3\.2"),
         ("KL730", "layout=10", r"upgrade to PLUS 3\.2"),

@@ -39,10 +39,11 @@ bool matches(const Mode& mode, const Recipe& recipe, const Node& input) {
 }
 
 bool takes_pictures(const Node& input, const Chip& chip, int channels) {
-  if (&chip == &kKl730 &&
-      (input.layout == DataLayout::k1W16C8B || needs_device_preprocessing(input)))
-    return true;
-  return input.layout == (channels == 1 ? DataLayout::k16W1C8B : DataLayout::k4W4C8B);
+  const bool is_grey = channels == 1;
+  if (input.layout == (is_grey ? DataLayout::k16W1C8B : DataLayout::k4W4C8B)) return true;
+  if (&chip != &kKl730) return false;
+  if (needs_device_preprocessing(input)) return is_grey == (input.layout == DataLayout::kHW1C8B);
+  return input.layout == DataLayout::k4W4C8B || input.layout == DataLayout::k1W16C8B;
 }
 
 }  // namespace

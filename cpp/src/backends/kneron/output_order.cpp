@@ -34,6 +34,11 @@ void check_strided(const Library& plus, const Node& node) {
 
 OutputOrder::OutputOrder(const Library& plus, const Node& node, Shape wanted)
     : plus_(plus), shape_(std::move(wanted)), sides_(squeezed(shape_)) {
+  if (node.layout == DataLayout::kUnknown) {
+    throw ModelError(concat("it is in NPU layout 0, which means that ", plus.describe(),
+                            " does not know how to decode it; upgrade PLUS, or compile it with "
+                            "8-bit outputs"));
+  }
   node.strides.empty() ? check_planar(node) : check_strided(plus, node);
   const Shape given = squeezed(node.shape);
   const bool same_sides =
