@@ -70,23 +70,25 @@ void bind_manifest(py::module_& module) {
                        "All that a model carries besides its graph.")
       .def(py::init([](const std::optional<GivenRecipes>& recipes,
                        const std::optional<Metadata>& session_options, const std::string& head,
-                       std::vector<std::string> labels, std::string self_test) {
+                       std::vector<std::string> labels, std::string self_test, std::string tail) {
              Manifest manifest;
              manifest.head = HeadOptions::parse(head).text();
              manifest.labels = std::move(labels);
              manifest.self_test = std::move(self_test);
+             manifest.tail = std::move(tail);
              if (recipes) manifest.recipes = to_recipes(*recipes);
              if (session_options) manifest.session_options = *session_options;
              return manifest;
            }),
            py::kw_only(), "recipes"_a = py::none(), "session_options"_a = py::none(), "head"_a = "",
-           "labels"_a = py::tuple(), "self_test"_a = "")
+           "labels"_a = py::tuple(), "self_test"_a = "", "tail"_a = "")
       .def_property_readonly(
           "recipes", [](const Manifest& manifest) { return to_preprocessors(manifest.recipes); })
       .def_readonly("session_options", &Manifest::session_options)
       .def_readonly("head", &Manifest::head)
       .def_readonly("labels", &Manifest::labels)
       .def_readonly("self_test", &Manifest::self_test)
+      .def_readonly("tail", &Manifest::tail)
       .def_static(
           "of", [](const Session& session) { return session.manifest(); }, "session"_a)
       .def_static(

@@ -125,7 +125,7 @@ def main():
     Path("fusion_result.json").write_text("{}")
     flags = read_flags(sys.argv[1:])
     model = onnx.load(flags["model"])
-    check_versions(model, range(11, 19))
+    check_versions(model, range(11, 16))
     shapes = read_shapes(flags, inputs_of(model))
     kind, gears = read_gears(flags, shapes)
     aipp = read_aipp(flags, shapes, kind)

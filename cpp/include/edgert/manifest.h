@@ -24,6 +24,9 @@ struct EDGERT_API Manifest {
   std::string head;  // How to read the outputs, as one line. Empty if that is not stored.
   std::vector<std::string> labels;  // Each class's name at its number, in UTF-8; "" for none.
   std::string self_test;            // As record_self_test() gives it. Empty if there is none.
+  // For a compiled model: the last operators of its source, which the chip lacks and the CPU runs.
+  // An ONNX model in base64, whose inputs are the chip's outputs. Empty if the chip runs it all.
+  std::string tail;
 
   // All that a model with these tensors carries: edgert's entries, and below them in authority what
   // its maker's say (Ultralytics'). Throws as from_metadata() does.

@@ -79,6 +79,11 @@ class Backend {
   // If it is compiled, `options.device` is one device of its own.
   virtual std::unique_ptr<DeviceSession> open(const std::filesystem::path& path,
                                               const SessionOptions& options) const = 0;
+  // For an ONNX model in memory. Null from a backend that runs only compiled files.
+  virtual std::unique_ptr<DeviceSession> open_bytes(const std::string& /*bytes*/,
+                                                    const SessionOptions& /*options*/) const {
+    return nullptr;
+  }
   // Its part of shutdown_devices().
   virtual void shutdown() const noexcept {}
 

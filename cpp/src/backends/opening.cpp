@@ -1,6 +1,7 @@
 #include "backends/opening.h"
 
 #include "backends/registry.h"
+#include "backends/tail.h"
 #include "base/counts.h"
 #include "base/text.h"
 #include "edgert/error.h"
@@ -103,7 +104,7 @@ std::unique_ptr<DeviceSession> open_session(const Backend& backend, const fs::pa
                                             const SessionOptions& options,
                                             EngineReason& engine_reason) {
   check_options(backend.info, options);
-  return backend.info.compiled ? open_compiled(backend, path, options)
+  return backend.info.compiled ? with_tail(open_compiled(backend, path, options), path, options)
                                : open_onnx(backend, path, options, engine_reason);
 }
 

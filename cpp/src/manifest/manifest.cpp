@@ -37,6 +37,8 @@ void read_metadata_entry(const std::string& key, const std::string& value, Manif
     manifest.labels = literals::read_names(value);
   } else if (key == keys::kSelfTest) {
     manifest.self_test = value;
+  } else if (key == keys::kTail) {
+    manifest.tail = value;
   } else if (key != keys::kFormat) {
     throw ModelError(concat("the model's metadata has the unknown key ", in_quotes(key),
                             "; a newer edgert may have written it"));
@@ -86,6 +88,7 @@ Metadata Manifest::to_metadata() const {
   if (!head.empty()) metadata.emplace(keys::kHead, HeadOptions::parse(head).text());
   if (!labels.empty()) metadata.emplace(keys::kLabels, literals::write_names(labels));
   if (!self_test.empty()) metadata.emplace(keys::kSelfTest, self_test);
+  if (!tail.empty()) metadata.emplace(keys::kTail, tail);
   return metadata;
 }
 

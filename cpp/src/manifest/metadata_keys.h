@@ -13,5 +13,6 @@ inline constexpr std::string_view kLabels = "edgert.labels";
 inline constexpr std::string_view kRecipePrefix = "edgert.preprocess.";
 inline constexpr std::string_view kSelfTest = "edgert.self_test";
 inline constexpr std::string_view kSessionOptionPrefix = "edgert.session.";
+inline constexpr std::string_view kTail = "edgert.tail";
 
 }  // namespace edgert::metadata_keys

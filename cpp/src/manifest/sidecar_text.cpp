@@ -126,6 +126,9 @@ void read_entry(const std::string& key, std::istream& line, Sidecar& sidecar) {
   } else if (key == "self_test") {
     if (!model().self_test.empty()) throw InvalidInput("the model already has a self-test");
     model().self_test = rest_of(line);
+  } else if (key == "tail") {
+    if (!model().tail.empty()) throw InvalidInput("the model already has a tail");
+    model().tail = rest_of(line);
   } else if (key == "label") {
     add_label(line, model().labels);
   } else {
@@ -156,7 +159,7 @@ void check_format(const std::string& key, const std::string& value, std::size_t 
 }  // namespace
 
 Sidecar Sidecar::parse(std::string_view text) {
-  if (text.size() > kLargest) throw InvalidInput("it is larger than the limit of 8 MiB");
+  if (text.size() > kLargest) throw InvalidInput("it is larger than the limit of 64 MiB");
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (starts_with(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   Sidecar sidecar;
@@ -199,6 +202,7 @@ std::string Sidecar::text() const {
     if (!model.head.empty()) text += concat("head ", HeadOptions::parse(model.head).text(), "\n");
     text += label_lines(model.labels);
     if (!model.self_test.empty()) text += concat("self_test ", model.self_test, "\n");
+    if (!model.tail.empty()) text += concat("tail ", model.tail, "\n");
   }
   text += concat(kLastLine, "\n");
   parse(text);  // So that nothing is written that could not be read.

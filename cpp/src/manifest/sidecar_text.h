@@ -11,7 +11,7 @@
 namespace edgert {
 
 struct Sidecar {
-  static constexpr std::size_t kLargest = 8 << 20;  // Bytes.
+  static constexpr std::size_t kLargest = 64 << 20;  // Bytes.
 
   std::string sha256;
   std::vector<StoredModel> models;

@@ -20,6 +20,7 @@ class Manifest:
         head: str = "",
         labels: Sequence[str] = (),
         self_test: str = "",
+        tail: str = "",
     ) -> None:
         """`recipes` go by input name. One that cannot be read raises InvalidInput."""
     @property
@@ -37,6 +38,9 @@ class Manifest:
     @property
     def self_test(self) -> str:
         """Its pictures and their answers, encoded. Empty if there is none."""
+    @property
+    def tail(self) -> str:
+        """What the CPU runs after a compiled model's chip: an ONNX model in base64, or empty."""
     @staticmethod
     def of(session: Session) -> Manifest:
         """What an open model carries, as `carried_by` gives it."""

@@ -68,6 +68,7 @@ def _of_each_family(field: str) -> str:
 @options.together(*map(_option, _FLAGS))
 @checks.min_agreement
 @checks.min_sqnr
+@checks.min_kept
 @options.overwrite
 @options.as_json
 def compile(

@@ -220,6 +220,12 @@ class OrtBackend final : public backends::Backend {
     }
     return session;
   }
+
+  std::unique_ptr<DeviceSession> open_bytes(const std::string& bytes,
+                                            const SessionOptions& options) const override {
+    const Runtime& ort = Runtime::load(options.ort_library);
+    return std::make_unique<OrtDeviceSession>(ort, load_bytes(ort, bytes, options), options);
+  }
 };
 
 }  // namespace

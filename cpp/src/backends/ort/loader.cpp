@@ -27,7 +27,7 @@ struct ModelSource {
   std::string_view bytes;
   FileOutline outline;
 
-  std::string name() const { return path.empty() ? "a test model" : path.string(); }
+  std::string name() const { return path.empty() ? "a model in memory" : path.string(); }
 };
 
 enum class Mode {
@@ -90,7 +90,8 @@ class Loader {
     if (nodes) info.placement = count_nodes(*nodes);
     if (!choice_.is_cpu() && (nodes || needs_cpu || !tries_strict)) {
       const std::string share = cpu_share(attempt, nodes);
-      if (!share.empty()) info.warnings.push_back(share);
+      // What lies outside a compiled model's binary was meant for the CPU.
+      if (!share.empty() && compiled_for.empty()) info.warnings.push_back(share);
     }
     return {std::move(attempt.session), std::move(info)};
   }

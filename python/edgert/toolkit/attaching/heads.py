@@ -1,5 +1,6 @@
 """Storing a head and labels, once they are known to fit the model's outputs."""
 
+import base64
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -47,8 +48,13 @@ class Boundary:
     @classmethod
     def of_stored(cls, stored: "_StoredModel") -> "Boundary":
         """A sidecar has shapes alone, and every device hands its outputs over as floats."""
-        sides = (stored["inputs"], stored["outputs"])
-        return cls(*([(name, "float32", tuple(shape)) for name, shape in side] for side in sides))
+        inputs, outputs = (
+            [(name, "float32", tuple(shape)) for name, shape in side]
+            for side in (stored["inputs"], stored["outputs"])
+        )
+        if tail := stored["manifest"].tail:
+            outputs = outlines(onnx.load_from_string(base64.b64decode(f"{tail}==")).graph.output)
+        return cls(inputs, outputs)
 
     def settle(self, manifest: Manifest, graph: Path | None = None) -> SettledHead:
         """Raises InvalidInput if the head or labels do not fit. `graph` is an ONNX file."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from edgert._core import Manifest
 from edgert.toolkit.graph.shapes import Shapes
+from edgert.toolkit.measuring.agreement import Agreement
 from edgert.toolkit.measuring.fidelity import Fidelity
 from edgert.toolkit.measuring.reports import Carrying, Report, Row
 
@@ -54,6 +55,7 @@ class CompileReport(Report):
     measured_on: str | None = None  # "emulator", "NPU", or the name of a hosted board.
     validation_batches: int = 0
     outputs: list[Fidelity] = field(default_factory=list)
+    answers: Agreement | None = None
     emulator_ms: float | None = None  # Says nothing of a chip's speed.
     device_ms: float | None = None
 
@@ -73,8 +75,12 @@ class CompileReport(Report):
                 f"activations; {len(self.skipped)} files skipped",
             )
         if self.measured_on:
-            yield "checked", f"{self.validation_batches} batches, {self.measured_on} against float"
+            yield (
+                "checked",
+                f"{self.validation_batches} batches, {self.measured_on} against the source",
+            )
         yield from (output.row() for output in self.outputs)
+        yield from self.answers.rows() if self.answers else ()
         if self.emulator_ms is not None:
             yield "time", f"{self.emulator_ms:.0f} ms of emulator time, which is no chip's speed"
         if self.device_ms is not None:

@@ -67,10 +67,11 @@ def compile(
     clamp: Mapping[str, Sequence[float]] | None = None,
     min_agreement: float | None = None,
     min_sqnr: float | None = None,
+    min_kept: float | None = None,
     hub: bool = False,
     overwrite: bool = False,
 ) -> CompileReport:
-    """Compiles a float ONNX model for an NPU, with all that it carries. A failure writes nothing.
+    """Compiles an ONNX model for an NPU, with all that it carries. A failure writes nothing.
 
     `preprocess`, `head`, `labels` and `self_test` are stored as `attach` stores them.
 
@@ -79,6 +80,9 @@ def compile(
     `allow_operators`. A setting that the target does not take is an error. `overwrite` lets
     `path` replace a file that edgert did not write.
 
+    Last operators that a Kneron chip lacks, and a detector's decoding on Hexagon, are left to the
+    CPU. The result still opens as one model, with the source's outputs.
+
     Ascend (.om): `gears` lists the shapes to compile for, or `shape_range` the least and the
     greatest. `precision` is one of atc's modes. `aipp` moves normalisation to the chip.
 
@@ -86,9 +90,10 @@ def compile(
     `model_id` each; `model_version` and `calibration` are then one for all, or a list.
 
     Hexagon (.onnx): `soc_model` and `htp_arch` name a chip that has no `target`. The result is run
-    on `validation`, or on held-out calibration data, and refused if an output collapses or misses
-    a limit. `clamp` gives outputs a low and a high end, so that 8 bits need not cover more. `hub`
-    uploads the model and the data to Qualcomm AI Hub, and does the work there.
+    on `validation`, or on held-out calibration data, and refused if `compare` would fail it or
+    its self-test fails. A QDQ source keeps its own ranges and weights, and the data gives ranges to
+    what it leaves in float. `clamp` gives outputs a low and a high end, so that 8 bits need not
+    cover more. `hub` uploads the model and the data to Qualcomm AI Hub, and does the work there.
     """
     sources = [source] if isinstance(source, (str, os.PathLike)) else source
     if not isinstance(sources, Sequence) or not sources:
@@ -125,6 +130,7 @@ def compile(
             clamp=clamp,
             min_agreement=min_agreement,
             min_sqnr=min_sqnr,
+            min_kept=min_kept,
             hub=hub,
         ),
     }

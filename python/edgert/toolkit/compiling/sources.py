@@ -10,7 +10,7 @@ import onnx.inliner
 from edgert._core import Frame, Manifest, Model, Session
 from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.attaching.fitting import Recipes, require_fit, store_recipes
-from edgert.toolkit.attaching.heads import store_activation, store_head
+from edgert.toolkit.attaching.heads import Boundary, store_activation, store_head
 from edgert.toolkit.attaching.self_tests import store_self_test
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import (
@@ -24,6 +24,9 @@ from edgert.toolkit.graph.graphs import (
 from edgert.toolkit.graph.shapes import GivenShapes, Shapes, check_shapes
 from edgert.toolkit.measuring.probing import open_inputs
 from edgert.toolkit.rewriting import surgery
+from edgert.toolkit.rewriting.opsets import at_opset
+from edgert.toolkit.rewriting.simplify import simplify
+from edgert.toolkit.rewriting.widening import widen_halves
 
 _QUANTIZED = {
     "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul",
@@ -76,6 +79,23 @@ class SourceModel:
     @property
     def is_quantized(self) -> bool:
         return any(self.quantized_nodes())
+
+    @property
+    def is_detector(self) -> bool:
+        head = Boundary.of(self.model).settle_or_none(self.manifest)
+        suppresses = any(node.op_type == "NonMaxSuppression" for node in self.nodes())
+        # A detector whose outputs fit several formats settles on none.
+        return suppresses or (head.kind == "boxes" if head else self._gives_tables())
+
+    def _gives_tables(self) -> bool:
+        return any(len(shape) == 3 for shape in self.outputs.values()) and bool(
+            self.manifest.recipes
+        )
+
+    def widen(self) -> None:
+        """The compiler finds its own precision, so float16 inside the graph is only in its way."""
+        if widen_halves(self.model):
+            self.model = simplify(self.model)
 
     def nodes(self) -> Iterator[Node]:
         return (node for graph in all_graphs(self.model.graph) for node in graph.node)
@@ -131,14 +151,20 @@ class SourceModel:
             )
 
     def fit_versions(self, opsets: Collection[int]) -> Iterator[str]:
-        """Yields what is wrong. An IR version that is newer than the model needs is lowered."""
-        opset, version = opset_of(self.model), self.model.ir_version
-        if opset not in opsets:
+        """Converts to the nearest of `opsets` and to an IR version in reach, or says why not."""
+        given, version = opset_of(self.model), self.model.ir_version
+        opset = min(max(given, min(opsets)), max(opsets))
+        try:
+            self.model = at_opset(self.model, opset)
+        except ModelError as error:
             yield (
-                f"its opset is {opset}, but the compiler reads {min(opsets)} to {max(opsets)}; "
-                "export it again with another --opset"
+                f"its opset is {given}, but the compiler reads {min(opsets)} to {max(opsets)}, "
+                f"and {error}; export it again with another --opset"
             )
-        elif version > _NEWEST_IR:
+            return
+        if opset != given:
+            self.notes.append(f"{self.path} has opset {given}; the compiler gets a copy at {opset}")
+        if version > _NEWEST_IR:
             newest_type = onnx.TensorProto.FLOAT8E5M2FNUZ
             if newer := [t.name for t in self.model.graph.initializer if t.data_type > newest_type]:
                 yield f"{newer[0]!r} has a type that needs an IR version above {_NEWEST_IR}"

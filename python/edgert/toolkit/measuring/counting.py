@@ -16,6 +16,7 @@ from edgert.toolkit.graph.graphs import (
     infer_values,
     inner_nodes,
     int_attribute,
+    shape_of,
     tensors_read_by,
 )
 from edgert.toolkit.measuring.probing import open_session
@@ -121,6 +122,19 @@ def count(model: onnx.ModelProto, inputs: Mapping[str, NDArray[Any]]) -> Counts:
         peak_activations=peak,
         uncounted=sorted({node.op_type for node in nodes if _hides_work(node)}),
     )
+
+
+def node_macs(model: onnx.ModelProto) -> dict[str, int]:
+    """By each node's first output, without a run. A node of unknown shapes is left out."""
+    shapes = {name: shape_of(value) for name, value in infer_values(model).items()}
+    shapes |= {tensor.name: tuple(tensor.dims) for tensor in model.graph.initializer}
+    macs = {}
+    for node in model.graph.node:
+        inputs, outputs = ([shapes.get(n, ()) for n in side] for side in (node.input, node.output))
+        is_known = all(min(shape, default=-1) > 0 for shape in (*inputs[:1], *outputs[:1]))
+        if is_known and (rule := _rule(node)):
+            macs[node.output[0]] = rule(node, inputs, outputs)
+    return macs
 
 
 def _rule(node: Node) -> Rule | None:

@@ -98,7 +98,7 @@ def test_any_labels_come_back_from_both_homes(tmp_path, labels):
         (b'"dog"', b'"\xed\xa0\x80"', "not UTF-8"),
         (b"head topk", b"head topk\nhead mask", "already has a head"),
         (b"head topk", b"head topk colour=red", "line 5: .*'colour'"),
-        (b"end", b"#" * (8 << 20) + b"\nend", "8 MiB"),
+        (b"end", b"#" * (64 << 20) + b"\nend", "64 MiB"),
     ],
     ids=lambda value: str(value[:20]),
 )

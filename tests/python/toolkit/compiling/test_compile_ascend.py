@@ -35,7 +35,7 @@ def test_writes_the_model_and_its_sidecar_and_nothing_else(
             "id": None,
             "inputs": [("input", (1, 3, 32, 32))],
             "outputs": [("output", (1, 10))],
-            "manifest": Manifest(recipes={"input": edgert.Preprocess.parse(RECIPE)}),
+            "manifest": Manifest(recipes={"input": RECIPE}, head="topk activation=softmax"),
         }
     ]
     flags = toolchains.calls("atc")[0]["flags"]
@@ -128,7 +128,7 @@ def test_all_problems_are_listed_at_once(tmp_path):
     source = write_model(tmp_path / "m.onnx", text, opset=19, step=np.float32(0.1))
     with pytest.raises(edgert.ModelError) as caught:
         edgert.compile(source, tmp_path / "m.om", target=TARGET, dry_run=True)
-    for part in ("opset is 19", "--shape input=n,4", "node 'whole' (QuantizeLinear)"):
+    for part in ("--shape input=n,4", "node 'whole' (QuantizeLinear)"):
         assert part in str(caught.value)
 
 
@@ -153,7 +153,22 @@ def test_a_needlessly_new_ir_version_is_lowered(toolchains, float_model, tmp_pat
     model.ir_version = 10
     onnx.save(model, float_model)
     report = edgert.compile(float_model, tmp_path / "m.om", target=TARGET)
-    assert "IR version 10" in report.notes[0] and onnx.load(float_model).ir_version == 10
+    assert "IR version 10" in str(report.notes) and onnx.load(float_model).ir_version == 10
+
+
+@pytest.mark.parametrize(("opset", "given"), [(9, 11), (18, 15), (21, 15)])
+def test_the_opset_becomes_one_that_every_atc_reads(toolchains, tmp_path, opset, given):
+    text = "(float[1,4] input) => (float[1,4] output) { output = Relu(input) }"
+    source = write_model(tmp_path / "m.onnx", text, opset=opset)
+    report = edgert.compile(source, tmp_path / "m.om", target=TARGET)
+    assert f"a copy at {given}" in report.notes[0] and toolchains.calls("atc")
+
+
+def test_an_operator_of_a_newer_opset_is_left_to_a_newer_atc(tmp_path):
+    text = "(float[1,1,4,4] a, float[1,4,4,2] b) => (float[1,1,4,4] c) { c = GridSample(a, b) }"
+    source = write_model(tmp_path / "m.onnx", text)
+    report = edgert.compile(source, tmp_path / "m.om", target=TARGET, dry_run=True)
+    assert "newer than 8.0" in report.notes[0] and "(GridSample)" in report.notes[0]
 
 
 TWO = gears((1, 3, 32, 32), (2, 3, 32, 32))
@@ -175,6 +190,7 @@ TWO = gears((1, 3, 32, 32), (2, 3, 32, 32))
         ({"gears": TWO, "aipp": True, "preprocess": "width=32 height=32 mean=-1"}, "subtracts 0"),
         ({"gears": TWO, "precision": "int8"}, "force_fp16"),
         ({"gears": TWO, "options": {"output": "x"}}, "for edgert to set"),
+        ({"gears": TWO, "options": {"external_weight": 1}}, "weights in files of their own"),
         ({"gears": TWO, "options": {"a=b --c": "x"}}, "plain name"),
         ({"gears": TWO, "calibration": "photos"}, "calibration is for Kneron"),
         ({"shapes": {"input": (1, 3, 16, 16)}}, "32"),
@@ -208,7 +224,7 @@ def test_ctrl_c_ends_atc_and_its_children(toolchains, float_model, tmp_path):
 def test_attach_replaces_only_the_sidecar(toolchains, command, tmp_path):
     path = tmp_path / "m.om"
     report = edgert.compile(convnet(tmp_path / "m.onnx"), path, target=TARGET)
-    assert "no recipe" in report.notes[0]
+    assert "no recipe" in report.notes[-1]
     before = path.read_bytes()
     command("attach", path, "--preprocess", RECIPE)
     assert "32" in command("attach", path, "--preprocess", "width=8 height=8", status=1).stderr

@@ -102,7 +102,7 @@ def test_a_transformer_block_with_two_inputs(to_qnn, tmp_path):
     assert to_qnn(source, calibration=data, max_batches=None).outputs[0].sqnr_db > 20
 
 
-def test_a_wholly_quantized_model_is_compiled_as_it_is(to_qnn, float_model, pictures, tmp_path):
+def test_a_wholly_quantized_model_is_compiled_as_it_is(to_qnn, float_model, tmp_path):
     source, quantizer = tmp_path / "qdq.onnx", HtpQuantizer(onnx.load(float_model))
     quantizer.calibrate([{"input": normal(1, 3, 32, 32)}], Method())
     onnx.save(quantizer.write(8), source)
@@ -110,9 +110,6 @@ def test_a_wholly_quantized_model_is_compiled_as_it_is(to_qnn, float_model, pict
     assert report.calibration_batches == 0 and report.outputs[0].sqnr_db > 35
     with pytest.raises(edgert.InvalidInput, match="already quantized"):
         to_qnn(source, activation_bits=16)
-    edgert.quantize(float_model, source, calibration=pictures)
-    with pytest.raises(edgert.ModelError, match=r"(?s)'output' \(Gemm\).*start from the float"):
-        to_qnn(source, max_batches=3)
 
 
 def test_an_operator_that_the_htp_refuses_is_named(to_qnn, tmp_path):

@@ -39,7 +39,8 @@ _PATH_FLAGS = {
     "compress_weight_conf", "compression_optimize_conf", "op_name_map", "op_bank_path",
     "mdl_bank_path", "op_debug_config", "debug_dir", "op_compiler_cache_dir", "check_report",
 }  # fmt: skip
-_OPSETS = range(11, 19)
+_OPSETS = range(11, 16)  # Every release of CANN reads these.
+_NEWER_OPSETS = range(11, 19)
 _HOW_TO_GET = (
     "It comes with Huawei's CANN toolkit (hiascend.com), and needs no device. Install that and "
     "source its set_env.sh, or give the program as --toolchain"
@@ -84,6 +85,8 @@ def compile_ascend(request: AscendRequest) -> CompileReport:
             raise ModelError(f"atc failed on {source.path} ({how}):{said}")
         if why := model_damage(made[0]):
             raise ModelError(f"atc wrote a damaged model: {why}{said}")
+        if any(folder.glob("weight*/*")):
+            raise ModelError("atc left the weights outside the .om file, where edgert loads none")
         if host := made[0].stem.partition("_")[2]:
             source.notes.append(
                 f"the model holds host code for {host}; for another board, give "
@@ -95,7 +98,9 @@ def compile_ascend(request: AscendRequest) -> CompileReport:
 
 
 def _problems(source: SourceModel, variation: Variation, request: AscendRequest) -> Iterator[str]:
-    yield from source.fit_versions(_OPSETS)
+    if unconverted := list(source.fit_versions(_OPSETS)):
+        yield from source.fit_versions(_NEWER_OPSETS)
+        source.notes.append(f"it needs a CANN newer than 8.0, for which {unconverted[0]}")
     if variation.kind == "static":
         yield from source.free_dimensions(", or list shapes with --gear")
     yield from source.quantized_nodes()
@@ -150,6 +155,11 @@ def _flags(
 ) -> Mapping[str, object]:
     settings = request.settings
     check_option_names(request.options, _OWN_FLAGS)
+    if request.option_texts().get("external_weight", "0") not in ("0", "false"):
+        raise InvalidInput(
+            "external_weight leaves the weights in files of their own, but edgert keeps and loads "
+            "one .om file; leave it out"
+        )
     flags: dict[str, object] = {
         "model": "source.onnx",
         "framework": 5,

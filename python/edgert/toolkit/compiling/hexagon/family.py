@@ -24,6 +24,7 @@ class HexagonSettings:
     clamp: Mapping[str, Sequence[float]] | None
     min_agreement: float | None
     min_sqnr: float | None
+    min_kept: float | None
     hub: bool
 
 
@@ -42,7 +43,7 @@ HEXAGON = Family(
     usual_target="qcs8255",
     in_place_of_target=("soc_model", "htp_arch"),
     flags=(
-        activation_bits_flag("8 by default, or 16 if an output collapses at 8."),
+        activation_bits_flag("8 by default, or 16 if the answers do not hold at 8."),
         Flag("--soc-model", "soc_model", "with --htp-arch, in place of --target.", takes=int),
         Flag("--htp-arch", "htp_arch", "such as 73.", takes=int),
         Flag("--validation", "validation", "data to measure on. [default: held out]", takes=Path),

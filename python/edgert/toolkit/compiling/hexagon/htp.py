@@ -13,25 +13,22 @@ from edgert._core import Session, devices
 from edgert._errors import DeviceUnavailable, InvalidInput, ModelError
 from edgert.toolkit.compiling.hexagon.family import HexagonRequest
 from edgert.toolkit.compiling.sources import SourceModel, check_option_names, describe
+from edgert.toolkit.compiling.tails import Cut
 from edgert.toolkit.data.datasets import progress
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.measuring.chips import CHIPS, Chip, find_chip
-from edgert.toolkit.measuring.fidelity import Fidelity
+from edgert.toolkit.measuring.judging import Judge
 from edgert.toolkit.quantizing.samples import Samples
 
 _ARCHITECTURES = (68, 69, 73, 75, 79, 81)
-_FLOAT_ADVICE = (
-    "The HTP needs every tensor quantized, and `edgert quantize` leaves some in float for the CPU; "
-    "start from the float model"
-)
 _OWN_OPTIONS = ("soc_model", "htp_arch", "backend_type", "backend_path")
 
 
 @dataclass(frozen=True)
 class Measurement:
     where: str
-    outputs: list[Fidelity]
+    judge: Judge
     emulator_ms: float | None = None
     device_ms: float | None = None
 
@@ -74,7 +71,10 @@ class Htp:
         if not found.available:
             raise DeviceUnavailable(f"cannot compile for {self.name}: {found.detail}")
 
-    def compile(self, source: SourceModel, quantized: onnx.ModelProto, path: Path) -> None:
+    def compile(
+        self, source: SourceModel, quantized: onnx.ModelProto, path: Path, cut: Cut | None = None
+    ) -> None:
+        """With a `cut`, `quantized` is its front."""
         with tempfile.TemporaryDirectory() as folder:
             given, made = Path(folder, "quantized.onnx"), Path(folder, "context.onnx")
             onnx_files.write(quantized, given)
@@ -89,10 +89,13 @@ class Htp:
                 )
             except (DeviceUnavailable, ModelError) as error:
                 why = str(error).removeprefix(f"{given}: ").replace(str(given), str(source.path))
-                advice = _FLOAT_ADVICE if source.is_quantized else ""
                 problems = [*_refusals(quantized, why), why]
-                raise source.refusal(self.name, problems, advice) from error
+                raise source.refusal(self.name, problems, "") from error
             compiled = onnx_files.load(made)
+        if cut:
+            cut.append_to(compiled)
+            entries = onnx_files.metadata(compiled) | onnx_files.metadata(source.model)
+            onnx.helper.set_model_props(compiled, entries)
         # The newest ONNX Runtime stamps a version that the releases on boards refuse.
         compiled.ir_version = quantized.ir_version
         onnx_files.sign(compiled)
@@ -109,11 +112,11 @@ class Htp:
                 seconds.append(time.perf_counter() - start)
                 yield outputs
 
-        outputs = samples.judge(results())
+        judge = samples.match(results())
         milliseconds = 1000 * statistics.median(seconds)
         if not session.emulated:
-            return Measurement("NPU", outputs, device_ms=milliseconds)
-        return Measurement("emulator", outputs, emulator_ms=milliseconds)
+            return Measurement("NPU", judge, device_ms=milliseconds)
+        return Measurement("emulator", judge, emulator_ms=milliseconds)
 
 
 def _refusals(model: onnx.ModelProto, message: str) -> Iterator[str]:

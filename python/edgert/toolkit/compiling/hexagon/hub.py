@@ -124,14 +124,14 @@ class Jobs:
         if elsewhere := sorted(units - {"NPU"}):
             self._notes.append(f"a part of the model ran on the {' and '.join(elsewhere)}")
         try:
-            fidelity = samples.judge(
+            judge = samples.match(
                 {name: np.asarray(arrays[index]) for name, arrays in outputs.items()}
                 for index in range(len(samples))
             )
             microseconds = profile["execution_summary"]["estimated_inference_time"]
         except LookupError as error:
             raise DeviceError(f"AI Hub's results are incomplete ({error!r}): {job.url}") from error
-        return Measurement(f"hosted {self._board}", fidelity, device_ms=microseconds / 1000)
+        return Measurement(f"hosted {self._board}", judge, device_ms=microseconds / 1000)
 
     def _finished(self, job: Any, step: str) -> Any:
         status = job.wait()

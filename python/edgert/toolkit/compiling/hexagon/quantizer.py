@@ -7,8 +7,9 @@ knows each operator's rules and writes the graph. The ranges come from our calib
 import contextlib
 import logging
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -18,25 +19,33 @@ from onnxruntime.quantization.calibrate import TensorData, TensorsData
 from onnxruntime.quantization.execution_providers import qnn
 
 from edgert._errors import ModelError
+from edgert.toolkit.compiling.tails import MOVERS
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import infer_values, name_nodes, readers_of, real_inputs
 from edgert.toolkit.graph.shapes import Tensors
 from edgert.toolkit.quantizing import weights as arithmetic
 from edgert.toolkit.quantizing.calibration import Calibration, Method, calibrate
 from edgert.toolkit.quantizing.layers import find_layers
+from edgert.toolkit.rewriting.widening import Steps
 
 # With 8-bit weights the sixteenth bit adds no accuracy, so it goes to values not yet seen.
 _HEADROOM = 2
 _FUSIBLE = ("Erf", "ReduceL2", "Sqrt")  # The marks of a GELU or a norm that is spelt out.
-# A value that is clamped before one of these is clamped after it.
-_MOVERS = ("Concat", "Reshape", "Transpose", "Flatten", "Squeeze", "Unsqueeze", "Slice", "Identity")
+# ONNX Runtime gives the result of each of these the steps of its input.
+_PASSING = ("MaxPool", "Resize", *(kind for kind in MOVERS if kind != "Concat"))
+# Beyond these a sigmoid is within 1/3000 of its ends.
+_LOGITS = (-8.0, 8.0)
 
 
 class HtpQuantizer:
     """Calibrates once, and then writes the model for either width of activations."""
 
-    def __init__(self, model: onnx.ModelProto) -> None:
+    def __init__(
+        self, model: onnx.ModelProto, own: Steps | None = None, logits: Collection[str] = ()
+    ) -> None:
+        """The steps in `own` are kept. `logits` are outputs that go on to a sigmoid."""
         self._model = _fused(model)
+        self._own, self._logits = own or Steps(), logits
         self._calibration = Calibration({}, {}, 0)
         self._open_ended: set[str] = set()  # New data may take these past their range.
         graph = self._model.graph
@@ -62,6 +71,39 @@ class HtpQuantizer:
         self._calibration = calibrate(self._model, batches, self._floats, method, axes)
         clipped = self._narrow_before_clips()
         self._open_ended = set(self._floats) - clipped if method.name == "minmax" else set()
+        settled = dict.fromkeys(self._logits, _LOGITS) | self._own_ranges()
+        self._calibration.ranges.update(settled)
+        self._open_ended -= settled.keys()
+
+    def _own_ranges(self) -> dict[str, tuple[float, float]]:
+        """Each also holds back to the node that computes the values, where steps are chosen."""
+        ranges, readers = dict(self._own.ranges), readers_of(self._model.graph)
+        for node in reversed(self._model.graph.node):
+            passes = node.op_type in _PASSING and len(node.output) == 1
+            if passes and node.output[0] in ranges and len(readers[node.input[0]]) == 1:
+                ranges.setdefault(node.input[0], ranges[node.output[0]])
+        return {name: ranges[name] for name in self._floats if name in ranges}
+
+    def _own_weights(self) -> dict[str, list[dict[str, Any]]]:
+        """As ONNX Runtime's overrides. The HTP has one scale for all of a MatMul's weights."""
+        stored = {tensor.name: tensor for tensor in self._model.graph.initializer}
+        overrides = {}
+        for node in self._model.graph.node:
+            name = node.input[1] if node.op_type in ("Conv", "Gemm") else ""
+            if name not in stored or (steps := self._own.weights.get(name)) is None:
+                continue
+            weights = numpy_helper.to_array(stored[name])
+            along = [-1 if axis == steps.axis else 1 for axis in range(weights.ndim)]
+            levels = weights / steps.scales.reshape(along)
+            if np.abs(levels - np.rint(levels)).max() > 0.01:  # A norm has been folded in since.
+                continue
+            shared = {
+                "quant_type": quantization.QuantType.QInt8,
+                "zero_point": np.array(0, np.int8),
+            }
+            shared |= {} if steps.axis is None else {"axis": steps.axis}
+            overrides[name] = [shared | {"scale": np.array(scale)} for scale in steps.scales]
+        return overrides
 
     def write(self, bits: int) -> onnx.ModelProto:
         model = onnx.ModelProto()
@@ -88,7 +130,7 @@ class HtpQuantizer:
                 activation_type=kinds.QUInt8 if bits == 8 else kinds.QUInt16,
                 weight_type=kinds.QInt8,
                 per_channel=True,
-                init_overrides=gains,
+                init_overrides=gains | self._own_weights(),
                 add_qtype_converts=False,
             )
             written: onnx.ModelProto = quantization.QDQQuantizer(
@@ -115,7 +157,11 @@ class HtpQuantizer:
         narrowed = {node.output[0] for node in graph.node if node.op_type == "Clip"}
         for node in reversed(graph.node):
             result = node.output[0]
-            if result not in narrowed or node.op_type not in ("Clip", *_MOVERS):
+            if (
+                result not in narrowed
+                or node.op_type not in ("Clip", *MOVERS)
+                or len(node.output) > 1
+            ):
                 continue
             for name in node.input:
                 private = len(readers[name]) == 1 and name not in outputs
@@ -131,6 +177,8 @@ class HtpQuantizer:
         for layer in find_layers(model.graph):
             stored = layer.stored_bias
             if not layer.is_conv or stored is None or len(readers[stored.name]) > 1:
+                continue
+            if layer.stored_weights.name in self._own.weights:
                 continue
             weights = layer.weights()
             scales = arithmetic.weight_scales(weights, paired=False)

@@ -4,11 +4,12 @@ import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
+import onnx
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
 from edgert.toolkit.compiling.kneron.chips import OPERATORS
-from edgert.toolkit.compiling.sources import SourceModel, describe
+from edgert.toolkit.compiling.sources import describe
 from edgert.toolkit.graph.graphs import (
     Node,
     infer_values,
@@ -17,6 +18,7 @@ from edgert.toolkit.graph.graphs import (
     shape_of,
     tensors_read_by,
 )
+from edgert.toolkit.rewriting.editing import constants_of
 
 # Not in the table, but a special case of an operator that is. The toolchain has the last word.
 _MADE_OF = {
@@ -31,46 +33,49 @@ _RESHAPES = ("Flatten", "Reshape", "Squeeze")
 class OperatorCheck:
     """Looks only at what is left after the toolchain's optimizer, which folds constants."""
 
-    def __init__(self, source: SourceModel, chip: str) -> None:
-        self._source, self._chip = source, chip
-        graph = source.model.graph
-        self._values = infer_values(source.model)
+    def __init__(self, model: onnx.ModelProto, chip: str) -> None:
+        self._model, self._chip = model, chip
+        graph = model.graph
+        self._values = infer_values(model)
         self._readers = readers_of(graph)
-        self._stored = {tensor.name: tensor for tensor in graph.initializer}
+        self._stored = constants_of(graph)
         self._constants = {"", *self._stored}
         for node in graph.node:
-            if node.op_type == "Constant" and node.attribute[0].name == "value":
-                self._stored[node.output[0]] = node.attribute[0].t
             # Every shape is fixed, so asking for one gives a constant too.
             if node.op_type in ("Shape", "Size") or self._constants.issuperset(
                 tensors_read_by(node)
             ):
                 self._constants.update(node.output)
+        self._doubtful: set[str] = set()
 
-    def problems(self, allowed: Collection[str]) -> Iterator[str]:
-        has = OPERATORS[self._chip]
-        doubtful = set()
+    def problems(self, allowed: Collection[str]) -> dict[str, str]:
+        """By the first output of the node at fault."""
+        has, found = OPERATORS[self._chip], {}
         for node in self._live_nodes():
             kind = node.op_type
             if kind in allowed or self._vanishes(node):
                 continue
             if kind in has and node.domain in ("", "ai.onnx"):
                 if limit := self._broken_limit(node):
-                    yield f"{describe(node)}: the chip runs it only {limit}"
+                    found[node.output[0]] = f"{describe(node)}: the chip runs it only {limit}"
             elif _MADE_OF.get(kind) in has:
-                doubtful.add(kind)
+                self._doubtful.add(kind)
             else:
                 others = [chip for chip, kinds in OPERATORS.items() if kind in kinds]
                 elsewhere = f" (it is on {', '.join(others)})" if others else ""
-                yield f"{describe(node)}: the chip lacks this operator{elsewhere}"
-        if doubtful:
-            self._source.notes.append(
-                f"the chip runs {', '.join(sorted(doubtful))} only if the toolchain rewrites it; "
+                found[node.output[0]] = f"{describe(node)}: the chip lacks this operator{elsewhere}"
+        return found
+
+    def doubts(self) -> Iterator[str]:
+        """After `problems`."""
+        if kinds := ", ".join(sorted(self._doubtful)):
+            yield (
+                f"the chip runs {kinds} only if the toolchain rewrites it; "
                 "look for CPU nodes in the evaluation"
             )
 
     def _live_nodes(self) -> list[Node]:
-        graph = self._source.model.graph
+        graph = self._model.graph
         needed, live = {value.name for value in graph.output}, []
         for node in reversed(graph.node):
             if needed.intersection(node.output) - self._constants:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,16 +15,20 @@ from edgert._errors import InvalidInput, ModelError
 from edgert._files.outputs import check_outputs
 from edgert._files.whole import copy_draft, npy_bytes, write_draft, written_whole
 from edgert.toolkit.compiling.kneron.family import KneronRequest
-from edgert.toolkit.compiling.kneron.operators import OperatorCheck
+from edgert.toolkit.compiling.kneron.fitting import fit_to_chip
 from edgert.toolkit.compiling.kneron.toolchain import Toolchain
 from edgert.toolkit.compiling.report import CompiledModel, CompileReport
 from edgert.toolkit.compiling.sources import SourceModel, check_option_names
+from edgert.toolkit.compiling.tails import Cut
 from edgert.toolkit.data.datasets import Dataset, Feeder, progress
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.shapes import random_inputs
 from edgert.toolkit.graph.sidecars import COMPANION, write_sidecar
 from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.measuring.reports import carried
+
+if TYPE_CHECKING:
+    from edgert._stubs.manifest import _StoredModel
 
 _OPSETS = range(8, 19)
 _FIRST_USER_ID = 32768
@@ -33,7 +37,7 @@ _OPTIMIZE = {"duplicate_shared_weights": 1, "skip_check": False, "skip_fuse_qkv"
 _KEPT = ("optimized.onnx", "evaluation.txt", "evaluation.html", "bie")
 _MOST_DATA_BYTES = 8 << 30  # The toolchain holds all of a model's data in memory.
 _OPERATOR_ADVICE = (
-    "Cut a tail off with `edgert optimize --to TENSOR` and run it on the host, or leave an "
+    "Cut the graph with `edgert optimize --to TENSOR` and run the rest yourself, or leave an "
     "operator to the toolchain with --allow-operator"
 )
 
@@ -47,6 +51,18 @@ class _Part:
     version: str
     data: Dataset | None
     feeder: Feeder
+    cut: Cut | None
+
+    @property
+    def on_chip(self) -> SourceModel:
+        return replace(self.source, model=self.cut.front) if self.cut else self.source
+
+    def sidecar_entry(self, described: CompiledModel) -> "_StoredModel":
+        """A sidecar lists the chip's own outputs."""
+        if self.cut is None:
+            return described.sidecar_entry(self.source.manifest)
+        manifest = self.source.manifest.updated(self.cut.stored())
+        return replace(described, outputs=self.on_chip.outputs).sidecar_entry(manifest)
 
     def identity(self, platform: str) -> dict[str, Any]:
         return {"id": self.id, "version": self.version, "platform": platform}
@@ -94,8 +110,7 @@ def compile_kneron(request: KneronRequest) -> CompileReport:
         copy_draft(folder / "models.nef", draft)
         for part, names in zip(parts, renamed, strict=True):
             _keep_products(part, names, folder, draft)
-        manifests = (part.source.manifest for part in parts)
-        write_sidecar(draft, list(map(CompiledModel.sidecar_entry, models, manifests)))
+        write_sidecar(draft, list(map(_Part.sidecar_entry, parts, models)))
         return replace(
             report,
             files=request.files_beside(draft),
@@ -149,6 +164,8 @@ def _parts(request: KneronRequest) -> Iterator[_Part]:
         _check(source, request)
         source.settle_recipes(request.preprocess)
         source.settle_head(request.head, request.self_test)
+        cut, lacking = fit_to_chip(source, request.target, settings.allow_operators)
+        source.refuse(request.target, lacking, _OPERATOR_ADVICE)
         if number < _FIRST_USER_ID:
             source.notes.append(
                 f"Kneron reserves model ids below {_FIRST_USER_ID}, though {number} will compile"
@@ -157,7 +174,7 @@ def _parts(request: KneronRequest) -> Iterator[_Part]:
         dataset = None if given is None else Dataset(given, settings.max_batches)
         if dataset is not None:
             feeder.feed(dataset.first)  # So that a dry run finds data that does not fit.
-        yield _Part(source, number, version, dataset, feeder)
+        yield _Part(source, number, version, dataset, feeder, cut)
 
 
 def _for_each(given: Any, count: int, what: str) -> list[Any]:
@@ -168,6 +185,7 @@ def _for_each(given: Any, count: int, what: str) -> list[Any]:
 
 
 def _check(source: SourceModel, request: KneronRequest) -> None:
+    source.widen()
     problems = [*source.fit_versions(_OPSETS), *source.free_dimensions(), *source.quantized_nodes()]
     problems += [
         f"input {name!r} is {dtype}, but the toolchain takes only float32"
@@ -176,9 +194,7 @@ def _check(source: SourceModel, request: KneronRequest) -> None:
     ]
     if onnx_files.weight_bytes(source.model) >= onnx_files.ONE_FILE_BYTES:
         problems.append("its weights reach 2 GB, but the toolchain reads only one file")
-    check = OperatorCheck(source, request.target)
-    lacking = [] if source.is_quantized else list(check.problems(request.settings.allow_operators))
-    source.refuse(request.target, problems + lacking, _OPERATOR_ADVICE if lacking else "")
+    source.refuse(request.target, problems)
 
 
 def _described(part: _Part) -> CompiledModel:
@@ -199,7 +215,7 @@ def _described(part: _Part) -> CompiledModel:
 
 def _hand_over(part: _Part, folder: Path) -> dict[str, Any]:
     """Writes the model and its tensors where kneron_job.py looks, and returns its entry."""
-    onnx_files.write(part.source.model, folder / f"{part.id}.onnx")
+    onnx_files.write(part.on_chip.model, folder / f"{part.id}.onnx")
     inputs = list(part.source.inputs)
     count = size = 0
     for tensors in progress(part.feeder.batches(part.data or ()), "preparing the data"):
@@ -223,7 +239,7 @@ def _keep_products(part: _Part, inputs: list[str], folder: Path, draft: Path) ->
     # With its manifest, the optimised model can be run and compared like any other.
     optimized = onnx_files.load(_kept(draft, part, _KEPT[0]))
     names = dict(zip(part.source.inputs, inputs, strict=True))
-    onnx_files.set_manifest(optimized, part.source.manifest.with_inputs(names))
+    onnx_files.set_manifest(optimized, part.on_chip.manifest.with_inputs(names))
     onnx_files.write(optimized, _kept(draft, part, _KEPT[0]))
 
 
