@@ -1,4 +1,4 @@
-"""edgert's own engine against ONNX Runtime. tests/sweeps/test_engine.py goes on for longer."""
+"""edgert's own engine against ONNX Runtime. tests/sweeps/test_graphs.py goes on for longer."""
 
 from itertools import islice
 

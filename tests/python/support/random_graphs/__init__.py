@@ -50,7 +50,12 @@ def draw_feeds(g, free_axes):
     growths = [[g.between(1, 4) * (i in free_axes) for i in range(4)] for _ in range(2)]
     # What ONNX Runtime's maximum makes of a NaN depends on the order in which its kernel reads.
     pools = any(node.op_type.endswith("MaxPool") for node in g.nodes)
-    return [feed(), feed() if pools else spoilt, *(map(feed, growths) if free_axes else []), feed()]
+    return [
+        feed(),
+        feed() if pools or g.finite_only else spoilt,
+        *(map(feed, growths) if free_axes else []),
+        feed(),
+    ]
 
 
 def differences(got, wanted, tolerance=TOLERANCE):

@@ -34,6 +34,7 @@ class Draft:
         self.raw_data = self.chance(0.8)
         self.nodes, self.initializers, self.inputs = [], [], []
         self.maps = []  # The images so far, which later layers may read again.
+        self.finite_only = False  # Else an answer would turn on the order of a sum or a maximum.
         self._types, self._constants = {}, {}
 
     def chance(self, probability):

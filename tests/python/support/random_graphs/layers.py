@@ -111,6 +111,7 @@ def batch_norm(g, x):
 
 
 def clip(g, x, least, most):
+    g.finite_only |= None in (least, most)  # Infinity becomes the largest float, and sums overflow.
     if g.opset < 11:
         return g.add("Clip", x, min=least, max=most)
     return g.add("Clip", x, *(None if each is None else g.constant(each) for each in (least, most)))
