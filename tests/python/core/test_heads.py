@@ -54,11 +54,11 @@ def yolo(format):
     ]
     table = np.zeros((20, 8), np.float32)
     for i, (x, y, w, h, score, index) in enumerate(rows):
-        table[i, :5], table[i, 5 + index] = (x, y, w, h, 0.5), 2 * score
+        table[i, :5], table[i, 5 + index] = (x, y, w, h, 0.9), score / 0.9
         if format == "corners":
             table[i, :6] = (x - w / 2, y - h / 2, x + w / 2, y + h / 2, score, index)
     if format == "yolov8":
-        return np.hstack([table[:, :4], table[:, 5:] / 2]).T[None]
+        return np.hstack([table[:, :4], table[:, 5:] * 0.9]).T[None]
     return table[None, :, : 6 if format == "corners" else 8]
 
 
