@@ -121,7 +121,8 @@ bool BoxReader::are_shares(const Candidates& found, Size input) {
     throw InvalidInput(
         "it has a box that ends before it starts; centres and sizes are format=rtdetr or detr");
   }
-  if (is_guess_ && reading_.format->name == BoxFormat::kYolov5)
+  const BoxFormat name = reading_.format->name;
+  if (is_guess_ && (name == BoxFormat::kYolov5 || name == BoxFormat::kYolov8))
     throw InvalidInput("its boxes are shares, as in several formats; say which as the head");
   return true;
 }

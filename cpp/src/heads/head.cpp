@@ -2,6 +2,7 @@
 #include "edgert/head.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <utility>
 
 #include "base/text.h"
@@ -24,10 +25,44 @@ bool holds_class_scores(const TensorInfo& output, const TensorInfo& image) {
          std::all_of(shape.begin() + 2, shape.end(), [](std::int64_t side) { return side == 1; });
 }
 
-HeadKind infer_kind(const ModelOutline& model, const HeadOptions& options) {
+bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
+  const std::string lower = lower_case(std::string(name));
+  return std::any_of(words.begin(), words.end(),
+                     [&](std::string_view word) { return lower.find(word) != std::string::npos; });
+}
+
+// Rows that the graph picks by their values are boxes, however few a frame may leave.
+bool picks_its_rows(const ModelOutline& model, std::size_t output) {
+  constexpr std::int64_t kFewestOfABox = 6;
+  constexpr std::int64_t kMostOfABox = 7;
+  const Shape& shape = model.outputs[output].shape;
+  const bool is_batched = has_batch_axis(model.image) && model.image.shape[0] < 0;
+  return shape.size() == 2 && shape[0] < 0 &&
+         mentions(last_operator(model, output), {"gather", "compress", "concat"}) &&
+         (!is_batched || (shape[1] >= kFewestOfABox && shape[1] <= kMostOfABox));
+}
+
+// Landmarks, embeddings and a detector's columns have the shape of scores too, and softmax would
+// make sure classes of them. Raw outputs are never wrong, so a doubt is enough.
+bool may_mean_classes(const ModelOutline& model, const HeadOptions& options, std::size_t output) {
+  const auto is_of_boxes = [](const TensorInfo& each) { return mentions(each.name, {"box"}); };
+  if (picks_its_rows(model, output) ||
+      (!options.output && std::any_of(model.outputs.begin(), model.outputs.end(), is_of_boxes)))
+    return false;
+  const std::string& name = model.outputs[output].name;
+  if (mentions(last_operator(model, output), {"softmax"}) ||
+      mentions(name, {"logit", "prob", "softmax", "score", "class"}))
+    return true;
+  return (model.outputs.size() == 1 || options.output) &&
+         !mentions(name, {"landmark", "keypoint", "embed", "feature", "box"});
+}
+
+HeadKind infer_kind(const ModelOutline& model, const HeadOptions& options, const Labels& labels) {
   if (options.format) return HeadKind::kBoxes;
   const std::size_t output = chosen_output(model, options);
-  const bool scores = holds_class_scores(model.outputs[output], model.image);
+  const bool wants_classes = options.k || options.activation || !labels.empty();
+  const bool scores = holds_class_scores(model.outputs[output], model.image) &&
+                      (wants_classes || may_mean_classes(model, options, output));
   // A list of boxes after NMS has the shape of a batch of scores, but is put together from columns.
   // So has the (1, boxes, 1) of a detector with one class.
   if (scores && model.outputs[output].shape.size() <= 2 && last_operator(model, output) != "Concat")
@@ -99,7 +134,7 @@ Head::Head(const ModelOutline& model, const HeadOptions& options, Labels labels)
   HeadOptions words = options.over({});
   const std::size_t output = chosen_output(sized, words);
   auto impl = std::make_shared<Impl>();
-  impl->kind = words.kind ? *words.kind : infer_kind(sized, words);
+  impl->kind = words.kind ? *words.kind : infer_kind(sized, words, labels);
   words.kind = impl->kind;
   words = words.over({});
   check_quantization(sized, words);

@@ -1,5 +1,8 @@
 // SSD with its priors decoded in the graph, as UltraFace has it. Class 0 is the background.
+#include <algorithm>
+
 #include "base/text.h"
+#include "edgert/error.h"
 #include "heads/formats.h"
 
 namespace edgert {
@@ -7,6 +10,24 @@ namespace {
 
 bool names_the_background(const std::string& label) {
   return label.empty() || lower_case(label).find("background") != std::string::npos;
+}
+
+// YOLO-NAS and PP-YOLOE have the same outputs, but their class 0 is a person, who would be lost.
+// A background holds for most candidates, and a column that is never used for none.
+void refuse_objects_of_class_0(const Table& scores, double min_score) {
+  constexpr float kLikely = 0.5F;
+  std::int64_t likely = 0;
+  bool has_wanted = false;
+  for (std::int64_t row = 0; row < scores.count; ++row) {
+    likely += scores.at(row, 0) >= kLikely ? 1 : 0;
+    has_wanted |= scores.at(row, 0) >= std::max<double>(min_score, kLikely);
+  }
+  constexpr std::int64_t kRare = 10;
+  if (has_wanted && kRare * likely < scores.count) {
+    throw InvalidInput(
+        "its class 0 marks objects, and not the background; no format reads that, so use the head "
+        "raw");
+  }
 }
 
 }  // namespace
@@ -38,6 +59,7 @@ Candidates decode_ssd(const Decoding& frame) {
         found.emplace_back(frame.tables[1].corners(best.candidate, 0), score, c);
     }
   }
+  refuse_objects_of_class_0(scores, frame.min_score);
   return found;
 }
 

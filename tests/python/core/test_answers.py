@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import edgert
-from detector_outputs import SAME, SIDE, head_for, read, table, yolov8
+from detector_outputs import IMAGE, SAME, SIDE, head_for, read, table, yolov8
 from edgert import InvalidInput, ModelError
+from edgert._core import _Head
 
 BOX = [40, 30, 90, 100]
 FIELDS = ["boxes", "scores", "classes", "labels", "keypoints", "angles", "masks", "tracks"]
@@ -142,3 +143,33 @@ def test_detections_select_as_arrays_do():
     for index in (3, -4, [3], np.array([True, False])):
         with pytest.raises(IndexError):
             found[index]
+
+
+def kind_of(shapes, text="", **keywords):
+    outputs = [(name, "float32", shape) for name, shape in shapes.items()]
+    return _Head(text, image=IMAGE, outputs=outputs, **keywords).kind
+
+
+@pytest.mark.parametrize(
+    ("shapes", "last"),
+    [
+        ({"conv2d_21": (1, 1404, 1, 1), "conv2d_31": (1, 1, 1, 1)}, "Conv"),  # A face's mesh.
+        ({"landmarks": (1, 136)}, "Gemm"),
+        ({"image_embeds": (1, 512)}, "MatMul"),
+        ({"detection_classes": (1, 100), "detection_boxes": (1, 100, 4)}, "Add"),
+        ({"found": ("n", 6)}, "Gather"),
+        ({"found": ("n", 6)}, "Concat"),
+    ],
+)
+def test_what_only_has_the_shape_of_scores_is_raw_unless_classes_are_asked_for(shapes, last):
+    graph = {"last_operators": {next(iter(shapes)): last}}
+    assert kind_of(shapes, **graph) == "raw"
+    assert kind_of(shapes, "topk", **graph) == kind_of(shapes, "k=2", **graph) == "topk"
+
+
+def test_scores_beside_other_outputs_are_known_by_a_name_a_softmax_or_labels():
+    two = {"a": (1, 3), "b": (1, 512)}
+    assert kind_of({"logits": (1, 3), "features": (1, 512)}) == "topk"
+    assert kind_of(two, last_operators={"a": "Softmax"}) == "topk"
+    assert kind_of(two, labels=["x", "y", "z"]) == kind_of(two, "output=a") == "topk"
+    assert kind_of({"a": ("n", 6)}, last_operators={"a": "Gemm"}) == "topk"

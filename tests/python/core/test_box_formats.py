@@ -148,6 +148,12 @@ def test_labels_tell_readings_apart(words):
         (ENCODERS["format=rtdetr"](BOX, 0.8), "format=corners", "format=rtdetr"),
         (ENCODERS["format=detr activation=sigmoid"](BOX, 0.8), "format=detr", "activation=sigmoid"),
         (ENCODERS["format=detr"](BOX, 0.8), "format=ssd", "scores are 0 to 1"),
+        (
+            {"scores": table(70, 3, [0.9, 0, 0]), "boxes": table(70, 3, np.divide(BOX, SIDE))},
+            "",
+            "class 0 marks objects",
+        ),
+        ({"o": np.full((1, 6, 56), 0.5, np.float32)}, "", "shares, as in several formats"),
     ],
 )
 def test_data_that_disproves_the_reading_fails_the_frame(outputs, words, message):

@@ -106,7 +106,7 @@ ENCODERS = {
     "format=detr": detr,
     "format=detr activation=sigmoid": detr_with_sigmoid,
     "format=ssd": lambda box, score: {
-        "scores": table(70, 3, [1 - score, score, 0]),
+        "scores": table(70, 3, [1 - score, score, 0], fill=[1, 0, 0]),
         "boxes": table(70, 3, np.divide(box, SIDE)),
     },
     "format=yunet": yunet,

@@ -8,6 +8,7 @@ import onnx
 import pytest
 
 import edgert
+import tiny_models
 from compile_monitor import DETECTOR_RANGES, compile_monitor
 from edgert.toolkit.compiling.hexagon.quantizer import HtpQuantizer
 from edgert.toolkit.measuring.fidelity import measure
@@ -42,6 +43,20 @@ def test_compile_then_run_with_no_flags(command, float_model, pictures, tmp_path
     picture(77).save(tmp_path / "new.png")
     line = json.loads(command("run", path, tmp_path / "new.png", "--jsonl", "-").stdout)
     assert line["topk"][0]["class"] == source(picture(77))["output"].argmax()
+
+
+def test_its_8_bit_probabilities_get_no_second_softmax(to_qnn, tmp_path):
+    source = tiny_models.classifier(tmp_path / "logits.onnx")
+    model = onnx.load(source)
+    (output,) = model.graph.output
+    model.graph.node.append(onnx.helper.make_node("Softmax", [output.name], ["shares"]))
+    output.name = "shares"
+    onnx.save(model, source)
+    to_qnn(source)
+    best = edgert.Pipeline(tmp_path / "m.qnn.onnx")(picture(77))
+    expected = edgert.Model(source)(picture(77))["shares"][0]
+    assert expected.max() > 0.3
+    np.testing.assert_allclose(best.scores, expected[best.classes], atol=0.05)
 
 
 @pytest.mark.parametrize(
