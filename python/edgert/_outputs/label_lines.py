@@ -7,6 +7,7 @@ from edgert._outputs.label_tables import Names, from_table, is_header
 
 _NUMBER_FIRST = re.compile(r"(?P<number>\d{1,6})(?:\s*[:,;=|]|[.)]\s|\s+-\s|\s)\s*(?P<name>.+)")
 _NUMBER_LAST = re.compile(r"(?P<name>.*?[^\s:,;=|])[\s:,;=|]+(?P<number>\d{1,6})")
+_RANGE = re.compile(r"(\d{1,6})\s+(?:-|\u2013|to)\s+(\d{1,6})")
 _COMMENT = re.compile(r"#+\s")  # "#" and "#1" are names.
 _LONGEST_LINE = 1000
 # One such line shows XML, protobuf's text or a program. Tokens such as <unk> or [PAD] are names.
@@ -53,7 +54,7 @@ def _numbered(lines: list[str], pattern: re.Pattern[str]) -> Names | None:
     """None if the numbers are part of the names, as in "20 km/h", "2 stars" or "gate 1"."""
     found = [match for line in lines if (match := pattern.fullmatch(line))]
     names = [(int(match["number"]), _unquoted(match["name"])) for match in found]
-    if not names or len(names) < len(lines):
+    if not names or len(names) < len(lines) or _are_ranges(lines):
         return None
     numbers = [number for number, _ in names]
     names_differ = 2 * len({name for _, name in names}) > len(names)
@@ -64,6 +65,13 @@ def _numbered(lines: list[str], pattern: re.Pattern[str]) -> Names | None:
     counts_from_0 = sorted(numbers) == list(range(len(numbers)))
     is_numbered = is_marked or counts_from_0 or (names_differ and (are_distinct or 0 in numbers))
     return names if is_numbered else None
+
+
+def _are_ranges(lines: list[str]) -> bool:
+    """Such as the ages "0 - 2" and "4 - 6", of which each ends before the next begins."""
+    found = [match for line in lines if (match := _RANGE.match(line))]
+    ends = [int(end) for match in found for end in match.groups()]
+    return len(found) > 1 and ends == sorted(ends) and ends[0] < ends[1]
 
 
 def _unquoted(name: str) -> str:

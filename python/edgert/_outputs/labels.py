@@ -15,6 +15,7 @@ last class, unless the file has gaps. So names numbered 1 to 80 are refused for 
 classes are 0 to 79. Give names that start with numbers of their own as a JSON list.
 """
 
+import ast
 import json
 import os
 import re
@@ -83,6 +84,9 @@ def _reader_of(text: str, suffix: str) -> Callable[[str], Names]:
         raise InvalidInput(f"edgert reads text, CSV, JSON and YAML, but not {suffix} files")
     if suffix in (".yaml", ".yml") or re.search(r"^names *:", text, re.MULTILINE):
         return _from_yaml
+    # JSON has neither bare numbers as keys nor single quotes.
+    if suffix != ".json" and re.match(r"\s*(\{\s*(\d+\s*:|')|\[\s*')", text):
+        return _from_python
     if suffix == ".json" or re.match(r"""\s*(\{|\[\s*["'{[])""", text):
         return _from_json
     return from_table if suffix in (".csv", ".tsv") else from_lines
@@ -93,6 +97,15 @@ def _from_json(text: str) -> Names:
         return _from_document(json.loads(text))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InvalidInput(f"it is not valid JSON: {error}") from None
+
+
+def _from_python(text: str) -> Names:
+    """As `print(model.names)` shows them, and as ImageNet's are often passed around."""
+    try:
+        content = ast.literal_eval(text.strip())
+    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+        raise InvalidInput("it starts as a Python list or dict, but is not a plain one") from None
+    return _from_document(content)
 
 
 def _from_yaml(text: str) -> Names:

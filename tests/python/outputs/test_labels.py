@@ -25,6 +25,9 @@ def read(tmp_path):
         ("a.txt", "# Our classes\ncat \r\ufeffbig café\r\x1a"),
         ("a.txt", "1: big café\n0: cat"),
         ("a.txt", "0: 'cat',\n1: 'big café',"),
+        ("a.txt", "{0: 'cat',\n 1: \"big café\"}\n"),
+        ("a.txt", "['cat', 'big café']"),
+        ("a.txt", "{'cat': 0, 'big café': 1}"),
         ("a.txt", "cat 0\nbig café 1"),
         ("a.txt", "id name\n0 cat\n1 big café"),
         ("a.txt", "name\tid\ncat\t0\nbig café\t1"),
@@ -88,6 +91,8 @@ def test_each_name_is_at_its_number(read, name, content):
         ["20 km/h", "30 km/h", "50 km/h"],
         ["1 star", "2 stars", "3 stars", "4 stars"],
         ["0 degrees", "90 degrees", "180 degrees"],
+        ["0 - 2", "4 - 6", "8 - 12", "60+"],
+        ["1 to 3 years", "4 to 9 years"],
         ["gate 0", "gate 1"],
         ["Boeing 737", "Airbus 320"],
         ["0", "1", "2"],
@@ -99,6 +104,10 @@ def test_each_name_is_at_its_number(read, name, content):
 )
 def test_names_that_only_look_like_more_stay_whole(read, names):
     assert read("a.txt", "\n".join(names)) == names
+
+
+def test_numbered_names_that_begin_with_numbers_are_no_ranges(read):
+    assert read("a.txt", "0 - 20 km/h\n1 - 30 km/h") == ["20 km/h", "30 km/h"]
 
 
 def test_yaml_keeps_names_that_look_like_values(read):
@@ -141,6 +150,8 @@ def test_an_unknown_encoding_is_refused(read, encoding):
         ("a.txt", "train: a\nval: b\nclasses:\n- cat", "'train: a' is no name"),
         ("a.txt", "[labels]\nfirst = cat\nsecond = dog", "is no name"),
         ("a.txt", "CLASSES = ('cat',\n'dog')", "is no name"),
+        ("a.txt", "['cat', open('dog')]", "not a plain one"),
+        ("a.txt", "{0: 'cat', 1: ", "not a plain one"),
         ("a.pbtxt", "cat", r"not \.pbtxt files"),
         ("a.yaml", "train: a\nval: b", "list of names"),
         ("a.yaml", "names: [cat", "not valid YAML"),
