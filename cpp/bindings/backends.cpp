@@ -33,6 +33,12 @@ void bind_backends(py::module_& module) {
         return without_gil([&] { return model_damage(path); });
       },
       "path"_a, "Why a compiled file is not whole, or None.");
+  module.def(
+      "weight_files",
+      [](const std::filesystem::path& path) {
+        return without_gil([&] { return weight_files(path); });
+      },
+      "path"_a, "The other files in which a model keeps its weights.");
 
   py::class_<DeviceInfo>(module, "DeviceInfo", py::is_final(),
                          "A device, with the library in use or why it cannot be used.")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "edgert/backends.h"
 #include "edgert/error.h"
 #include "edgert/settings.h"
 #include "edgert/sidecar.h"
@@ -87,8 +88,8 @@ std::vector<std::filesystem::path> files_read_by(const std::vector<std::filesyst
   for (const auto& plugin : options.plugins) files.push_back(plugin.second);
   for (const std::filesystem::path& model : models) {
     if (model.empty()) continue;
-    files.insert(files.end(),
-                 {model, sidecar_path(model), model.string() + ".data", model.string() + "_data"});
+    files.insert(files.end(), {model, sidecar_path(model)});
+    for (const std::filesystem::path& weights : weight_files(model)) files.push_back(weights);
   }
   return files;
 }

@@ -55,6 +55,10 @@ EDGERT_API const BackendInfo& backend_for(const std::filesystem::path& model);
 // loading it would tell. Needs no device. Throws FileNotFound, or ModelError if it cannot be read.
 EDGERT_API std::optional<std::string> model_damage(const std::filesystem::path& model);
 
+// The other files in which `model` keeps its weights, whether or not they exist. Empty for a file
+// that cannot be read.
+EDGERT_API std::vector<std::filesystem::path> weight_files(const std::filesystem::path& model);
+
 // For each device that runs a part of the graph, how many nodes it has of each operator.
 using NodePlacement = std::map<std::string, std::map<std::string, int>>;
 

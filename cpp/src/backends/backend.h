@@ -73,6 +73,10 @@ class Backend {
   virtual std::optional<std::string> damage(const std::filesystem::path& /*path*/) const {
     return std::nullopt;
   }
+  virtual std::vector<std::filesystem::path> weight_files(
+      const std::filesystem::path& /*path*/) const {
+    return {};
+  }
 
   // The devices that this backend knows, whether or not they work here. Never empty.
   virtual std::vector<DeviceInfo> probe(const SessionOptions& options) const = 0;

@@ -56,4 +56,10 @@ std::optional<std::string> model_damage(const std::filesystem::path& model) {
   return backends::backend_by_suffix(model).damage(model);
 }
 
+std::vector<std::filesystem::path> weight_files(const std::filesystem::path& model) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(model, ignored)) return {};  // A pipe would block.
+  return backends::backend_by_suffix(model).weight_files(model);
+}
+
 }  // namespace edgert

@@ -57,6 +57,7 @@ Firmware is loaded when the dongle waits for it, and when it booted over USB for
 since only a reboot makes it forget that run's model.
 """
 
+from pathlib import Path
 from typing import Literal, final
 
 from typing_extensions import Unpack
@@ -115,6 +116,9 @@ def backend_for(path: _Path) -> BackendInfo:
 
 def model_damage(path: _Path) -> str | None:
     """Why a compiled file is not a whole one of the kind that its suffix names. Needs no device."""
+
+def weight_files(path: _Path) -> list[Path]:
+    """The other files in which a model keeps its weights, whether or not they exist."""
 
 @final
 class DeviceInfo:

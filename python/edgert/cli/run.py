@@ -68,9 +68,10 @@ def run(
         raise click.UsageError("--json and --jsonl - both need stdout; give --jsonl a file")
     fleet.check(batch, Path(source), [jsonl, video, folder])
     model = _open_model(model_path, **keywords)
+    needs_answers = labels or video or keywords["track"] or keywords["then"]
     pipeline = edgert.Pipeline(
         model,
-        head=_head_for_files(model, head) if folder else head,
+        head=_head_for_files(model, head) if folder and not needs_answers else head,
         labels=read_labels(labels, encoding) if labels else None,
         **{name: keywords[name] for name in _PIPELINE_KEYWORDS},
     )
@@ -117,7 +118,9 @@ def _head_for_files(model: edgert.Model, head: str) -> str:
 
 def _arrays(folder: Path, kind: str, source: Path) -> FrameFiles:
     if kind not in HEADS_WITH_FILES:
-        raise click.UsageError(f"--head {kind} writes no files; use --jsonl for its results")
+        raise click.UsageError(
+            f"--head {kind} writes no files; use --jsonl for its results, in place of -o"
+        )
     files = FrameFiles(folder, kind)
     if kind == "mask" or any(path.suffix != ".npy" for path in files.earlier):
         _refuse_inside(source, folder, "masks", "-o")

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import click
 
-from edgert._core import backends, sidecar_path
+from edgert._core import backends, sidecar_path, weight_files
 from edgert.cli.options import PATH, Command, Flag, pairs, together
 from edgert.options import Engine
 
@@ -56,7 +56,7 @@ _RUNNING: tuple[Flag, ...] = (
 
 def files(model: Path | None, keywords: Mapping[str, Any]) -> list[object]:
     """All that a session with these flags may read."""
-    beside = [model, sidecar_path(model), f"{model}.data", f"{model}_data"] if model else []
+    beside = [model, sidecar_path(model), *weight_files(model)] if model else []
     named = [value for value in keywords.values() if isinstance(value, Path)]
     return [*beside, *named, *keywords["plugins"].values()]
 

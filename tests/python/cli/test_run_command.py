@@ -111,6 +111,8 @@ def test_a_folder_of_pictures_gives_a_folder_of_one_run():
         ("m.onnx photos --video photos/drawn", 2, "inside SOURCE"),
         ("seg.onnx photos --head mask --video out -o out", 2, "a folder of their own"),
         ("m.onnx photos --head raw --video v.mp4", 2, "--video needs --head"),
+        ("boxes.onnx photos --video v.mp4 -o out", 2, "in place of -o"),
+        ("boxes.onnx photos --track -o out", 2, "in place of -o"),
         ("m.onnx photos --head iou=x", 2, "--head"),
         ("m.onnx photos --track", 1, "boxes"),
         ("boxes.onnx photos --then absent.onnx", 1, "absent.onnx does not exist"),
@@ -139,7 +141,9 @@ def test_a_fleet_gives_each_recording_its_own_lines_and_resumes():
     assert lines_of("out/a.mp4/frames.jsonl") == lines_of("out/b.mp4/frames.jsonl") == alone
     assert json.loads(Path("out/a.mp4/summary.json").read_text())["results"]["head"] == "boxes"
     shutil.copy("boxes.onnx", "moved.onnx")
-    assert '"skipped": 2' in invoke(f"{command} --threads 2".replace("boxes.onnx", "moved.onnx"))
+    assert '"skipped": 2' in invoke(
+        f"{command} --threads 2 --no-self-test".replace("boxes.onnx", "moved.onnx")
+    )
     Path("other.txt").write_text("\n".join("klmnopqrst"))
     for changed, setting in {
         f"{command} --min-score 0.5": "head",
@@ -150,6 +154,13 @@ def test_a_fleet_gives_each_recording_its_own_lines_and_resumes():
         command.replace("--track", ""): "track",
     }.items():
         assert f"other settings ({setting} was" in invoke(changed, status=1)
+
+
+def test_a_fleet_notices_new_weights_in_a_file_of_any_name():
+    command = "run split.onnx drives --out out --jobs 1"
+    run_edgert(*command.split())
+    (-np.fromfile("weights.bin", np.float32)).tofile("weights.bin")
+    assert "other settings (model.weights was" in invoke(command, status=1)
 
 
 def test_a_fleet_keeps_masks_beside_their_lines():

@@ -65,6 +65,8 @@ def test_only_an_output_of_the_same_kind_is_replaced_unasked(command):
     [
         "optimize m.onnx -o m.onnx --to features",
         "optimize m.onnx -o hard.onnx",
+        "run split.onnx photos --jsonl weights.bin",
+        "run boxes.onnx photos --then split.onnx --trace weights.bin",
         "optimize split.onnx -o weights.bin",
         "attach split.onnx --preprocess color=bgr -o weights.bin",
         "quantize m.onnx --calibration photos -o photos/1.png",

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "backends/ort/file_outline.h"
 #include "backends/ort/loader.h"
 #include "backends/ort/model_info.h"
 #include "backends/ort/probe_model.h"
@@ -197,6 +198,14 @@ BackendInfo ort_info() {
 class OrtBackend final : public backends::Backend {
  public:
   OrtBackend() : Backend(ort_info()) {}
+
+  std::vector<std::filesystem::path> weight_files(
+      const std::filesystem::path& path) const override {
+    std::vector<std::filesystem::path> files;
+    for (const std::string& name : read_outline(path).weight_files)
+      files.push_back(path.parent_path() / name);
+    return files;
+  }
 
   std::vector<DeviceInfo> probe(const SessionOptions& options) const override {
     std::vector<DeviceInfo> found;

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from edgert._core import sidecar_path
+from edgert._core import sidecar_path, weight_files
 
 # These say how fast it runs, or where this machine keeps things, as any `*_library` does.
 _NOT_SETTINGS = {
     "engine", "threads", "inter_threads", "timeout", "strict", "cache_dir", "firmware", "plugins",
+    "self_test",
 }  # fmt: skip
 
 
@@ -41,8 +42,9 @@ def model_hashes(model: Path) -> dict[str, str]:
     files = {
         "model": model,
         "sidecar": sidecar if sidecar.exists() else sidecar_path(model.resolve()),
-        "weights": model.with_name(f"{model.name}.data"),
     }
+    for number, weights in enumerate(weight_files(model)):
+        files[f"weights {number + 1}" if number else "weights"] = weights
     return {
         role: hashlib.sha256(path.read_bytes()).hexdigest()
         for role, path in files.items()
