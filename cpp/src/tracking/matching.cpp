@@ -34,7 +34,7 @@ constexpr double kSlightMove = 0.02;     // Box sizes. It changes too little to 
 constexpr int kMostTried = 256;
 constexpr std::size_t kMostOffers = 12;
 
-double gain_of(const Track& track, const Candidate& candidate) {
+double gain_of(const Track& track, const TrackCandidate& candidate) {
   double gain = track.motion.fit(candidate.seen) + kRarityOfNewObjects;
   if (!candidate.is_confident) gain -= kWeakHandicap;
   if (track.id == kUnconfirmed) gain -= kUnconfirmedHandicap;
@@ -42,7 +42,7 @@ double gain_of(const Track& track, const Candidate& candidate) {
   return std::max(gain, iou(track.last_box, candidate.seen.box) - kSamePlace);
 }
 
-std::pair<int, double> sort_key(const Candidate& candidate) {
+std::pair<int, double> sort_key(const TrackCandidate& candidate) {
   return {candidate.class_index, candidate.seen.centre[0]};
 }
 
@@ -51,14 +51,14 @@ double size_of(const Track& track) {
 }
 
 // Works outward along x from where the track is expected.
-std::vector<Offer> offers_to(const Track& track, const std::vector<Candidate>& candidates) {
+std::vector<Offer> offers_to(const Track& track, const std::vector<TrackCandidate>& candidates) {
   const XY& centre = track.motion.centre();
   const auto count = static_cast<int>(candidates.size());
   const auto across = [&](int at) {
     const bool is_there = at >= 0 && at < count && candidates[at].class_index == track.class_index;
     return is_there ? std::abs(candidates[at].seen.centre[0] - centre[0]) : HUGE_VAL;
   };
-  const auto is_left = [&](const Candidate& candidate) {
+  const auto is_left = [&](const TrackCandidate& candidate) {
     return sort_key(candidate) < std::pair(track.class_index, centre[0]);
   };
   auto right = static_cast<int>(
@@ -83,7 +83,7 @@ std::vector<Offer> offers_to(const Track& track, const std::vector<Candidate>& c
 }
 
 std::vector<int> best_pairs(const std::vector<Track>& tracks,
-                            const std::vector<Candidate>& candidates) {
+                            const std::vector<TrackCandidate>& candidates) {
   std::vector<std::vector<Offer>> offers;
   offers.reserve(tracks.size());
   for (const Track& track : tracks) offers.push_back(offers_to(track, candidates));
@@ -98,7 +98,7 @@ double common_miss(std::vector<double> misses) {
   return std::clamp(0.0, misses[quarter], misses[misses.size() - 1 - quarter]);
 }
 
-XY camera_move(const std::vector<Track>& tracks, const std::vector<Candidate>& candidates,
+XY camera_move(const std::vector<Track>& tracks, const std::vector<TrackCandidate>& candidates,
                const std::vector<int>& pairs) {
   std::array<std::vector<double>, 2> misses;
   for (std::size_t at = 0; at < tracks.size(); ++at) {
@@ -112,15 +112,16 @@ XY camera_move(const std::vector<Track>& tracks, const std::vector<Candidate>& c
 
 }  // namespace
 
-bool fits_closely(const Track& track, const Candidate& candidate) {
+bool fits_closely(const Track& track, const TrackCandidate& candidate) {
   return track.motion.fit(candidate.seen) > 0 ||
          iou(track.last_box, candidate.seen.box) > kSamePlace;
 }
 
-std::vector<int> match(std::vector<Track>& tracks, std::vector<Candidate>& candidates) {
-  std::sort(candidates.begin(), candidates.end(), [](const Candidate& a, const Candidate& b) {
-    return std::tuple(sort_key(a), a.position) < std::tuple(sort_key(b), b.position);
-  });
+std::vector<int> match(std::vector<Track>& tracks, std::vector<TrackCandidate>& candidates) {
+  std::sort(candidates.begin(), candidates.end(),
+            [](const TrackCandidate& a, const TrackCandidate& b) {
+              return std::tuple(sort_key(a), a.position) < std::tuple(sort_key(b), b.position);
+            });
   std::vector<int> pairs = best_pairs(tracks, candidates);
   const XY moved = camera_move(tracks, candidates, pairs);
   const double distance = std::hypot(moved[0], moved[1]);

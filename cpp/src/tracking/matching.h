@@ -9,7 +9,7 @@
 
 namespace edgert {
 
-struct Candidate {
+struct TrackCandidate {
   Sighting seen;
   int class_index = 0;
   float score = 0;
@@ -18,7 +18,7 @@ struct Candidate {
 };
 
 struct Track {
-  explicit Track(const Candidate& first)
+  explicit Track(const TrackCandidate& first)
       : motion(first.seen), last_box(first.seen.box), class_index(first.class_index) {}
 
   Motion motion;
@@ -31,10 +31,10 @@ struct Track {
 };
 
 // Whether `candidate` is so near what `track` expects that chance is no likely reason.
-bool fits_closely(const Track& track, const Candidate& candidate);
+bool fits_closely(const Track& track, const TrackCandidate& candidate);
 
 // Sorts `candidates`, and returns the place in them of each track's, or kUnassigned. Moves every
 // track by as much as the camera seems to have moved.
-std::vector<int> match(std::vector<Track>& tracks, std::vector<Candidate>& candidates);
+std::vector<int> match(std::vector<Track>& tracks, std::vector<TrackCandidate>& candidates);
 
 }  // namespace edgert

@@ -26,7 +26,7 @@ constexpr double kUnconfirmedWait = 0.1;  // Seconds. One missed frame is always
 // A confident box that fits closely confirms at once. A weak one counts a third, a loose one half.
 constexpr int kEnoughEvidence = 6;
 
-int evidence_for(const Track& track, const Candidate& candidate) {
+int evidence_for(const Track& track, const TrackCandidate& candidate) {
   return (candidate.is_confident ? 3 : 1) * (fits_closely(track, candidate) ? 2 : 1);
 }
 
@@ -49,12 +49,12 @@ void check_count(const char* name, std::size_t count, std::size_t boxes) {
       concat("tracker: there are ", boxes, " boxes and ", count, " ", name, "; each needs one"));
 }
 
-std::vector<Candidate> to_candidates(const std::vector<Box>& boxes,
-                                     const std::vector<float>& scores,
-                                     const std::vector<int>& classes, float confident_score) {
+std::vector<TrackCandidate> to_candidates(const std::vector<Box>& boxes,
+                                          const std::vector<float>& scores,
+                                          const std::vector<int>& classes, float confident_score) {
   check_count("scores", scores.size(), boxes.size());
   if (!classes.empty()) check_count("classes", classes.size(), boxes.size());
-  std::vector<Candidate> candidates;
+  std::vector<TrackCandidate> candidates;
   candidates.reserve(boxes.size());
   for (std::size_t at = 0; at < boxes.size(); ++at) {
     const auto& [x1, y1, x2, y2] = boxes[at];
@@ -105,7 +105,7 @@ struct Tracker::State {
     }
   }
 
-  void continue_with(Track& track, const Candidate& candidate) {
+  void continue_with(Track& track, const TrackCandidate& candidate) {
     if (track.id == kUnconfirmed) {
       track.evidence += evidence_for(track, candidate);
       if (track.evidence >= kEnoughEvidence) track.id = ++last_id;
@@ -117,8 +117,8 @@ struct Tracker::State {
   }
 
   // The best boxes go first, so they get the room that there is, and the lower ids.
-  void start(std::vector<Candidate> boxes) {
-    std::sort(boxes.begin(), boxes.end(), [](const Candidate& a, const Candidate& b) {
+  void start(std::vector<TrackCandidate> boxes) {
+    std::sort(boxes.begin(), boxes.end(), [](const TrackCandidate& a, const TrackCandidate& b) {
       return std::tie(b.score, a.position) < std::tie(a.score, b.position);
     });
     const auto room = static_cast<std::size_t>(options.max_tracks);
@@ -167,7 +167,7 @@ std::vector<std::int64_t> Tracker::update(const std::vector<Box>& boxes,
                                           const std::vector<int>& classes, double timestamp) {
   if (!std::isfinite(timestamp))
     throw InvalidInput(concat("tracker: the timestamp is ", timestamp, "; it must be in seconds"));
-  std::vector<Candidate> candidates =
+  std::vector<TrackCandidate> candidates =
       to_candidates(boxes, scores, classes, static_cast<float>(options().confident_score));
   state_->advance(timestamp);
 
@@ -185,7 +185,7 @@ std::vector<std::int64_t> Tracker::update(const std::vector<Box>& boxes,
     is_taken[pairs[at]] = true;
   }
 
-  std::vector<Candidate> newcomers;
+  std::vector<TrackCandidate> newcomers;
   for (std::size_t at = 0; at < candidates.size(); ++at) {
     if (!is_taken[at] && candidates[at].score >= static_cast<float>(options().start_score))
       newcomers.push_back(candidates[at]);

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -177,3 +178,22 @@ def test_vendors_are_named_only_in_their_own_folders():
     package = files(PACKAGE / "cli", ".py") + files(PACKAGE / "dms", ".py")
     naming = [path.name for path in core + package if vendor.search(path.read_text())]
     assert naming == ["registry.cpp"]
+
+
+def shared_types(text):
+    """The full names of the types that a file defines outside any unnamed namespace."""
+    spaces = []
+    for line in text.splitlines():
+        if opened := re.match(r"namespace ?([\w:]*) ?\{$", line):
+            spaces.append(opened[1])
+        elif line.startswith("}  // namespace"):
+            spaces.pop()
+        elif found := re.match(r"(?:struct|class) (?:EDGERT_API )?([\w:]+)(?: [^;]*)? \{", line):
+            yield from ["::".join([*spaces, found[1]])] if all(spaces) else []
+
+
+def test_no_two_types_share_a_name():
+    """The linker would silently keep one's vectors and destructors for both."""
+    sources = [p for p in files(CPP, ".h", ".cpp") if "neon" not in p.name]  # AVX2's twins.
+    names = Counter(name for path in sources for name in set(shared_types(path.read_text())))
+    assert names["edgert::Candidate"] and [name for name in names if names[name] > 1] == []
