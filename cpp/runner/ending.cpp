@@ -60,7 +60,7 @@ void end_after(double seconds) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-void request_end() { eventfd_write(end_descriptor(), 1); }
+void request_end() { eventfd_write(requested, 1); }
 
 int end_descriptor() {
   if (requested < 0) requested = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -15,7 +15,7 @@ struct Signalled : std::exception {
 // If one comes again two seconds later, the process ends at once.
 void end_on_signals();
 void end_after(double seconds);
-void request_end();
+void request_end();  // After end_on_signals().
 
 // Readable from the request on.
 int end_descriptor();

@@ -23,7 +23,7 @@ bool are_plain_names(const std::vector<std::string>& lines) {
     return std::count_if(lines.begin(), lines.end(), is_such);
   };
   const auto is_markup = [](const std::string& line) {
-    return line.find_first_of(std::string_view("{}[]<>=:\t`\x1a\0", 12)) != std::string::npos ||
+    return line.find_first_of("{}[]<>=:\t`\x1a") != std::string::npos ||
            holds("#-", line.substr(0, 1)) || line.size() > 1000;
   };
   const auto is_numbered = [](const std::string& line) {

@@ -39,7 +39,9 @@ inline bool is_among(std::string_view word, std::string_view words) {
 }
 
 inline std::string lowered(std::string word) {
-  for (char& letter : word) letter += letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0;
+  for (char& letter : word) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
   return word;
 }
 

@@ -1,8 +1,10 @@
 // A video or a picture in a file.
 #include <atomic>
+#include <list>
 #include <mutex>
 #include <vector>
 
+#include "damage.h"
 #include "edgert/error.h"
 #include "graph.h"
 #include "text.h"
@@ -15,7 +17,7 @@ constexpr int kWeightOfDefault = 5'000'000;  // FFmpeg's, in pixels.
 constexpr double kSecondsAfterError = 1;     // For the frames that are still on their way.
 // Those whose length GStreamer reads, and does not estimate.
 constexpr std::string_view kStatingLength =
-    "video/quicktime application/x-3gp video/x-matroska video/webm video/x-msvideo";
+    "video/quicktime application/x-3gp video/x-matroska video/webm";
 constexpr std::string_view kBareStreams = "video/x-h264 video/x-h265";
 constexpr std::string_view kJumpingClocks = "video/mpegts video/mpeg video/ogg application/ogg";
 
@@ -72,6 +74,13 @@ class VideoFile : public Driver {
     connect_signal(
         decoder, "no-more-pads",
         [](GstElement*, VideoFile* self) { self->graph_.guarded([&] { self->link_pads(); }); },
+        this);
+    connect_signal(
+        decoder, "element-added",
+        [](GstElement*, GstElement* element, VideoFile* self) {
+          const std::lock_guard lock(self->mutex_);
+          if (GST_IS_VIDEO_DECODER(element)) self->decoders_.emplace_back().watch(element);
+        },
         this);
     graph_.play();
   }
@@ -148,7 +157,7 @@ class VideoFile : public Driver {
     // A track that starts late has that delay in its segment alone.
     const guint64 delay = segment.time > segment.start ? segment.time - segment.start : 0;
     const guint64 lasts = GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 0;
-    const std::lock_guard lock(self.reach_mutex_);
+    const std::lock_guard lock(self.mutex_);
     self.reach_ = std::max(self.reach_, buffer->pts + delay + lasts);
     return GST_PAD_PROBE_OK;
   }
@@ -186,12 +195,16 @@ class VideoFile : public Driver {
                 "; raw frames need their size and pixel format"));
     }
     const std::int64_t stated = is_among(type_, kStatingLength) ? graph_.duration().value_or(0) : 0;
-    const std::lock_guard lock(reach_mutex_);
+    const std::lock_guard lock(mutex_);
     const auto reach = static_cast<std::int64_t>(reach_);
     if (damage_.empty() && stated - reach > 2 * latest_length_) {
       damage_ = text("it ends after ", tenths(static_cast<double>(reach) / GST_SECOND), " s of ",
                      tenths(static_cast<double>(stated) / GST_SECOND), " s");
     }
+    if (damage_.empty() && is_cut_avi(request_.place)) damage_ = "it is shorter than it states";
+    // Of several, there is no telling which one decodes the chosen track.
+    if (damage_.empty() && decoders_.size() == 1 && decoders_.front().any())
+      damage_ = "a frame cannot be decoded";
     if (!damage_.empty())
       fail(text("it is cut off or damaged (", damage_, "); ", count_, " frames were read"));
   }
@@ -207,7 +220,8 @@ class VideoFile : public Driver {
   bool has_other_tracks_ = false;
   std::atomic<bool> is_linked_{false};
 
-  std::mutex reach_mutex_;
+  std::mutex mutex_;  // For the next two.
+  std::list<DroppedFrames> decoders_;
   guint64 reach_ = 0;  // The latest time in any track, in nanoseconds.
 
   std::optional<Timeline> timeline_;  // Unset if the frames have no times.

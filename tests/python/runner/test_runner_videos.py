@@ -69,13 +69,14 @@ def test_a_picture_is_shown_as_edgert_shows_it(runner, name, turn):
     assert ours["file"] == name and scores[0] == pytest.approx(scores[1], rel=0.02)
 
 
-@pytest.mark.needs("matroskademux")
+@pytest.mark.needs("matroskademux", "avidemux")
 @pytest.mark.parametrize(
     ("flags", "name"),
     [
         ("-movflags faststart", "a.mp4"),
         ("-movflags frag_keyframe+empty_moov", "a.mp4"),
         ("", "a.mkv"),
+        ("-c:v libx264", "a.avi"),
     ],
 )
 def test_a_cut_file_gives_its_frames_and_then_an_error(runner, ffmpeg, flags, name):

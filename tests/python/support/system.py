@@ -23,7 +23,7 @@ _ELEMENTS = {
     "videoconvert videoscale videotestsrc",
     "gstreamer1.0-plugins-good": "alawenc capssetter jpegenc matroskademux mp4mux multifilesrc "
     "qtdemux rtpbin rtph264depay rtph264pay rtpjpegpay rtppcmapay taginject udpsink videocrop "
-    "jpegdec pngdec rtspsrc videoflip",
+    "avidemux jpegdec pngdec rtspsrc videoflip",
     "gstreamer1.0-plugins-bad": "fakevideosink h264parse h265parse libde265dec openh264dec "
     "jpegparse tsdemux y4mdec",
     "gstreamer1.0-plugins-ugly": "x264enc",
