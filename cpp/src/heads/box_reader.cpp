@@ -182,6 +182,8 @@ Detections BoxReader::read(const std::vector<Tensor>& outputs, const Transform& 
   answer.items.reserve(found.size());
   const Tensor prototypes = answer.has_masks && !found.empty() ? prototypes_in(outputs) : Tensor();
   for (Candidate& each : found) {
+    // A mask is cropped to its box, and YOLO26 can give one that ends before it starts.
+    if (answer.has_masks && (each.box.x2 < each.box.x1 || each.box.y2 < each.box.y1)) continue;
     Detection placed = (extras.angle ? placed_turned : placed_upright)(each, transform);
     if (options_.clip.value_or(true) && !clip(placed, answer.frame_size)) continue;
     if (answer.has_labels) placed.label = label_of(placed.index, labels_);
