@@ -8,6 +8,7 @@ option(EDGERT_BUILD_GSTREAMER "Build the GStreamer element, if its headers are f
 option(EDGERT_BUILD_RUNNER "Build edgert-run" ON)
 option(EDGERT_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 set(EDGERT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(EDGERT_KERNEL_OPTIONS "" CACHE STRING "For the kernels alone, such as -O2 in a build at -O0")
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -11,6 +11,7 @@ export ORT_DISABLE_TELEMETRY := 1
 unexport PYTHONDONTWRITEBYTECODE
 ifneq ($(shell command -v ccache),)
   export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
+  export CCACHE_BASEDIR ?= $(CURDIR)
 endif
 
 # Targets run side by side. Builds and linters are `nice`, so that they fill the time in which tests wait.
@@ -51,7 +52,8 @@ ifeq ($(SANITIZE),)
   test-cpp: test-package
 else
   CPP_BUILD := build/sanitized
-  CPP_OPTIONS := -DEDGERT_SANITIZE=$(SANITIZE) -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DEDGERT_WARNINGS_AS_ERRORS=ON
+  CPP_OPTIONS := -DEDGERT_SANITIZE=$(SANITIZE) -DEDGERT_WARNINGS_AS_ERRORS=ON \
+    -DCMAKE_CXX_FLAGS_RELEASE=-O0 -DEDGERT_KERNEL_OPTIONS=-O1
 endif
 test-cpp: build/ort-library build/graphs gtest
 	@if test -e build/gtest/found; then set -e; \

@@ -53,3 +53,8 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   target_sources(edgert PRIVATE ${simd_sources} ${engine}/kernels/for_neon.cpp)
   target_compile_definitions(edgert PRIVATE EDGERT_NEON)
 endif()
+
+file(GLOB kernel_sources preprocess/kernels/*.cpp ${engine}/kernels/for_*.cpp)
+if(EDGERT_KERNEL_OPTIONS)
+  set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS ${EDGERT_KERNEL_OPTIONS})
+endif()
