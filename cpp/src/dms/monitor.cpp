@@ -63,8 +63,10 @@ class Monitor::Impl {
 
   State run(const Frame& frame, TaskContext& context) {
     const std::lock_guard lock(mutex_);
-    const double now = frame.timestamp() ? *frame.timestamp() : clock_.check(monotonic_seconds());
+    const double now = frame.timestamp() ? *frame.timestamp() : monotonic_seconds();
     State state = cascade_->observe(frame, now, context);
+    // One picture over and over, as in a warm-up, is no recording.
+    if (!frame.timestamp() && state.signals.change != 0.0) clock_.check(now);
     speed.fill(state.signals);
     static_cast<Assessment&>(state) = events_.update(state.signals);
     silence_limit_ = events_.silence_limit();

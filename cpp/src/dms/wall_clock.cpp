@@ -8,13 +8,13 @@
 
 namespace edgert::dms {
 
-double WallClock::check(double now) {
+void WallClock::check(double now) {
   // So many, because a network camera begins with a burst of the frames that were buffered.
   constexpr int kFramesToJudge = 100;
   constexpr int kFastestCameraFps = 125;
   const char* const fix =
       "give each frame its timestamp in seconds, or use edgert.stream(monitor, source)";
-  if (live_) return now;
+  if (live_) return;
   if (frames_ == 0) first_ = now;
   frames_ = std::min(frames_ + 1, 1 << 30);
   if (frames_ == 2) {
@@ -23,9 +23,9 @@ double WallClock::check(double now) {
                           "right only for a live camera; for a recording, ") +
                   fix);
   }
-  if (frames_ < kFramesToJudge) return now;
+  if (frames_ < kFramesToJudge) return;
   live_ = (now - first_) * kFastestCameraFps >= frames_ - 1;
-  if (live_) return now;
+  if (live_) return;
   throw InvalidInput(
       "these frames have no timestamps and come at over " + std::to_string(kFastestCameraFps) +
       " fps, so they are not a live camera's and every duration would be wrong; " + fix);

@@ -6,9 +6,9 @@ namespace edgert::dms {
 // guess by their pace.
 class WallClock {
  public:
-  // Returns `now`, the time of such a frame's arrival. Throws InvalidInput while the frames come
+  // `now` is the time of such a frame's arrival. Throws InvalidInput while the frames come
   // faster than a camera's would, unless they have once kept a camera's pace.
-  double check(double now);
+  void check(double now);
   void restart() { *this = {}; }
 
  private:

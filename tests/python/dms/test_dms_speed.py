@@ -93,8 +93,11 @@ def test_a_monitor_keeps_its_speed_file_in_a_pickle(face_models, tmp_path):
 def test_frames_without_timestamps_are_not_timed_silently(face_models, caplog):
     monitor = Monitor(face_models)
     with caplog.at_level(logging.WARNING):
-        for _ in range(3):
-            monitor(DARK)
+        for _ in range(300):
+            monitor(DARK)  # One picture, repeated.
+        assert "live camera" not in caplog.text
+        for level in (5, 10, 15):
+            monitor(edgert.Frame(np.full((48, 64), level, np.uint8), "gray"))
     assert caplog.text.count("right only for a live camera") == 1
 
 
