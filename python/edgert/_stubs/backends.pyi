@@ -55,6 +55,16 @@ model opens:
 
 Firmware is loaded when the dongle waits for it, and when it booted over USB for an earlier run,
 since only a reboot makes it forget that run's model.
+
+**edgert's engine** runs opsets 9 to 26, with float32 inputs and outputs and constant weights. NaN
+and infinity travel through as in ONNX Runtime, except into a MaxPool, where its own kernels
+disagree. The operators are:
+
+- 2-D Conv and ConvTranspose, Gemm, MatMul, BatchNormalization, FusedConv and FusedGemm.
+- Relu, Clip, LeakyRelu, PRelu, Sigmoid, HardSigmoid, HardSwish, Swish, Tanh, Exp and Softmax.
+- Add, Sub, Mul, Div, Min, Max, Sum, Neg, ReduceMean, and maximum and average pools.
+- Nearest and linear Resize, Concat, Split, Slice, Gather, Pad, Transpose, reshapes, DepthToSpace,
+  SpaceToDepth, and shapes computed in the graph.
 """
 
 from pathlib import Path

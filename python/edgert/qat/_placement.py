@@ -38,6 +38,11 @@ def prepare(
     Start from trained weights: BatchNorm is folded into the convolutions with its present
     statistics. Activation ranges follow the data in training mode and stand still in eval mode.
     `calibration` sets them beforehand, from input tensors or a DataLoader's (input, label) pairs.
+
+    Fake quantization goes around convolutions, linear layers, max pools, residual additions and
+    concatenations, and its ranges are saved in the state dict. `weight_bits` is 2 to 8. The module
+    is traced with torch.fx in eval mode, so a branch on `self.training` takes its eval side, but
+    nn.Dropout still works. If a model cannot be traced, prepare the parts that can.
     """
     if not isinstance(module, nn.Module):
         raise InvalidInput(f"the model is {type(module).__name__}, but a torch.nn.Module is needed")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import edgert
-from reading import ROOT
+from reading import ROOT, blocks
 
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES = [*MANUAL, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
@@ -18,6 +18,16 @@ def prose(page):
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", prose(page), flags=re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def words(*pages):
+    """As `wc -w` counts them: with code and the bars of tables."""
+    return sum(len(page.read_text().split()) for page in pages)
+
+
+def test_the_manual_is_short():
+    assert words(*MANUAL) <= 14_000
+    assert words(ROOT / "README.md", ROOT / "docs/tutorial.md") <= 2_000
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -45,3 +55,8 @@ def test_the_pages_that_the_source_cites_exist():
 def test_the_reference_has_the_functions_that_load_on_use():
     shown = set(re.findall(r"^::: edgert\.(\w+)", (ROOT / "docs/python.md").read_text(), re.M))
     assert set(dir(edgert)) & set(edgert._TOOLKIT) <= shown
+
+
+def test_every_block_is_of_a_kind_that_is_tested():
+    kinds = {language for page in MANUAL for language, _ in blocks(page)}
+    assert kinds <= {"sh", "python", "c", "cpp", "cmake", "json", "toml", "text"}

@@ -15,6 +15,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from click.testing import CliRunner
 from PIL import Image
 
 from edgert.cli import commands as edgert_commands
@@ -87,7 +88,7 @@ def camera_variables():
     return {"LD_PRELOAD": str(library), "CAMERA_PLUG": str(folder), "CAMERA_JPEG": str(jpeg)}
 
 
-def run_command(line):
+def run_command(line, *, in_process):
     """Returns what it printed, or None if it was not run."""
     words = shlex.split(line, comments=True)
     if words[0] == "export":
@@ -99,6 +100,10 @@ def run_command(line):
             return None
     for pattern, stand_in in STAND_INS.items():
         line = re.sub(pattern, stand_in, line)
+    if in_process and words[0] == "edgert" and not re.search(r"/dev/video|[|>]|--out ", line):
+        result = CliRunner().invoke(edgert_commands, words[1:], catch_exceptions=False)
+        assert result.exit_code == 0, f"{line}\n{result.output}"
+        return result.stdout
     variables = camera_variables() if "/dev/video" in line else {}
     done = subprocess.run(
         ["bash", "-o", "pipefail", "-c", line],
@@ -112,18 +117,21 @@ def run_command(line):
     return done.stdout
 
 
-def follow(page, names):
-    """`names` are the variables that the page takes as given. Returns what each command printed."""
+def follow(page, names, *, in_process=True):
+    """`names` are the variables that the page takes as given. Returns what each command printed.
+
+    `in_process` spares a plain `edgert` command the start of Python, which is most of its time.
+    """
     printed = {}
     for language, text in blocks(page):
         if language == "python":
             exec(compile(text, f"<a block of {page.name}>", "exec"), names)
         elif language == "sh":
             for line in filter(None, text.replace("\\\n", " ").splitlines()):
-                printed[line] = run_command(line)
+                printed[line] = run_command(line, in_process=in_process)
     return printed
 
 
 if __name__ == "__main__":
-    for command, output in follow(Path(sys.argv[1]), {}).items():
+    for command, output in follow(Path(sys.argv[1]), {}, in_process=False).items():
         print(f"$ {command}\n{'(not run)' if output is None else output}")

@@ -67,6 +67,27 @@ def quantize(
     `labels` are used and stored. `example` is for a module, as in `export`; `shapes` is for the
     random input that stands in when there is no data. `overwrite` lets `path` replace a file that
     edgert did not write.
+
+    Data may also be an iterable of frames, image paths, `(frame, region)` or `(frame, [regions])`,
+    or of preprocessed batches as arrays, tuples or dictionaries. What the model does not take, such
+    as labels, is ignored. Unreadable files are named and skipped.
+
+    An activation's range is its extremes for minmax, covers `percentile` of its non-zero magnitudes
+    for percentile, and loses the least by Kullback-Leibler divergence for entropy.
+
+    - The format is QDQ, with uint8 activations, int8 weights scaled for each channel, and int32
+      biases. BatchNorm is folded first, and an opset below 14 is raised.
+    - Without VNNI, x86 sums pairs of products in 16 bits. Each channel's scale keeps every pair of
+      neighbouring weights within 128, so that no input can overflow.
+    - The mean error from rounding a Conv's or Gemm's weights is taken out of its bias.
+    - Decoding stays float after the last layer, so that scores survive being joined to coordinates.
+    - A transformer's products are quantized dynamically, which needs no calibration. Its
+      convolutions are static if they hold over 5% of the weights. Large embeddings are stored as
+      int8, and a projection that is tied to one runs in float.
+    - Layers inside If and Loop, ConvTranspose and recurrent layers are not quantized.
+    - Repair cuts ranges where an activation is flat, equalizes depthwise layers, and gives each
+      output channel its own scale. It then lifts layers to float32, up to two thirds of the
+      multiply-adds.
     """
     limits = Limits(min_agreement, min_sqnr, min_kept=min_kept)
     goal = Goal(limits, metric, min_metric, truth, max_drop)

@@ -88,6 +88,21 @@ def compare(
     tensors in `shapes`. The report has `passed` false if under `min_kept` of the clear answers are
     kept (0.96), or if an output has collapsed or misses a limit. Data in which the reference finds
     nothing raises InvalidInput. `report` names an HTML page to write, with the worst pictures.
+
+    A box is too weak to count if its score is under a third of the way from the threshold to 1. A
+    class is, if each model gives the other's choice half of its best score. A mask's class is, if
+    the areas differ by under 0.5% of the picture; class 0 is background. The candidate also fails
+    if a third of all answers are weak ones that vanish or appear, or a fifth on balance, or if the
+    mean IoU is under 0.85.
+
+    Tensors are paired by name, or else by position, and axes of 1 that a compiler added are
+    ignored. Agreement is the share of equal top-1 choices: along axis 1 of a 4-D output, or else
+    the last axis. Scores that stand beside coordinates can collapse by themselves. Three quarters
+    of the strongest responses must remain, where a response is a channel's peak above an even
+    background. The rows that follow an NMS in the graph match in any order.
+
+    Without data the input is random, which proves little. On the CPU the reference runs with
+    `session.x64quantprecision=1`, so that its own 8-bit sums cannot saturate.
     """
     limits = Limits(min_agreement, min_sqnr, max_error, min_kept)
     if data is not None and shapes:

@@ -50,6 +50,9 @@ def optimize(
     `shapes` fixes the free dimensions of the source's inputs. `inputs` and `outputs` name tensors
     to cut the graph at. `tolerance` is the largest error allowed, as a share of an output's peak.
     `overwrite` lets `path` replace a file that edgert did not write.
+
+    An input that is cut off loses its recipe, and an output its head. The check uses a random
+    input, with 64 for any free dimension but the batch.
     """
     if target not in TARGETS:
         raise InvalidInput(f"the target is {target!r}, but it must be one of: {', '.join(TARGETS)}")
