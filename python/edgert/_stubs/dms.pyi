@@ -104,6 +104,15 @@ class EventDetector:
     """Turns each frame's signals into events, for one thread at a time.
 
     It reads no clock and no pixel, so the same signals give the same events.
+
+    The direction of the road is learned only while moving. If the head keeps one pose for its first
+    2 s, the zero moves there for the time being, so that a camera to one side raises no alarm. Once
+    the head spends 70% of 8 s near one pose, that is the zero, which then follows the head slowly
+    by up to 10 degrees. Another steady pose replaces it after 8 to 120 s: the longer the old zero
+    held, the longer this takes. A zero that is set never moves.
+
+    Timestamps that are steadily more than `max_gap_seconds` apart are refused, as are those in
+    milliseconds.
     """
 
     def __init__(
@@ -187,6 +196,15 @@ class Monitor(Task[State]):
 
     It remembers the driver between frames, so use one for each camera. A pickle holds its
     configuration, but no weights and nothing that it has learned.
+
+    Frames without timestamps are timed by their arrival, with a warning, and are refused once 100
+    have come at over 125 fps. When the face is dim, the models get grey crops with their levels
+    stretched, at the sensor's full depth. When a stream drops an unread result, up to 256 of its
+    `events` and `ended` move to the next.
+
+    Unless `full` is set, small grey patches of the face and eyes are aligned with those of the last
+    fit, and the points move along. The detector runs while no face is tracked. The mesh runs when
+    the face has changed or moved, and at least every 0.2 s.
     """
 
     def __init__(

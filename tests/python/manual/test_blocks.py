@@ -34,7 +34,6 @@ NEEDS = {
     "gstreamer": ("edgertinfer", "edgertoverlay", "gst-launch-1.0", *ELEMENTS),
     "runner": ("installed", "ffmpeg"),
     "sources": ("cc", "ffmpeg"),
-    "dms": ("cc",),
 }
 
 

@@ -94,6 +94,34 @@ def compile(
     its self-test fails. A QDQ source keeps its own ranges and weights, and the data gives ranges to
     what it leaves in float. `clamp` gives outputs a low and a high end, so that 8 bits need not
     cover more. `hub` uploads the model and the data to Qualcomm AI Hub, and does the work there.
+
+    `options` are flags of atc or AI Hub, keywords of ktc's `analysis`, or QNN's provider options;
+    QNN ignores one that it does not know. For Ascend and Kneron, an IR version above 9 is lowered
+    in the compiler's copy, and QDQ models are refused.
+
+    **Ascend.** The opset is converted to 11 to 15, and an operator that needs 16 to 18 gives a
+    note. Standard operators and AMCT's are left for atc to judge, since Huawei's list depends on
+    the CANN release. Gears become gears of batch, image size or dims, by what varies; for several
+    inputs, write `--gear 'image=1,3,32,32;words=1,8'`. `precision` is a value of atc's
+    `precision_mode` or `precision_mode_v2`. atc runs in a temporary folder, so known paths in
+    options are made absolute; start any other path with `./`.
+
+    **Kneron.** The opset is converted to 8 to 18, and operators are held to Kneron's table for the
+    chip. Inputs are float32, weights are under 2 GB, and one model's calibration tensors at most 8
+    GiB. Kneron reserves ids below 32768. The steps are `kneronnxopt.optimize`
+    (`duplicate_shared_weights=1`, `skip_check=False`, `skip_fuse_qkv=True`), `ktc.ModelConfig`,
+    `evaluate`, `analysis` and `ktc.compile`. Beside m.nef it keeps `m.ID.optimized.onnx`,
+    `.evaluation.txt`, `.evaluation.html` and `.bie`.
+
+    **Hexagon.** The result is one ONNX file around a context binary. A free batch becomes 1, and a
+    free image size the recipe's. Weights get 8 bits, per channel for convolutions, with corrected
+    biases. 16-bit activations span twice their range. Dynamic quantization is refused. `soc_model`
+    and `htp_arch` are 52 and 73 for the QCS8255 and QCS8775, and 39 and 68 for the QCS8295. Without
+    `validation`, every fifth batch is held out, up to 20.
+
+    **AI Hub** gets up to 2 GiB of tensors for each of calibration and validation, and nothing in a
+    dry run. An SA8775P stands in for the QCS8255, which is not hosted. Activations have 8 bits
+    unless you ask for 16. Tensor names become C identifiers, so `input.1` is `input_1`.
     """
     sources = [source] if isinstance(source, (str, os.PathLike)) else source
     if not isinstance(sources, Sequence) or not sources:

@@ -75,6 +75,25 @@ def export(
 
     `head`, `labels` and `self_test` are stored as `attach` stores them, over what the module's own
     configuration names.
+
+    The module is exported in eval mode. One tensor is named `input`, those of a tuple `input_0` and
+    so on, and those of a dictionary by their keys. Outputs are named likewise, and values that are
+    not tensors become constants. `preprocess` may be a dictionary, with a recipe for each input. A
+    checkpoint's recipe without `resize` gets the filter that its library trains with.
+
+    Below opset 18, PyTorch's TorchScript exporter is used, whose fused attention needs 14.
+    `ir_version` defaults to the lowest that holds the opset. `tolerance` defaults to 0.001, to 0.02
+    for float16 weights, and to 0.1 after `edgert.qat`. `usage_page` writes m.md beside m.onnx, with
+    the inputs, the recipe and code that runs it.
+
+    The file must pass the ONNX checker, and match PyTorch on the example and on a second, random
+    input, which can expose a branch that tracing froze. That input has another batch size if the
+    batch is free. Stack traces and local paths are stripped. Weights of 2 GB or more go to
+    m.onnx.data, which a later one-file export removes.
+
+    A language model's inputs are int64, with a free `batch` and `sequence`. If it generates,
+    positions are counted from the mask, so padding on the left is fine. The tokenizer needs no pad
+    token, and is not changed.
     """
     require("onnxscript", "torch")
     if not isinstance(module, nn.Module):
