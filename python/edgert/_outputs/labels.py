@@ -13,6 +13,8 @@ Any other structure, such as XML or a .pbtxt, is refused. A name with a number b
 of that number, and a skipped class is called `class 12`. The last name must be that of the model's
 last class, unless the file has gaps. So names numbered 1 to 80 are refused for a model whose
 classes are 0 to 79. Give names that start with numbers of their own as a JSON list.
+
+A Python list or dict, as `print(model.names)` shows it, is read too.
 """
 
 import ast

@@ -17,9 +17,9 @@ followed, and each folder is listed once. Other files and hidden names are named
   stay for good.
 - If its path differs as well, it is taken for another recording, and the run is refused. A folder
   that has only moved resumes.
-- Other thresholds, heads, labels, models, sidecars, devices or options refuse the run. Threads,
-  time-outs, `--strict` and the paths of libraries, firmware and caches may differ. A setting that a
-  summary lacks counts as its default.
+- Other thresholds, heads, labels, models, weight files, sidecars, devices or options refuse the
+  run. Threads, time-outs, `--strict`, `--no-self-test` and the paths of libraries, firmware and
+  caches may differ. A setting that a summary lacks counts as its default.
 - A second run with the same `--out` is refused while the first one lives. `.edgert/` holds the lock
   and unfinished work.
 
