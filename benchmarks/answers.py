@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import numpy_helper
 
 import edgert
@@ -62,8 +63,12 @@ def unmatched(
     return missing, count
 
 
-def blinded(data: Path, folder: Path) -> None:
-    """Zeroes the weights of each of UltraFace's convolutions in turn."""
+def blind_in_turn(data: Path, folder: Path) -> NDArray[np.bool_]:
+    """Zeroes the weights of each of UltraFace's convolutions.
+
+    A row says whether half of the faces are lost, whether none is, and whether `compare` passes the
+    model with its head and without.
+    """
     source, path = attached("ultraface-RFB-320", data, folder), folder / "blinded.onnx"
     pictures = sorted((data / "cabin").iterdir())[::_BLINDING_STEP]
     faces, rows = answers(source, pictures), []
@@ -75,10 +80,14 @@ def blinded(data: Path, folder: Path) -> None:
         lost, count = unmatched(faces, answers(path, pictures), 0)
         passed = (edgert.compare(source, path, pictures, head=h).passed for h in (None, "raw"))
         rows.append((2 * lost >= count, lost == 0, *passed))
-    blind, whole, with_head, without = np.array(rows).T
+    return np.array(rows)
+
+
+def blinded(data: Path, folder: Path) -> None:
+    blind, whole, with_head, without = blind_in_turn(data, folder).T
     for label, chosen in (("lose half of their faces", blind), ("lose none", whole)):
         print(
-            f"{chosen.sum()} of {len(rows)} models {label}; compare passes "
+            f"{chosen.sum()} of {len(chosen)} models {label}; compare passes "
             f"{with_head[chosen].sum()} with the head, and {without[chosen].sum()} without"
         )
 

@@ -1,6 +1,7 @@
 """Which of a model's classes is which of the truth's categories."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ def meet(classes: Sequence[str], categories: Sequence[Category]) -> Meeting:
     if not missing:
         return Meeting(named, "by name")
     ours = _without_background(classes)
-    real = [each for each in categories if not _BACKGROUND.fullmatch(_plain(each.name))]
+    real = [each for each in categories if not _BACKGROUND.fullmatch(plain_name(each.name))]
     # Roboflow's exports begin with a category that only groups the others.
     for theirs in (categories, real, real[1:] if real and not real[0].is_used else real):
         in_order = dict(zip(ours, (each.number for each in theirs), strict=False))
@@ -55,26 +56,27 @@ def meet(classes: Sequence[str], categories: Sequence[Category]) -> Meeting:
     )
 
 
-def _plain(name: str) -> str:
-    return " ".join(re.split(r"[\s_/-]+", name.casefold())).strip()
+def plain_name(name: str) -> str:
+    """The same for "Sea_Lion" and "sea lion"."""
+    return " ".join(re.split(r"[\s_/-]+", unicodedata.normalize("NFKC", name).casefold())).strip()
 
 
 def _without_background(classes: Sequence[str]) -> list[int]:
     if not any(classes):
         return list(range(len(classes) == _IMAGENET_WITH_BACKGROUND, len(classes)))
-    return [at for at, name in enumerate(classes) if not _BACKGROUND.fullmatch(_plain(name))]
+    return [at for at, name in enumerate(classes) if not _BACKGROUND.fullmatch(plain_name(name))]
 
 
 def _by_name(classes: Sequence[str], categories: Sequence[Category]) -> dict[int, int]:
     """ImageNet's labels list several names, as in "tench, Tinca tinca"."""
     whole, partial = defaultdict(set), defaultdict(set)
     for index, name in enumerate(classes):
-        whole[_plain(name)].add(index)
+        whole[plain_name(name)].add(index)
         for alias in name.split(","):
-            partial[_plain(alias)].add(index)
+            partial[plain_name(alias)].add(index)
     numbers = {}
     for category in categories:
-        name = _plain(category.name)
+        name = plain_name(category.name)
         found = whole.get(name) or partial.get(name, ())
         if name and len(found) == 1:
             numbers[min(found)] = category.number

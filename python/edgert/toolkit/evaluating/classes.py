@@ -8,8 +8,8 @@ from edgert._core import Frame, Pipeline
 from edgert._errors import InvalidInput
 from edgert._files import read_text
 from edgert._outputs.label_tables import rows_of, whole_number
-from edgert.toolkit.evaluating.categories import Category, meet
-from edgert.toolkit.evaluating.pictures import Pictures
+from edgert.toolkit.evaluating.categories import Category, meet, plain_name
+from edgert.toolkit.evaluating.pictures import Pictures, parts_of
 from edgert.toolkit.evaluating.truth import (
     Scorer,
     Truth,
@@ -43,12 +43,17 @@ class _Ranks(Scorer):
     def __init__(self, pipeline: Pipeline, labels: dict[Path, str]) -> None:
         names = sorted(set(labels.values()))  # As torchvision's ImageFolder numbers them.
         counted = {name: n for name in names if (n := whole_number(name)) is not None}
-        if len(counted) == len(names) and not set(names) <= set(pipeline.labels):
+        are_labels = set(names) <= set(pipeline.labels)
+        if len(names) / 2 < len(counted) < len(names) and not are_labels:
+            odd = next(name for name in names if name not in counted)
+            raise InvalidInput(f"the truth gives classes by number, but one of them is {odd!r}")
+        if len(counted) == len(names) and not are_labels:
             numbers = counted
             categories = [Category(number, "") for number in sorted(set(counted.values()))]
         else:
-            numbers = {name: number for number, name in enumerate(names)}
-            categories = [Category(number, name) for name, number in numbers.items()]
+            distinct = list(dict.fromkeys(map(plain_name, names)))
+            numbers = {name: distinct.index(plain_name(name)) for name in names}
+            categories = [Category(number, name) for number, name in enumerate(distinct)]
         classes = classes_of(pipeline) or assumed_classes(categories)
         meeting = meet(classes, categories)
         self.how, self._meeting = meeting.how, meeting.numbers
@@ -107,11 +112,11 @@ def _from_table(pictures: Pictures, table: Path, encoding: str) -> tuple[dict[Pa
 
 def _picture_column(pictures: Pictures, rows: list[list[str]], table: Path) -> int:
     """The one that names most pictures. A whole name outweighs a stem, which a class may equal."""
-    names = {path.name.casefold() for path in pictures.paths}
-    stems = {path.stem.casefold() for path in pictures.paths}
+    names = {part for path in pictures.paths for part in parts_of(path.name)}
+    stems = {part for path in pictures.paths for part in parts_of(path.stem)}
     votes: Counter[int] = Counter()
     for at, column in enumerate(zip(*rows, strict=True)):
-        cells = {re.split(r"[/\\]", cell.casefold())[-1] for cell in column}
+        cells = {part for cell in set(column) for part in parts_of(cell)[-1:]}
         votes[at] = 2 * len(cells & names) + len(cells & stems)
     if not any(votes.values()):
         raise InvalidInput(f"no column of {table} names a picture in {pictures.folder}")

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from edgert._errors import InvalidInput
 
 
-def _parts(name: str) -> tuple[str, ...]:
+def parts_of(name: str) -> tuple[str, ...]:
     """Labels are made on other systems, which differ in case, accents and separators."""
     plain = unicodedata.normalize("NFC", name.replace("\\", "/")).casefold()
     return tuple(part for part in PurePosixPath(plain).parts if part not in ("/", ".."))
@@ -20,7 +20,7 @@ class Pictures:
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in paths:
             for name in {path.name, path.stem}:
-                self._by_name["".join(_parts(name))].append(path)
+                self._by_name["".join(parts_of(name))].append(path)
 
     def find_all(self, names: Sequence[str], truth: Path) -> list[Path | None]:
         """A name may lack its suffix. Its folders must agree, unless those of no name do."""
@@ -32,7 +32,7 @@ class Pictures:
         raise InvalidInput(f"none of the pictures that {truth} names{example} is in {self.folder}")
 
     def _find(self, name: str, truth: Path, *, with_folders: bool) -> Path | None:
-        *folders, last = _parts(name) or [""]
+        *folders, last = parts_of(name) or [""]
         found = self._by_name.get(last, [])
         if with_folders and folders:
             found = [path for path in found if _lies_in(path, folders)]
@@ -45,5 +45,5 @@ class Pictures:
 
 
 def _lies_in(path: Path, folders: list[str]) -> bool:
-    own = _parts(str(path.absolute().parent))
+    own = parts_of(str(path.absolute().parent))
     return all(a == b for a, b in zip(reversed(own), reversed(folders), strict=False))

@@ -111,6 +111,8 @@ class Evidence:
         for judge, is_reported, is_whole in self._judges(candidate):
             judgement = judge.result(limits)
             reported = judgement if is_reported else reported
+            if judgement.found_nothing and self._request.validation and not is_reported:
+                continue  # It gave the ranges, and the validation data gives the proof.
             if self._is_random:
                 missed = Limits().missed_by(judgement.outputs)
             elif is_whole:

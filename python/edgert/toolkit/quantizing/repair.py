@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from edgert._errors import ModelError
+from edgert.toolkit.data.datasets import progress
 from edgert.toolkit.measuring.fidelity import Limits
 from edgert.toolkit.measuring.probing import open_session
 from edgert.toolkit.quantizing import search
@@ -28,9 +29,14 @@ def repair(trials: Trials, evidence: Evidence, missed: list[str]) -> Repairs:
     def harm() -> float:
         return samples.run(open_session(trials.build())).result(Limits()).harm
 
-    least = harm() if "static" in trials.mode else 0
+    # This loses nothing, though its gain may not show until the worst layers are out of the way.
+    if trials.cut_flat_ends():
+        repairs.made.append("ranges cut where the activation is flat")
+    tried += repairs.made
+    least = None
     for what, (model, calibration) in trials.rebalancings(samples.inputs):
         tried.append(what)
+        least = harm() if least is None else least
         earlier = trials.adopt(model, calibration)
         if (now := harm()) < least:
             least = now
@@ -58,7 +64,7 @@ def _lift(trials: Trials, evidence: Evidence, missed: list[str], tried: list[str
 
     ranked, worst_first = [], search.worst_first(list(trials.plan), harm_of)
     culprit = None
-    for name in worst_first:
+    for name in progress(worst_first, "lifting layers", "layer"):
         culprit = culprit or name
         if (spare := spare - costs[name]) < 0:
             break

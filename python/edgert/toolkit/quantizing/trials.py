@@ -80,11 +80,14 @@ class Trials:
         self.plan = with_half(kept)
         return kept
 
+    def cut_flat_ends(self) -> bool:
+        """Whether any range has narrowed."""
+        earlier = self._calibration
+        self._calibration = balancing.without_flat_ends(self._model.graph, earlier)
+        return self._calibration.ranges != earlier.ranges
+
     def rebalancings(self, batches: Iterable[Tensors]) -> Iterator[tuple[str, _Calibrated]]:
         """Each that applies, with its name, on top of whatever the caller has taken up so far."""
-        narrowed = balancing.without_flat_ends(self._model.graph, self._calibration)
-        if narrowed.ranges != self._calibration.ranges:
-            yield "ranges cut where the activation is flat", (self._model, narrowed)
         static = [name for name, how in self.plan.items() if how == "static"]
         steps = {"equalized depthwise layers": False, "a scale for each output channel": True}
         for what, last in steps.items():

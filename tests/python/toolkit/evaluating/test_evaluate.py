@@ -195,6 +195,14 @@ def test_a_table_that_covers_other_pictures(tmp_path, classes):
     truth.write_text("file,label\na/a1.png,0\nelsewhere/b1.png,3\n")
     report = edgert.evaluate(classes / "m.onnx", classes / "photos", truth)
     assert report.pictures == 1 and [note[0] for note in report.notes] == ["5", "1"]
+    truth.write_text("a1.png,0\nb1.png,1\nc1.png,n/a")
+    with pytest.raises(edgert.InvalidInput, match="one of them is 'n/a'"):
+        edgert.evaluate(classes / "m.onnx", classes / "photos", truth)
+    truth.write_text("a1.png,Cre\u0300me\nb1.png,crème\nc1.png,c", "utf-8")
+    report = edgert.evaluate(
+        classes / "m.onnx", classes / "photos", truth, labels=["crème", *"bcdef"]
+    )
+    assert report.metrics["top1"] == 2 / 3
     truth.write_text("a1.png,6")
     with pytest.raises(edgert.InvalidInput, match="the model's from 0 to 5"):
         edgert.evaluate(classes / "m.onnx", classes / "photos", truth)

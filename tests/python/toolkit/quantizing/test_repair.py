@@ -129,6 +129,14 @@ def test_a_detector_with_nms_in_its_graph(tmp_path, pictures, head, precision):
     assert not edgert.compare(model, path, pictures, head=head).passed
 
 
+def test_the_data_that_judges_must_show_something(tmp_path, pictures):
+    model, path = with_nms(tmp_path / "m.onnx"), tmp_path / "q.onnx"
+    blank = {"calibration": np.zeros((2, 3, 32, 32), np.float32), "precision": "fp16"}
+    with pytest.raises(edgert.InvalidInput, match=r"finds nothing.*its recipe"):
+        edgert.quantize(model, path, **blank)
+    assert edgert.quantize(model, path, validation=pictures, **blank).answers.kept > 200
+
+
 def test_fp16_with_a_resize(tmp_path):
     text = """(float[1,3,8,8] x) => (float[1,4,16,16] y) <float[4] scales> {
         a = Conv(x, w) y = Resize(a, , scales)
