@@ -90,23 +90,27 @@ class EngineKernels : public ::testing::TestWithParam<const Kernels*> {
 TEST_P(EngineKernels, Dense) {
   for (int round = 0; round < 120; ++round) {
     const bool halves = round % 6 == 5;
-    const int pixels = halves ? 1 : (round == 0 ? 151 : pick(1, 21));
-    const int pitch = lanes * (round % 7 + 1);
+    const bool lone = round % 3 == 2;
+    const int pixels = lone ? 1 : (round == 0 ? 151 : pick(1, 21));
+    const int pitch = lanes * (lone ? round / 6 + 1 : round % 7 + 1);
     std::vector<Source> sources(pick(0, 1) == 0 ? 1 : pick(1, 3));
     std::vector<std::vector<std::int32_t>> tables(2 * sources.size());
     int depth = 0;
     for (std::size_t i = 0; i < sources.size(); ++i) {
-      const int step = pick(1, 9);
+      const int step = pick(1, 13);
       std::vector<std::int32_t>& taps = tables[2 * i];
       std::vector<std::int32_t>& starts = tables[2 * i + 1];
-      for (int k = pick(0, 9); k > 0; --k) taps.push_back(pick(0, step - 1));
+      const bool adjacent = pick(0, 1) == 0;
+      for (int k = pick(0, step - 1); k < step - static_cast<int>(i); ++k)
+        taps.push_back(adjacent ? k : pick(0, step - 1));
       for (int p = pick(0, 2) == 0 ? pixels : 0; p > 0; --p) starts.push_back((p - 1) * step);
       sources[i] = {numbers(pixels * step),
                     starts.empty() ? nullptr : starts.data(),
                     step,
                     taps.data(),
                     taps.size(),
-                    static_cast<std::size_t>(pick(0, 1))};
+                    static_cast<std::size_t>(pick(0, 1)),
+                    adjacent};
       depth += static_cast<int>(taps.size() + sources[i].skipped);
     }
     const float* weights = numbers((depth + 1) * pitch);
@@ -117,7 +121,7 @@ TEST_P(EngineKernels, Dense) {
                  pixels,         any_ending(pixels, pitch, /*with_residual=*/true),
                  pick(0, 1) == 0};
     if (halves) job.weights = narrow.data();
-    (halves ? kernels.dense_halves : kernels.dense)(job);
+    (halves ? kernels.lone_pixel_halves : (lone ? kernels.lone_pixel : kernels.dense))(job);
     expect_output(job.ending, pixels, [&](int p, int c) {
       float sum = panel_weight(weights, depth, pitch, 0, c);
       int row = 0;
@@ -141,13 +145,10 @@ TEST_P(EngineKernels, Depthwise) {
     const int pitch = lanes * pick(1, 2);
     const int left = pick(0, side / 2);
     const int width = (pixels - 1) * stride + side - left - pick(0, side / 2);
-    DepthwiseJob job{{},
-                     pitch + lanes * pick(0, 1),
-                     width,
-                     left,
-                     numbers((side * side + 1) * pitch),
-                     pixels,
-                     any_ending(pixels, pitch, /*with_residual=*/false)};
+    DepthwiseJob job{{},     pitch + lanes * pick(0, 1),
+                     width,  pitch,
+                     left,   numbers((side * side + 1) * pitch),
+                     pixels, any_ending(pixels, pitch, /*with_residual=*/false)};
     for (int i = 0; i < side; ++i)
       job.rows[i] = pick(0, 4) == 0 ? nullptr : numbers(width * static_cast<int>(job.pitch));
     kernels.depthwise[side / 5][stride - 1](job);

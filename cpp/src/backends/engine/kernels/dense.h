@@ -30,11 +30,11 @@ struct Panel {
 template <int kPixels, int kVectors>
 static EDGERT_INLINE void add_tap(Floats (&sums)[kPixels][kVectors],
                                   const float* const (&in)[kPixels], std::ptrdiff_t at,
-                                  const float* weights) {
+                                  const float* weights, int beyond = 0) {
   Floats row[kVectors];
   EDGERT_FOR(v, kVectors) row[v] = load(weights + v * kLanes);
   EDGERT_FOR(p, kPixels) {
-    const Floats x = splat(in[p][at]);
+    const Floats x = splat(in[p][at + beyond]);
     EDGERT_FOR(v, kVectors) accumulate(sums[p][v], x, row[v]);
   }
 }
@@ -69,6 +69,24 @@ static EDGERT_INLINE void add_taps(Floats (&sums)[kPixels][kVectors],
   }
 }
 
+// The same for taps that count up from `at`, which need no table.
+template <int kPixels, int kVectors>
+static EDGERT_INLINE void add_adjacent_taps(Floats (&sums)[kPixels][kVectors],
+                                            const float* const (&in)[kPixels], std::ptrdiff_t at,
+                                            std::ptrdiff_t end, const float* weights,
+                                            std::uintptr_t& ahead, std::uintptr_t ahead_step) {
+  constexpr int kRow = kVectors * kLanes;
+  constexpr int kTaps = 4;
+  for (; at < end - (kTaps - 1);
+       at = hidden(at + kTaps), weights = hidden(weights + kTaps * kRow)) {
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0,
+                       2);  // NOLINT(performance-no-int-to-ptr)
+    ahead += ahead_step * kTaps;
+    EDGERT_FOR(k, kTaps) add_tap(sums, in, at, weights + k * kRow, k);
+  }
+  for (; at < end; at = hidden(at + 1), weights += kRow) add_tap(sums, in, at, weights);
+}
+
 template <int kPixels, int kVectors>
 __attribute__((noinline)) static void dense_tiles(const DenseJob& job, Panel& panel, int first,
                                                   int last) {
@@ -98,7 +116,7 @@ __attribute__((noinline)) static void dense_tiles(const DenseJob& job, Panel& pa
 
 // The same for one source of evenly spaced pixels. Where there are few taps, the time that a tile
 // takes to find its inputs counts.
-template <int kPixels, int kVectors>
+template <int kPixels, int kVectors, bool kAdjacent>
 __attribute__((noinline)) static void even_tiles(const DenseJob& job, Panel& panel, int first,
                                                  int last) {
   const Source source = *job.sources;
@@ -107,12 +125,18 @@ __attribute__((noinline)) static void even_tiles(const DenseJob& job, Panel& pan
   const std::uintptr_t ahead_step = panel.ahead_step;
   std::uintptr_t ahead = panel.ahead;
   const float* in[kPixels];
-  EDGERT_FOR(p, kPixels) in[p] = source.data + (first + p) * source.pitch;
+  EDGERT_FOR(p, kPixels)
+  in[p] = source.data + (first + p) * source.pitch + (kAdjacent ? *source.taps : 0);
   for (std::ptrdiff_t pixel = first;;) {
     Floats sums[kPixels][kVectors];
     start_sums(sums, biases, job.ending, pixel, channel);
     const float* weights = biases + (1 + source.skipped) * kVectors * kLanes;
-    add_taps(sums, in, source.taps, source.depth, weights, ahead, ahead_step);
+    if constexpr (kAdjacent) {
+      add_adjacent_taps(sums, in, 0, static_cast<std::ptrdiff_t>(source.depth), weights, ahead,
+                        ahead_step);
+    } else {
+      add_taps(sums, in, source.taps, source.depth, weights, ahead, ahead_step);
+    }
     add_biases(sums, biases, job.ending, channel);
     curve_and_store(sums, job.ending, pixel, channel);
     pixel = hidden(pixel + kPixels);
@@ -140,8 +164,10 @@ static void dense_panel(const DenseJob& job, const float* weights, int channel, 
   if (left != 0 && left < 3 && count > kFull) left += kFull;
   if (count > left) {
     const bool even = job.sources + 1 == job.sources_end && job.sources->starts == nullptr;
-    (even ? even_tiles<kFull, kVectors> : dense_tiles<kFull, kVectors>)(job, panel, first,
-                                                                        last - left);
+    const auto quick = job.sources->adjacent && job.sources->depth != 0
+                           ? even_tiles<kFull, kVectors, true>
+                           : even_tiles<kFull, kVectors, false>;
+    (even ? quick : dense_tiles<kFull, kVectors>)(job, panel, first, last - left);
   }
   // More than half a tile is quicker as a whole one, which does some pixels again.
   if (left > 4 && left < kFull && count > kFull)
@@ -171,38 +197,6 @@ static void dense(const DenseJob& job) {
       weights += std::ptrdiff_t{job.depth + 1} * vectors * kLanes;
       done += vectors;
     }
-  }
-}
-
-template <int kVectors>
-static void halves_panel(const DenseJob& job, const std::uint16_t* weights, int channel) {
-  constexpr int kRow = kVectors * kLanes;
-  float biases[kRow];
-  EDGERT_FOR(v, kVectors) store(biases + v * kLanes, load_halves(weights + v * kLanes));
-  Floats sums[1][kVectors];
-  start_sums(sums, biases, job.ending, 0, channel);
-  for (const Source* source = job.sources; source != job.sources_end; ++source) {
-    const float* const in = source->data + (source->starts == nullptr ? 0 : *source->starts);
-    weights += source->skipped * kRow;
-    for (std::size_t tap = 0; tap < source->depth; ++tap) {
-      weights += kRow;
-      const Floats x = splat(in[source->taps[tap]]);
-      EDGERT_FOR(v, kVectors) accumulate(sums[0][v], x, load_halves(weights + v * kLanes));
-    }
-  }
-  add_biases(sums, biases, job.ending, channel);
-  curve_and_store(sums, job.ending, 0, channel);
-}
-
-static void dense_halves(const DenseJob& job) {
-  constexpr decltype(&halves_panel<1>) kPanels[] = {halves_panel<1>, halves_panel<2>,
-                                                    halves_panel<3>, halves_panel<kWidestPanel>};
-  const auto* weights = static_cast<const std::uint16_t*>(job.weights);
-  for (int channel = 0; channel < job.ending.pitch;) {
-    const int vectors = panel_vectors(static_cast<int>(job.ending.pitch - channel) / kLanes);
-    kPanels[vectors - 1](job, weights, channel);
-    weights += std::ptrdiff_t{job.depth + 1} * vectors * kLanes;
-    channel += vectors * kLanes;
   }
 }
 

@@ -44,8 +44,7 @@ static void depthwise_tiles(const DepthwiseJob& job, int first, int last) {
     unsigned outside = first_column < 0 ? (1U << -first_column) - 1 : 0;
     if (first_column + kColumns > job.width) outside |= ~0U << (job.width - first_column);
     const float* weights = job.weights;
-    for (std::ptrdiff_t channel = 0; channel < job.ending.pitch;
-         channel = hidden(channel + kLanes)) {
+    for (std::ptrdiff_t channel = 0; channel < job.channels; channel = hidden(channel + kLanes)) {
       Floats sums[kPixels][1];
       EDGERT_FOR(p, kPixels) sums[p][0] = load(weights);
       const std::ptrdiff_t start = first_column * job.pitch + channel;

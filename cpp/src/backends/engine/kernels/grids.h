@@ -34,7 +34,8 @@ static void combine_rows(const Grid a, const Grid b, const Grid out, int rows, i
       store(to + i, combined<kHow>(a.step == 0 ? splat(*left) : load(left + i),
                                    b.step == 0 ? splat(*right) : load(right + i)));
     }
-    for (; i < columns; ++i) to[i * out.step] = combined<kHow>(left[i * a.step], right[i * b.step]);
+    _Pragma("GCC unroll 4") for (; i < columns; ++i) to[i * out.step] =
+        combined<kHow>(left[i * a.step], right[i * b.step]);
   }
 }
 

@@ -55,6 +55,7 @@ struct Source {
   const std::int32_t* taps;
   std::size_t depth;    // The number of taps.
   std::size_t skipped;  // Rows of weights that come before its own, for taps in the padding.
+  bool adjacent;        // Whether the taps are known to count up by one.
 };
 
 struct DenseJob {
@@ -62,7 +63,7 @@ struct DenseJob {
   const Source* sources_end;
   int depth;  // The rows of weights for taps.
   // Panels of Kernels::panel_vectors() outputs. Each has a row of biases, then one for each tap.
-  const void* weights;  // Floats, or halves for dense_halves().
+  const void* weights;  // Floats, or halves for lone_pixel_halves().
   int pixels;
   Ending ending;
   // Whether a lone pixel may add its taps in another order. Where that depends on the size of the
@@ -75,7 +76,8 @@ struct DepthwiseJob {
   const float* rows[5];  // Those under the kernel. Null for padding.
   std::ptrdiff_t pitch;
   int width;
-  int left;  // The padding. The kernel's centre must stay inside the map.
+  int channels;  // Whole vectors. The pitch of the ending may be a multiple of it.
+  int left;      // The padding. The kernel's centre must stay inside the map.
   // For each vector of channels: the biases, then each tap's weights.
   const float* weights;
   int pixels;
@@ -140,8 +142,9 @@ struct Kernels {
   // The width of the next panel of weights, when so many vectors of outputs are left.
   int (*panel_vectors)(int left);
   void (*dense)(const DenseJob& job);
-  // For one pixel, whose time is that of reading the weights. They are float16 here.
-  void (*dense_halves)(const DenseJob& job);
+  // For one pixel, with weights of float32 or of float16.
+  void (*lone_pixel)(const DenseJob& job);
+  void (*lone_pixel_halves)(const DenseJob& job);
   void (*depthwise[2][2])(const DepthwiseJob& job);  // For sides 3 and 5, then strides 1 and 2.
   void (*weigh)(const WindowJob& job);
   void (*average)(const WindowJob& job);

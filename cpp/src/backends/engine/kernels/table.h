@@ -6,6 +6,7 @@
 #include "backends/engine/kernels/dense.h"
 #include "backends/engine/kernels/depthwise.h"
 #include "backends/engine/kernels/grids.h"
+#include "backends/engine/kernels/lone_pixel.h"
 #include "backends/engine/kernels/pixels.h"
 
 namespace edgert::engine {
@@ -15,7 +16,8 @@ static constexpr Kernels kernel_table(const char* name) {
           kLanes,
           panel_vectors,
           dense,
-          dense_halves,
+          lone_pixel<float>,
+          lone_pixel<std::uint16_t>,
           {{depthwise<3, 1>, depthwise<3, 2>}, {depthwise<5, 1>, depthwise<5, 2>}},
           window<Gather::kWeigh>,
           window<Gather::kAverage>,

@@ -62,6 +62,7 @@ void Dense::pack(Preparation& preparation, const std::vector<std::int64_t>& orde
   Fusable::prepare(preparation);
   const Buffer& out = preparation.buffers[output];
   const Shape shape{static_cast<std::int64_t>(order.size()) + 1, out.pitch};
+  kernel_ = preparation.kernels.dense;
   // Many models were stored as float16 once. Such weights are kept so where reading them is all
   // the work.
   if (out.rows() * out.width == 1) {
@@ -72,6 +73,8 @@ void Dense::pack(Preparation& preparation, const std::vector<std::int64_t>& orde
                                       return float_to_half(weight);
                                     }))
       packed_ = {};
+    kernel_ = packed_.size() == 0 ? preparation.kernels.lone_pixel
+                                  : preparation.kernels.lone_pixel_halves;
   }
   if (packed_.size() == 0) {
     packed_ = Tensor(DType::kFloat32, shape);
@@ -92,7 +95,7 @@ void Dense::multiply(const Memory& memory, const Source* sources, int count, int
   job.may_reorder = may_reorder_;
   job.pixels = pixels;
   set_ending(job.ending, memory, y, x);
-  (packed_.dtype() == DType::kFloat16 ? memory.kernels.dense_halves : memory.kernels.dense)(job);
+  kernel_(job);
   finish(memory, job.ending, job.pixels);
 }
 
@@ -104,6 +107,8 @@ DenseInPlace::DenseInPlace(Filter filter, const std::vector<Channel>& inputs)
   for (const auto& [buffer, numbers] : by_buffer) {
     Part& part = parts_.emplace_back(Part{buffer, {}});
     for (const int number : numbers) {
+      part.adjacent =
+          part.adjacent && (part.taps.empty() || inputs[number].offset == part.taps.back() + 1);
       part.taps.push_back(static_cast<std::int32_t>(inputs[number].offset));
       order_.push_back(number * filter_.view.steps[1]);
     }
@@ -133,9 +138,13 @@ void DenseInPlace::run(const Memory& memory, Span rows) const {
     int count = 0;
     for (const Part& part : parts_) {
       last = memory.unbroken(part.buffer, y, last);
-      sources[count++] = {
-          memory.row(part.buffer, y), nullptr,          memory.buffers[part.buffer].pitch,
-          part.taps.data(),           part.taps.size(), 0};
+      sources[count++] = {memory.row(part.buffer, y),
+                          nullptr,
+                          memory.buffers[part.buffer].pitch,
+                          part.taps.data(),
+                          part.taps.size(),
+                          0,
+                          part.adjacent};
     }
     multiply(memory, sources.data(), count, y, 0, (last - y) * memory.buffers[output].width);
   }
@@ -163,7 +172,9 @@ void DenseWindow::count(const Buffer& out, Work& work) const {
   constexpr int kManyChannels = 32;
   const int taps = vertical_.size * horizontal_.size;
   const bool heavy = taps > 4 && depth_ / taps >= kManyChannels && channels >= kManyChannels;
-  (heavy ? work.heavy : work.light) += static_cast<double>(weight_count()) * out.rows() * out.width;
+  const double all = static_cast<double>(weight_count()) * out.rows() * out.width;
+  (heavy ? work.heavy
+         : (pitch_ == input_.channels && input_.first != 0 ? work.grouped : work.light)) += all;
 }
 
 void DenseWindow::prepare(Preparation& preparation) {
@@ -208,7 +219,8 @@ void DenseWindow::fill_patch(const Memory& memory, Span rows) const {
 }
 
 void DenseWindow::run(const Memory& memory, Span rows) const {
-  const Source patch{memory.scratch, starts_.data(), 0, taps_.data(), taps_.size(), 0};
+  const Source patch{memory.scratch,    starts_.data(), 0, taps_.data(), taps_.size(), 0,
+                     /*adjacent=*/false};
   for (int y = rows.first, last = 0; y < rows.last; y = last) {
     const int image_end = y - y % vertical_.out + vertical_.out;
     last = unbroken(memory, y, std::min({rows.last, y + band_, image_end}));
@@ -273,15 +285,19 @@ void DenseStem::run_columns(const Memory& memory, int y, Span columns) const {
   std::array<Source, kWidestKernel> sources;
   int used = 1;
   if (count * inside == 0 || count * inside == whole) {
-    sources[0] = {window, nullptr, pitch, taps_.data(), count * inside, 0};
+    sources[0] = {window, nullptr, pitch, taps_.data(), count * inside, 0, /*adjacent=*/false};
   } else if (inside == column_taps) {
-    sources[0] = {window, nullptr, pitch, &taps_[first], count * inside, first};
+    sources[0] = {window, nullptr, pitch, &taps_[first], count * inside, first, /*adjacent=*/false};
   } else {
     used = static_cast<int>(count);
     for (std::size_t i = 0; i < count; ++i)
-      sources[i] = {window, nullptr,
-                    pitch,  &taps_[first + i * column_taps],
-                    inside, i == 0 ? first : column_taps - inside};
+      sources[i] = {window,
+                    nullptr,
+                    pitch,
+                    &taps_[first + i * column_taps],
+                    inside,
+                    i == 0 ? first : column_taps - inside,
+                    /*adjacent=*/false};
   }
   multiply(memory, sources.data(), used, y, columns.first, columns.last - columns.first);
 }

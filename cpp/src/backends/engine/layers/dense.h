@@ -38,6 +38,7 @@ class Dense : public Fusable {
                    const Tensor& packed, const Convert& convert) const;
 
   Tensor packed_;
+  void (*kernel_)(const DenseJob&) = nullptr;
 };
 
 // A 1x1 convolution. It reads each channel where it lies, so a Concat, Split or shuffle before it
@@ -58,6 +59,7 @@ class DenseInPlace final : public Dense {
   struct Part {
     int buffer;
     std::vector<std::int32_t> taps;
+    bool adjacent = true;
   };
 
   std::vector<Part> parts_;

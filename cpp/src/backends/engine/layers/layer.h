@@ -54,10 +54,11 @@ struct Preparation {
 
 // Multiply-adds and elements, by how well the engine does them.
 struct Work {
-  double light = 0;   // In 1x1, depthwise and narrow convolutions.
-  double heavy = 0;   // In dense windows over many channels, where every engine is near the peak.
-  double matrix = 0;  // In fully connected layers.
-  double moved = 0;   // Elements that are copied or combined outside maps.
+  double light = 0;    // In 1x1, depthwise and narrow convolutions.
+  double heavy = 0;    // In dense windows over many channels, where every engine is near the peak.
+  double grouped = 0;  // In dense windows over a part of a map, one group at a time.
+  double matrix = 0;   // In fully connected layers.
+  double moved = 0;    // Elements that are copied or combined outside maps.
 };
 
 class Layer {

@@ -63,6 +63,23 @@ void Packing::run(const Memory& memory, Span rows) const {
   }
 }
 
+void Unpacking::count(const Buffer& out, Work& work) const {
+  work.moved += static_cast<double>(out.size);
+}
+
+void Unpacking::run(const Memory& memory, Span rows) const {
+  const Buffer& map = memory.buffers[input_.buffer];
+  const std::int64_t plane = std::int64_t{map.height} * map.width;
+  for (int y = rows.first, last = 0; y < rows.last; y = last) {
+    const int image = y / map.height;
+    last = memory.unbroken(input_.buffer, y, std::min(rows.last, (image + 1) * map.height));
+    float* const to = memory.data(output) + image * plane * input_.channels +
+                      std::int64_t{y % map.height} * map.width;
+    memory.kernels.copy({memory.row(input_, y), 1, map.pitch}, {to, plane, 1}, input_.channels,
+                        (last - y) * map.width);
+  }
+}
+
 Walk::Walk(const std::vector<View>& views) {
   for (const View& view : views) {
     offsets_[buffers_.size()] = view.offset;
@@ -93,6 +110,11 @@ Walk::Walk(const std::vector<View>& views) {
   rows_ = *rows;
   outer_.erase(rows);
   constexpr int kShort = 8;
+  if (columns_.count < kShort && rows_.count < kShort) {
+    const auto longer = std::find_if(outer_.rbegin(), outer_.rend(),
+                                     [](const Loop& loop) { return loop.count >= kShort; });
+    if (longer != outer_.rend()) std::swap(rows_, *longer);
+  }
   if (columns_.count < kShort && rows_.count > columns_.count) std::swap(rows_, columns_);
 }
 

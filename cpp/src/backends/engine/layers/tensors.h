@@ -36,6 +36,19 @@ class Packing final : public Layer {
   std::vector<Run> runs_;
 };
 
+// Writes a map as the planes of an output. That buffer has the map's sides, but no pitch.
+class Unpacking final : public Layer {
+ public:
+  explicit Unpacking(const Map& input) : input_(input) {}
+
+  std::vector<Read> reads() const override { return {read_same_rows(input_.buffer)}; }
+  void count(const Buffer& out, Work& work) const override;
+  void run(const Memory& memory, Span rows) const override;
+
+ private:
+  const Map input_;
+};
+
 // A walk over views of one shape, in as few grids as may be. The first view is the one written.
 class Walk {
  public:

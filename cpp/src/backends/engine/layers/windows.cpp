@@ -44,10 +44,28 @@ void for_each_run(const Memory& memory, const Window& window, int y, const Endin
 }
 
 bool fits_square_kernel(const Axis& down, const Axis& across) {
-  const int half = across.size / 2;
-  return (across.size == 3 || across.size == 5) && down.size == across.size && across.stride <= 2 &&
-         across.dilation == 1 && across.before <= half &&
-         across.start(across.out - 1) + half < across.in;
+  const int half = across.size / 2 * across.dilation;
+  return (across.size == 3 || across.size == 5) && down.size == across.size &&
+         across.stride <= (across.dilation == 1 ? 2 : 1) && across.before <= half &&
+         across.before >= 0 && across.start(across.out - 1) + half < across.in;
+}
+
+// Every dilation-th output reads only every dilation-th column, as an undilated kernel would.
+void run_dilated(void (*kernel)(const DepthwiseJob&), const DepthwiseJob& whole, int side,
+                 int dilation) {
+  DepthwiseJob job = whole;
+  job.pitch *= dilation;
+  job.ending.pitch *= dilation;
+  for (int phase = 0; phase < std::min(dilation, whole.pixels); ++phase) {
+    job.left = (whole.left - phase + dilation - 1) / dilation;
+    const int first = phase - whole.left + job.left * dilation;
+    job.width = (whole.width - first + dilation - 1) / dilation;
+    job.pixels = (whole.pixels - phase + dilation - 1) / dilation;
+    job.ending.out = whole.ending.out + phase * whole.ending.pitch;
+    for (int i = 0; i < side; ++i)
+      job.rows[i] = whole.rows[i] == nullptr ? nullptr : whole.rows[i] + first * whole.pitch;
+    kernel(job);
+  }
 }
 
 }  // namespace
@@ -94,6 +112,7 @@ void Depthwise::run(const Memory& memory, Span rows) const {
   DepthwiseJob job;
   job.pitch = memory.buffers[window_.input.buffer].pitch;
   job.width = across.in;
+  job.channels = memory.buffers[output].pitch;
   job.left = across.before;
   job.weights = weights;
   job.pixels = across.out;
@@ -106,7 +125,8 @@ void Depthwise::run(const Memory& memory, Span rows) const {
            ++i, at += down.dilation)
         job.rows[i] =
             at < 0 || at >= down.in ? nullptr : memory.row(window_.input, image * down.in + at);
-      square_kernel_(job);
+      across.dilation == 1 ? square_kernel_(job)
+                           : run_dilated(square_kernel_, job, across.size, across.dilation);
     } else {
       for_each_run(memory, window_, y, job.ending, [&](WindowJob& run) {
         run.weights = weights;

@@ -94,6 +94,14 @@ class Lowering {
       return;
     }
     const View to = build_.new_buffer(from.shape, Buffer::Home::kOutput, number);
+    if (const std::optional<Map> map = build_.find_map(from); map && from.shape[3] > 1) {
+      Buffer& planes = build_.network.buffers[to.buffer];
+      planes.images = build_.buffer(map->buffer).images;
+      planes.height = build_.buffer(map->buffer).height;
+      planes.width = build_.buffer(map->buffer).width;
+      build_.add(std::make_unique<Unpacking>(*map), to);
+      return;
+    }
     auto copy = std::make_unique<Copy>();
     copy->add(from, to);
     build_.add(std::move(copy), to);
