@@ -17,7 +17,11 @@ static EDGERT_INLINE Floats load_halves(const std::uint16_t* from) {
 static EDGERT_INLINE void store(float* to, Floats v) { vst1q_f32(to, v); }
 static EDGERT_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
 static EDGERT_INLINE Floats zeros() { return Floats{}; }
-static EDGERT_INLINE void accumulate(Floats& sum, Floats a, Floats b) { sum = mul_add(a, b, sum); }
+static EDGERT_INLINE void accumulate(Floats& sum, Floats a, Floats b) {
+  Floats value = mul_add(a, b, sum);
+  asm volatile("" : "+w"(value));
+  sum = value;
+}
 static EDGERT_INLINE Floats larger(Floats a, Floats b) { return vmaxq_f32(a, b); }
 static EDGERT_INLINE Floats smaller(Floats a, Floats b) { return vminq_f32(a, b); }
 static EDGERT_INLINE Floats in_order(Floats v) {

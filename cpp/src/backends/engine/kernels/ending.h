@@ -5,8 +5,9 @@
 #include "simd/floats.h"
 
 // By default g++ gives each loop its own registers, and copies a tile from one set to the next.
+// On Arm it also moves loads so far up that the tile no longer fits.
 #ifndef __clang__
-#pragma GCC optimize("ira-region=one")
+#pragma GCC optimize("ira-region=one", "no-schedule-insns")
 #endif
 
 // A tile stays in registers only if every loop over it is unrolled. With a sanitizer it is in
