@@ -27,13 +27,17 @@ endfunction()
 
 # Needs nothing but the processor, so it also runs under an emulator.
 edgert_test(preprocess_test data/fields_test.cpp data/frame_test.cpp data/recipe_test.cpp
-  preprocess/allocation_test.cpp preprocess/kernels_test.cpp preprocess/npu_layout_test.cpp
+  allocations.cpp preprocess/allocation_test.cpp preprocess/kernels_test.cpp preprocess/npu_layout_test.cpp
   tracking/tracker_test.cpp)
-edgert_test(engine_kernels_test engine/kernels_test.cpp engine/sixteen_lanes.cpp)
+add_library(sixteen_lanes OBJECT engine/sixteen_lanes.cpp)
+target_include_directories(sixteen_lanes PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+target_compile_options(sixteen_lanes PRIVATE -O0)
+edgert_test(engine_kernels_test engine/kernels_test.cpp $<TARGET_OBJECTS:sixteen_lanes>)
 edgert_test(dms_test dms/dms_test.cpp)
 
 if(EDGERT_TEST_GRAPHS)
-  edgert_test(graphs_test engine/graphs_test.cpp fuzz/parsers.cpp)
+  edgert_test(graphs_test engine/graphs_test.cpp allocations.cpp fuzz/parsers.cpp
+    $<TARGET_OBJECTS:sixteen_lanes>)
   target_compile_definitions(graphs_test PRIVATE EDGERT_TEST_GRAPHS="${EDGERT_TEST_GRAPHS}")
   # Those ran on the fastest instruction set. Where that is AVX-512, AVX2 needs asking for.
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -9,8 +9,12 @@
 #include <iterator>
 #include <random>
 
+#include "allocations.h"
+#include "backends/engine/graph/refusal.h"
+#include "backends/engine/plan/planner.h"
 #include "edgert/error.h"
 #include "edgert/session.h"
+#include "engine/sixteen_lanes.h"
 #include "fuzz/parsers.h"
 
 namespace edgert::testing {
@@ -91,6 +95,38 @@ TEST(RandomGraphs, MatchOnnxRuntime) {
     }
   }
   EXPECT_GT(matched, paths.size() * 9 / 10);
+}
+
+// The workspace starts as NaN, so an answer that depends on a padding lane shows.
+void expect_first_answer(const fs::path& path, const engine::Kernels& kernels) {
+  engine::Planner planner(path, engine::Take::kAllItSupports, kernels);
+  std::ifstream file(fs::path(path).replace_extension(".runs"), std::ios::binary);
+  std::vector<Tensor> inputs;
+  std::vector<Shape> shapes;
+  while (inputs.size() < planner.info().inputs.size())
+    shapes.push_back(inputs.emplace_back(read_stored_tensor(file)).shape());
+  const auto plan = planner.plan_for(shapes);
+  std::vector<Tensor> outputs;
+  for (const Shape& shape : plan->output_shapes()) outputs.emplace_back(DType::kFloat32, shape);
+  std::vector<float> workspace(plan->workspace_floats(), NAN);
+  EXPECT_EQ(allocations_in([&] { plan->run(inputs.data(), outputs.data(), workspace.data()); }), 0);
+  for (const Tensor& output : outputs) expect_near_stored(output, read_stored_tensor(file), path);
+}
+
+TEST(RandomGraphs, RunWithoutAllocatingInEveryWidthOfVector) {
+  const std::vector<fs::path> paths = random_graphs();
+  std::size_t ran = 0;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    try {
+      // The wide ones are not optimised, so they get a sample.
+      expect_first_answer(paths[i],
+                          i % 4 == 0 ? engine::sixteen_lane_kernels() : engine::active_kernels());
+      ++ran;
+    } catch (const engine::Refusal& refusal) {
+      RecordProperty(paths[i].stem().string(), refusal.what());
+    }
+  }
+  EXPECT_GT(ran, paths.size() * 9 / 10);
 }
 
 TEST(RandomGraphs, DamagedOnesAreRefusedOrRun) {

@@ -8,11 +8,10 @@
 #include <limits>
 
 #include "base/half.h"
+#include "engine/sixteen_lanes.h"
 #include "guarded.h"
 
 namespace edgert::engine {
-
-const Kernels& sixteen_lane_kernels();
 
 namespace {
 

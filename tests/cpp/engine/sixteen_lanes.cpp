@@ -1,4 +1,5 @@
-// The tiles and panels of AVX-512, in code that any processor runs.
+#include "sixteen_lanes.h"
+
 #define EDGERT_PORTABLE_LANES 16
 #include "backends/engine/kernels/table.h"
 

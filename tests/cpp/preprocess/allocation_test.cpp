@@ -1,41 +1,11 @@
-// Counts this program's allocations, to show that a planned frame makes none.
+// A planned frame allocates nothing.
 #include <gtest/gtest.h>
 
-#include <atomic>
-#include <cstdlib>
-
+#include "allocations.h"
 #include "guarded.h"
-
-namespace {
-std::atomic<int> allocations = 0;
-
-void* counted(void* memory) {
-  ++allocations;
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
-}  // namespace
-
-void* operator new(std::size_t size) { return counted(std::malloc(size)); }
-void* operator new(std::size_t size, std::align_val_t alignment) {
-  return counted(std::aligned_alloc(static_cast<std::size_t>(alignment), size));
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
-}
 
 namespace edgert::testing {
 namespace {
-
-template <typename Work>
-int allocations_in(const Work& work) {
-  const int before = allocations;
-  work();
-  return allocations - before;
-}
 
 TEST(Allocation, NoneOnceAFrameIsPlanned) {
   std::mt19937 random(1);
