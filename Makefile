@@ -77,14 +77,12 @@ test-package: .venv/edgert
 	@if command -v pkg-config >/dev/null; then tests/package/check build/python build/package; \
 	else $(call skip,the installed package test needs pkg-config (Debian: pkg-config)); fi
 
-test-arm: .venv/tools | build/graphs
+test-arm: build/ort-library | build/graphs
 	@if command -v aarch64-linux-gnu-g++ >/dev/null && command -v qemu-aarch64 >/dev/null \
 	    && test -d /usr/src/googletest; then set -e; \
-	  $(CONFIGURE) -B build/arm -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64-linux-gnu.cmake \
-	    -DEDGERT_WARNINGS_AS_ERRORS=ON -DEDGERT_BUILD_BENCHMARKS=ON -DEDGERT_GTEST_SOURCE=/usr/src/googletest; \
-	  $(call build,build/arm); \
-	  ctest --test-dir build/arm --output-on-failure; \
-	else $(call skip,the NEON tests need Debian's g++-aarch64-linux-gnu and qemu-user and googletest); fi
+	  tests/arm/check build/arm $(CONFIGURE) -DEDGERT_WARNINGS_AS_ERRORS=ON -DEDGERT_BUILD_BENCHMARKS=ON \
+	    -DEDGERT_GTEST_SOURCE=/usr/src/googletest -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"; \
+	else $(call skip,the Arm tests need Debian's g++-aarch64-linux-gnu and qemu-user and googletest); fi
 
 # Building the wheel from the sdist checks both. The other targets test the optimised code.
 test-wheel:
