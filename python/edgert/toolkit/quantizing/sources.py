@@ -9,6 +9,7 @@ from edgert._errors import InvalidInput, ModelError
 from edgert.toolkit.graph.graphs import name_nodes, opset_of
 from edgert.toolkit.quantizing.layers import find_layers
 from edgert.toolkit.rewriting.simplify import simplify
+from edgert.toolkit.rewriting.widening import widen_halves
 
 # Scales for each channel came with 13. Simplifying writes Reshape's `allowzero`, which needs 14.
 _LEAST_OPSET = 14
@@ -28,6 +29,7 @@ def prepare(model: onnx.ModelProto, keep_float: Collection[str]) -> onnx.ModelPr
                 f"from {opset_of(model)}: {error}"
             ) from error
         model.ir_version = max(model.ir_version, 7)
+    widen_halves(model)
     model = _simplify_keeping_names(model)
     names = [layer.name for layer in find_layers(model.graph)]
     if not names:

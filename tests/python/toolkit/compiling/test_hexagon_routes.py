@@ -98,6 +98,19 @@ def test_8_bit_probabilities_stay_probabilities(to_qnn, tmp_path):
     assert best.classes[0] == 7 and best.scores[0] == pytest.approx(0.82, abs=0.02)
 
 
+def test_a_16_bit_swish_on_a_map_of_10_rows(to_qnn, tmp_path):
+    text = """(float[1,32,10,10] input) => (float[1,32,10,10] output) {
+        conv = Conv<pads=[1,1,1,1]>(input, w1)
+        gate = Sigmoid(conv)
+        swish = Mul(conv, gate)
+        output = Conv<pads=[1,1,1,1]>(swish, w2)
+    }"""
+    weights = {f"w{seed}": normal(32, 32, 3, 3, seed=seed) / 17 for seed in (1, 2)}
+    source = write_model(tmp_path / "m.onnx", text, **weights)
+    report = to_qnn(source, calibration=normal(2, 32, 10, 10), activation_bits=16)
+    assert report.outputs[0].sqnr_db > 35
+
+
 class TestADetector:
     """Its one output joins boxes of up to 4,000 pixels with scores of up to 1."""
 

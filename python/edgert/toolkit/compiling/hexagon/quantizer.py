@@ -19,6 +19,7 @@ from onnxruntime.quantization.calibrate import TensorData, TensorsData
 from onnxruntime.quantization.execution_providers import qnn
 
 from edgert._errors import ModelError
+from edgert.toolkit.compiling.hexagon.swish import unfuse_swish
 from edgert.toolkit.compiling.tails import MOVERS
 from edgert.toolkit.graph import onnx_files
 from edgert.toolkit.graph.graphs import infer_values, name_nodes, readers_of, real_inputs
@@ -109,11 +110,16 @@ class HtpQuantizer:
         model = onnx.ModelProto()
         model.CopyFrom(self._model)
         self._correct_biases(model)
-        ranges = {}
-        for name, limits in self._calibration.ranges.items():
+        limits = {}
+        for name, (low, high) in self._calibration.ranges.items():
             room = _HEADROOM if bits == 16 and name in self._open_ended else 1
-            low, high = (np.float32(room * limit) for limit in limits)
-            ranges[name] = TensorData(lowest=low, highest=high)
+            limits[name] = (room * low, room * high)
+        if bits == 16:
+            unfuse_swish(model, limits)
+        ranges = {
+            name: TensorData(lowest=np.float32(low), highest=np.float32(high))
+            for name, (low, high) in limits.items()
+        }
         kinds = quantization.QuantType
         weights = {tensor.name for tensor in model.graph.initializer}
         # The HTP refuses a norm whose gains are signed or have a scale for each channel.

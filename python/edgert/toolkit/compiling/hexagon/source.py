@@ -15,7 +15,6 @@ from edgert.toolkit.rewriting import surgery
 from edgert.toolkit.rewriting.widening import (
     Steps,
     is_wholly_quantized,
-    widen_halves,
     without_rounding,
 )
 
@@ -45,10 +44,8 @@ class HexagonSource:
             except ModelError as error:
                 problem = f"the HTP takes only static ranges, in the QDQ form, but {error}"
                 raise source.refusal(chip, [problem], "Start from the float model") from error
-            widen_halves(model)
             model = prepare(model, ())
         else:
-            widen_halves(source.model)
             source.model = prepare(source.model, ())
             surgery.clamp_outputs(source.model, settings.clamp or {})
             if settings.hub:
