@@ -40,6 +40,7 @@ def constants_of(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
 class Editor:
     def __init__(self, model: onnx.ModelProto) -> None:
         self._model = model
+        self.opset = opset_of(model)
         self._values = infer_values(model)
         self._constants = constants_of(model.graph)
         self._names = {
@@ -74,6 +75,10 @@ class Editor:
         value = self._values.get(tensor)
         return shape_of(value) if value and value.type.tensor_type.HasField("shape") else None
 
+    def is_float32(self, tensor: str) -> bool:
+        value = self._values.get(tensor)
+        return value is not None and value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
+
     def value(self, node: Node, index: int) -> NDArray[Any] | None:
         """None unless that input is there, and constant."""
         tensor = self._constants.get("".join(node.input[index : index + 1]))
@@ -96,7 +101,7 @@ class Editor:
         return self.constant(np.array(value, helper.tensor_dtype_to_np_dtype(kind)))
 
     def mean(self, tensor: str, axes: list[int]) -> str:
-        if opset_of(self._model) < _AXES_AS_INPUT:
+        if self.opset < _AXES_AS_INPUT:
             return self.add("ReduceMean", tensor, axes=axes)
         return self.add("ReduceMean", tensor, self.constant(np.array(axes, np.int64)))
 

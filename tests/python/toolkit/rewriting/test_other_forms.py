@@ -7,8 +7,8 @@ import pytest
 import edgert
 from edgert.toolkit.graph.graphs import opset_of
 from edgert.toolkit.measuring.probing import open_session
+from edgert.toolkit.rewriting import expansions
 from edgert.toolkit.rewriting.editing import Editor
-from edgert.toolkit.rewriting.expansions import mean_as_pool
 from edgert.toolkit.rewriting.opsets import at_opset
 from toolkit_models import normal, operators, write_model
 
@@ -17,6 +17,9 @@ CONSTANTS = {
     "shift": normal(7, seed=2),
     "sides": np.array([-1, -2]),
     "twice": np.float32([1, 1, 2, 2]),
+    **{name: np.array([n]) for n, name in enumerate(("zero", "one", "two", "three"))},
+    "five": np.array([5]),
+    "far": np.array([2**62]),
     "pads": np.array([0, 0, 1, 1, 0, 0, 1, 1]),
 }
 
@@ -79,7 +82,24 @@ def test_what_has_no_older_form_is_named(tmp_path, body):
 )
 def test_a_mean_over_a_map_becomes_a_pool(tmp_path, body, opset, rank, count):
     model, edited = (model_of(tmp_path, body, opset, rank) for _ in range(2))
-    assert Editor(edited).apply(mean_as_pool) == count
+    assert Editor(edited).apply(expansions.mean_as_pool) == count
+    assert_same(model, edited)
+
+
+@pytest.mark.parametrize(
+    ("body", "rule", "count"),
+    [
+        ("y = HardSwish(x)", expansions.expand_hard_gate, 1),
+        ("y = HardSigmoid<alpha=0.7, beta=0.3>(x)", expansions.expand_hard_gate, 1),
+        ("y = Div(x, gain)", expansions.division_as_product, 1),
+        ("y = Slice(x, three, far, two, five)", expansions.strided_slice_as_conv, 1),
+        ("y = Slice(x, zero, far, three, two)", expansions.strided_slice_as_conv, 0),
+        ("y = Slice(x, one, far, one, three)", expansions.strided_slice_as_conv, 0),
+    ],
+)
+def test_another_spelling_gives_the_same(tmp_path, body, rule, count):
+    model, edited = (model_of(tmp_path, body, 17) for _ in range(2))
+    assert Editor(edited).apply(rule) == count
     assert_same(model, edited)
 
 

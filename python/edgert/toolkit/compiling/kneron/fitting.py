@@ -8,8 +8,8 @@ from edgert.toolkit.compiling.kneron.operators import OperatorCheck
 from edgert.toolkit.compiling.sources import SourceModel
 from edgert.toolkit.compiling.tails import Cut, cut_before
 from edgert.toolkit.graph import onnx_files
+from edgert.toolkit.rewriting import expansions
 from edgert.toolkit.rewriting.editing import Editor
-from edgert.toolkit.rewriting.expansions import expand_layer_norm, mean_as_pool
 from edgert.toolkit.rewriting.simplify import simplify
 
 # The shares of the multiply-adds that the CPU may take. A detector's backbone alone is worth an
@@ -17,6 +17,13 @@ from edgert.toolkit.rewriting.simplify import simplify
 _MOST_ON_CPU = 0.1
 _MOST_OF_A_DETECTOR = 2 / 3
 _MOST_TAIL_BYTES = 40 << 20  # In base64 it must fit a sidecar.
+# Operators that a chip may lack, the rarest one of their other spelling, and the rule.
+_SPELLINGS = (
+    (("ReduceMean",), "GlobalAveragePool", expansions.mean_as_pool),
+    (("LayerNormalization",), "Sqrt", expansions.expand_layer_norm),
+    (("HardSigmoid", "HardSwish"), "Mul", expansions.expand_hard_gate),
+    (("Div",), "Mul", expansions.division_as_product),
+)
 
 
 def fit_to_chip(
@@ -24,10 +31,12 @@ def fit_to_chip(
 ) -> tuple[Cut | None, list[str]]:
     """Returns the cut, if one is needed, or else what is wrong."""
     has = {*OPERATORS[chip], *allowed}
-    if "ReduceMean" not in has:
-        Editor(source.model).apply(mean_as_pool)
-    if "LayerNormalization" not in has and "Sqrt" in has:
-        Editor(source.model).apply(expand_layer_norm)
+    kinds = {node.op_type for node in source.model.graph.node}
+    for replaced, needed, rule in _SPELLINGS:
+        if needed in has and has.isdisjoint(replaced) and kinds.intersection(replaced):
+            Editor(source.model).apply(rule)
+    if "Slice" in kinds and "Slice" not in allowed:  # No chip takes steps.
+        Editor(source.model).apply(expansions.strided_slice_as_conv)
     check = OperatorCheck(source.model, chip)
     problems = list(check.problems(allowed).values())
     cut = None
