@@ -99,16 +99,13 @@ def measure_attention(road: dict[Path, State], side: dict[Path, State]) -> None:
         return path.name.split("_")[1]
 
     def away(path: Path, state: State) -> bool | None:
-        """With the zero that this driver's other frames teach."""
         own = [each for other, each in road.items() if driver_of(other) == driver_of(path)]
-        detector = EventDetector()
-        for index, each in enumerate([*(other for other in own if other is not state)] * 2):
-            detector.update(**each.signals | {"timestamp": index / FPS})
-        return detector.update(**state.signals | {"timestamp": 2 * len(own) / FPS}).away
+        yaw, pitch = np.median([(s.yaw or 0, s.pitch or 0) for s in own if s.face], axis=0)
+        return EventDetector(zero_yaw=yaw, zero_pitch=pitch).update(**state.signals).away
 
     for kind, states in (("road", road), ("side", side)):
-        show(f"{kind}: away, at first sight", (state.away for state in states.values()))
-        show(f"{kind}: away, with the zero learned", (away(*each) for each in states.items()))
+        show(f"{kind}: away from the camera's axis", (state.away for state in states.values()))
+        show(f"{kind}: away from the driver's median", (away(*each) for each in states.items()))
 
 
 def people_in(folder: Path) -> dict[str, dict[Pose, Path]]:

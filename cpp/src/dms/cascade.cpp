@@ -15,7 +15,7 @@ namespace {
 // Between fits, the mesh is carried along with the face. It is fitted again by its age, by the
 // face's change as a share of its contrast, and by the face's movement as a share of the region's
 // side, since a turn looks like one.
-constexpr double kOldestSeconds = 0.2;
+constexpr double kOldestSeconds = 0.3;
 constexpr double kChanged = 0.45;
 constexpr double kFurthestDrift = 0.04;
 constexpr double kReach = 4;  // In a frame, in pixels of the face's patch.
@@ -63,7 +63,7 @@ void Cascade::watch_seat(const Frame& frame, const Box& area, State& state, Task
     seat_.expire(now);
     Search::Found found = search_(frame, area, seat_, context);
     if (!found.face) {
-      occupancy_.saw_no_face(frame, seat_, found.head, state.signals);
+      occupancy_.saw_no_face(frame, seat_, found.heads, state.signals);
       if (!state.signals.seat_empty) seat_.keep(now);
       return;
     }
@@ -97,7 +97,7 @@ void Cascade::measure_face(const Frame& frame, const Patch& face, State& state,
   signals.head_pitch = pose.pitch;
   signals.head_roll = pose.roll;
   signals.mouth_ratio = mouth_ratio(state.landmarks);
-  occupancy_.saw_face(track_->fit.region, pose, face);
+  occupancy_.saw_face(track_->fit.region, pose, face, signals.timestamp);
   const EyeTracker::Face seen{state.landmarks, pose, face.light(), face.deviation()};
   eyes_.observe(frame, seen, std::exchange(track_->fit.eyes, std::nullopt), state, context);
 }

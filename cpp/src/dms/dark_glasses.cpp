@@ -89,9 +89,9 @@ double DarkGlasses::clearness(const Frame& frame, const Region& strip) const {
          kTintWeight * std::max(tint(frame, strip) - kSkinTint, 0.0);
 }
 
-bool DarkGlasses::worn(const Frame& frame, const Points& mesh, const std::array<bool, 2>& seen,
+void DarkGlasses::look(const Frame& frame, const Points& mesh, const std::array<bool, 2>& seen,
                        double now) {
-  if (!seen[0] && !seen[1]) return worn_;
+  if (!seen[0] && !seen[1]) return;
   double sum = 0;
   if (seen[0]) sum += clearness(frame, strip_below(mesh, kLeftEyeOuter, kLeftEyeInner));
   if (seen[1]) sum += clearness(frame, strip_below(mesh, kRightEyeOuter, kRightEyeInner));
@@ -99,7 +99,6 @@ bool DarkGlasses::worn(const Frame& frame, const Points& mesh, const std::array<
   const double kept = std::exp(-std::abs(now - std::exchange(time_, now)) / kSmoothingSeconds);
   clearness_ = measured + kept * (clearness_.value_or(measured) - measured);
   worn_ = *clearness_ < (worn_ ? kTakenOffAbove : kWornBelow);
-  return worn_;
 }
 
 }  // namespace edgert::dms

@@ -15,7 +15,8 @@ class DarkGlasses {
   DarkGlasses();
 
   // `seen` says which of the left and the right eye are in view.
-  bool worn(const Frame& frame, const Points& mesh, const std::array<bool, 2>& seen, double now);
+  void look(const Frame& frame, const Points& mesh, const std::array<bool, 2>& seen, double now);
+  bool worn() const { return worn_; }
 
  private:
   // How bright it is below one eye, as a share of the cheek, less what it differs in colour.

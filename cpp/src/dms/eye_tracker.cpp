@@ -22,6 +22,8 @@ constexpr double kClassifierScale = 1.8;
 constexpr double kFarEyeDegrees = 36;  // Beyond this yaw, the nose begins to hide an eye.
 // A face that spans fewer of the sensor's steps is still tracked, but its lids cannot be made out.
 constexpr double kFewestSteps = 5;
+// From above, an eye of a lower ratio may be shut or may be looking down.
+constexpr double kSeenFromAbove = 0.16;
 
 // When a fit is renewed: its age, its patch's change as a share of the face's contrast, and the
 // movement of the other eye's ratio or its distance from that ratio.
@@ -97,26 +99,28 @@ void EyeTracker::observe(const Frame& frame, const Face& face,
 
   const double steps = face.light.spread() * (std::exp2(frame.bits()) - 1) / 255;
   if (turned) views[far_side].reset();
-  const bool hidden =
-      glasses_.worn(frame, face.mesh, {views[kLeft].has_value(), views[kRight].has_value()},
-                    signals.timestamp) ||
-      steps < kFewestSteps;
+  if (fitted || model_) {
+    glasses_.look(frame, face.mesh, {views[kLeft].has_value(), views[kRight].has_value()},
+                  signals.timestamp);
+  }
+  const bool hidden = glasses_.worn() || steps < kFewestSteps;
+  posture_.learn(face.pose.pitch, signals.timestamp);
+  const bool bowed = posture_.bowed(face.pose.pitch);
   Pose iris;
   int irises = 0;
   for (const int side : {kLeft, kRight}) {
     if (!views[side] || !fits_[side]) continue;
     const View& view = *views[side];
     Eye eye = moved(fits_[side]->eye, fits_[side]->view.region, view.region);
-    // The signal is the ratio that the camera sees, which grows as a turn narrows the eye. The
-    // attention mesh draws a turned eye in its frontal proportions.
-    if (!model_) eye.aspect_ratio /= foreshortening(face.pose.yaw);
+    if (!model_) eye.aspect_ratio = attention_eye_ratio(eye.contour, side == kRight, face.pose.yaw);
     std::optional<double> open;
     if (classifier_)
       open = context.timed("eye_model", [&] { return classify(frame, view.region, face.light); });
     if (!std::isfinite(eye.aspect_ratio + open.value_or(0))) continue;
     const bool left = side == kLeft;
     (left ? state.left_eye : state.right_eye) = eye;
-    (left ? signals.left_eye_ratio : signals.right_eye_ratio) = eye.aspect_ratio;
+    if (!bowed || eye.aspect_ratio * foreshortening(face.pose.yaw) > kSeenFromAbove)
+      (left ? signals.left_eye_ratio : signals.right_eye_ratio) = eye.aspect_ratio;
     (left ? signals.left_eye_contrast : signals.right_eye_contrast) =
         hidden ? 0 : view.patch.robust_deviation() / face.contrast;
     (left ? signals.left_eye_open : signals.right_eye_open) = open;

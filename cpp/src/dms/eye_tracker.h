@@ -6,6 +6,7 @@
 #include "dms/dark_glasses.h"
 #include "dms/measures.h"
 #include "dms/patch.h"
+#include "dms/posture.h"
 #include "dms/stage.h"
 
 namespace edgert::dms {
@@ -57,6 +58,7 @@ class EyeTracker {
   std::optional<Stage> classifier_;
   bool full_;
   DarkGlasses glasses_;
+  Posture posture_;
   Sampler sampler_{24, 12};
   std::array<std::optional<Fit>, 2> fits_;
 };

@@ -7,6 +7,8 @@ namespace {
 
 // This long on the road ends a short distraction, and by default clears the total.
 constexpr double kAttentiveSeconds = 2;
+// Irises seem to wander by less than this, so only beyond it do they tell of a look of their own.
+constexpr double kTurnedIrisDegrees = 20;
 
 }  // namespace
 
@@ -67,7 +69,8 @@ std::optional<bool> GlanceRules::looks_away(const Direction& head, const Assessm
   // A blink hides a glance that only the eyes make, and does not end it.
   if (!head_away && out.eyes != Eyes::kOpen && eyes_only_ && glance.start()) return std::nullopt;
   const Direction gaze{out.gaze_yaw.value_or(head.yaw), out.gaze_pitch.value_or(head.pitch)};
-  eyes_only_ = !head_away && off_road(gaze, limits_, share);
+  eyes_only_ = !head_away && off_axis(gaze - head) > kTurnedIrisDegrees * share &&
+               off_road(gaze, limits_, share);
   return head_away || eyes_only_;
 }
 

@@ -27,8 +27,15 @@ struct Reading {
 };
 constexpr std::array<Reading, 7> kYaws{
     {{0, 0}, {15, 15}, {26, 30}, {36, 45}, {45, 60}, {52, 75}, {59, 90}}};
-constexpr std::array<Reading, 8> kPitches{
-    {{-42, -90}, {-28, -60}, {-18, -30}, {-10, -14}, {10, 14}, {18, 30}, {34, 60}, {50, 90}}};
+constexpr std::array<Reading, 9> kPitches{{{-45, -90},
+                                           {-36, -66},
+                                           {-26, -55},
+                                           {-18, -30},
+                                           {-10, -14},
+                                           {10, 14},
+                                           {18, 30},
+                                           {34, 60},
+                                           {50, 90}}};
 
 template <std::size_t kCount>
 double corrected(double reading, const std::array<Reading, kCount>& curve) {
@@ -66,6 +73,20 @@ Box bounds(const Points& points) {
 double eye_ratio(const Points& lids) {
   return (distance(lids[11], lids[3]) + distance(lids[13], lids[5])) /
          (2 * distance(lids[0], lids[8]));
+}
+
+double attention_eye_ratio(const Points& lids, bool mirrored, double yaw) {
+  // The usual levels rest on the eye model, whose lids never quite meet.
+  constexpr double kLeastRatio = 0.03;
+  const Vector along = between(lids[0], lids[8]);
+  // Only what lies across the eye is a gap: shut lids slide along each other, and may overlap.
+  const auto gap = [&](int upper, int lower) {
+    const Vector down = between(lids[upper], lids[lower]);
+    return (mirrored ? -1 : 1) * (along.x * down.y - along.y * down.x);
+  };
+  const double ratio = (gap(11, 3) + gap(13, 5)) / (2 * (along.x * along.x + along.y * along.y));
+  // It also draws a turned eye in its frontal proportions, where the camera sees a narrower one.
+  return (kLeastRatio + std::max(ratio, 0.0)) / foreshortening(yaw);
 }
 
 double mouth_ratio(const Points& mesh) {

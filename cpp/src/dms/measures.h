@@ -34,6 +34,8 @@ Box bounds(const Points& points);
 
 // Soukupova and Cech's eye aspect ratio.
 double eye_ratio(const Points& lids);
+// The same, on the same scale, from the attention mesh's lids. `mirrored` is for the right eye.
+double attention_eye_ratio(const Points& lids, bool mirrored, double yaw);
 double mouth_ratio(const Points& mesh);
 // As an upright camera would see it, if this one turns the picture clockwise by `turn` degrees.
 Pose head_pose(const Points& mesh, double turn);

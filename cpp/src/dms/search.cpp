@@ -36,7 +36,7 @@ Search::Found Search::operator()(const Frame& frame, const Box& area, const Seat
     });
     for (const Sighting& seen : sightings) {
       if (!holds(area, seen.region) || !seat.admits(seen.region)) continue;
-      if (seat.known() && (!found.head || seen.score > found.head->score)) found.head = seen;
+      if (seat.known()) found.heads.push_back(seen);
       if (seen.score < kFaceScore) continue;
       Found face = seat.known() ? Found{settle(frame, seen.region, context), {}, true}
                                 : best_way_up(frame, seen.region, context);

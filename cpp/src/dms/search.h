@@ -14,8 +14,8 @@ class Search {
  public:
   struct Found {
     std::optional<MeshFit> face;
-    std::optional<Sighting> head;  // Without a face: the surest sign of a head in a known seat.
-    bool sure = false;             // Of which way up the face is.
+    std::vector<Sighting> heads;  // Without a face: what may be a head in a known seat.
+    bool sure = false;            // Of which way up the face is.
   };
 
   // Both arguments must outlive it.

@@ -34,6 +34,7 @@ class Seat {
   Region latest_;
   double used_seconds_ = 0;
   double last_used_ = 0;
+  bool vacant_ = false;  // For long enough that it may have been adjusted.
 };
 
 // The offset from one region's centre to another's, as an upright camera would see it, in sides of
