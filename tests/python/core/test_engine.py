@@ -125,3 +125,28 @@ def test_the_face_models_on_faces(face_models, footage, name):
 def test_trained_detectors_on_photos(footage, name, recipe):
     pictures = sorted(footage.glob("cabin/*.jpg"))[:2]
     check_pictures(footage / f"models/{name}.onnx", recipe, pictures)
+
+
+@pytest.mark.parametrize("widths", [(1, 4, 1, 10), (3, 3, 3, 3), (7, 1, 2, 1), (2, 9, 5, 2)])
+def test_narrow_heads_on_one_map(tmp_path, widths):
+    rng = np.random.default_rng(0)
+    nodes = [("Conv", ["x", "trunk"], ["map"], {})]
+    constants = {"trunk": rng.normal(size=(33, 4, 1, 1)).astype(np.float32)}
+    for i, width in enumerate(widths):
+        constants[f"w{i}"] = rng.normal(size=(width, 33, 1, 1)).astype(np.float32) / 8
+        constants[f"b{i}"] = rng.normal(size=width).astype(np.float32)
+        inputs = ["map", f"w{i}", f"b{i}"]
+        nodes.append(("Conv", inputs[:2] if i == 2 else inputs, [f"h{i}"], {}))
+    constants["after"] = rng.normal(size=(5, widths[1], 3, 3)).astype(np.float32)
+    nodes += [
+        ("Sigmoid", ["h0"], ["y0"], {}),
+        ("Conv", ["h1", "after"], ["y1"], {"pads": [1] * 4}),
+        ("Concat", ["h0", "h2", "h3"], ["y2"], {"axis": 1}),
+        ("Add", ["h2", "h2"], ["y3"], {}),
+        ("Softmax", ["h3"], ["y4"], {"axis": 1}),
+    ]
+    outputs = [tensor(f"y{i}", None) for i in range(5)]
+    path = build(tmp_path / "m.onnx", nodes, [tensor("x", IMAGE)], outputs, constants)
+    feed = {"x": rng.normal(size=IMAGE).astype(np.float32)}
+    ours, theirs = (edgert.Session(path, engine=e).run(feed) for e in ("edgert", "onnxruntime"))
+    assert not differences(ours.values(), theirs.values())

@@ -188,6 +188,16 @@ void Softmax::run(const Memory& memory, Span /*rows*/) const {
   const std::int64_t size = memory.buffers[output].size;
   const float* const in = memory.data(input_) + offset_;
   float* const out = memory.data(output);
+  if (length_ == 2) {
+    // A face or none. Each gets the sigmoid of its lead, in loops that the compiler can vectorise.
+    for (std::int64_t i = 0; i < size; i += 2) {
+      const float largest = std::max(in[i], in[i + 1]);
+      const float lead = (in[i] - largest) - (in[i + 1] - largest);  // NaN if one is +inf.
+      out[i] = lead;
+      out[i + 1] = -lead;
+    }
+    return memory.kernels.curve({Curve::kSigmoid}, out, out, size);
+  }
   for (std::int64_t first = 0; first < size; first += length_) {
     float largest = in[first];
     for (std::int64_t i = first + 1; i < first + length_; ++i) largest = std::max(largest, in[i]);

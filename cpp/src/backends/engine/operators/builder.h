@@ -80,7 +80,16 @@ class Builder {
 
   const Buffer& buffer(int number) const { return network.buffers[number]; }
 
+  // The latest few 1x1 convolutions that leave lanes of their one vector unused.
+  struct NarrowConv {
+    std::vector<Channel> inputs;
+    Value weights;
+    std::size_t layer;
+    View output;
+  };
+
   Network network;
+  std::vector<NarrowConv> narrow_convs;
 
  private:
   struct Packed {

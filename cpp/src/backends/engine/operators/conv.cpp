@@ -77,6 +77,46 @@ std::unique_ptr<Fusable> depthwise_layer(Builder& build, const Value& x, const V
   return std::make_unique<Depthwise>(filter_of(build, weights), Window{map, axes[0], axes[1]});
 }
 
+// A detector's heads make a channel or four each from the same map. Where one fits in the unused
+// lanes of an earlier one, that layer does both. Unset if this is no such head.
+std::optional<Value> narrow_conv(Builder& build, const Value& x, const Value& weights,
+                                 const std::vector<double>& bias) {
+  constexpr std::size_t kRemembered = 8;
+  constexpr int kFewestInputs = 32;  // With fewer, fusing an activation gains more.
+  const std::int64_t outputs = weights.shape()[0];
+  const int lanes = build.network.kernels->lanes;
+  if (outputs >= lanes || x.shape()[1] < kFewestInputs || !build.find_map(x)) return std::nullopt;
+  const std::vector<Channel> inputs = build.channels_of(x);
+  std::vector<Builder::NarrowConv>& earlier = build.narrow_convs;
+  auto host = std::find_if(earlier.begin(), earlier.end(), [&](const Builder::NarrowConv& each) {
+    return each.inputs.size() == inputs.size() && each.inputs[0].precedes(inputs[0], 0) &&
+           each.weights.shape()[0] + outputs <= lanes;
+  });
+  const auto with_bias = [&](const Value& all) {
+    auto layer = std::make_unique<DenseInPlace>(filter_of(build, all), inputs);
+    std::copy(bias.begin(), bias.end(), layer->shift.end() - outputs);
+    return layer;
+  };
+  if (host == earlier.end()) {
+    if (earlier.size() == kRemembered) earlier.erase(earlier.begin());
+    const View out = build.new_map({x.shape()[0], outputs, x.shape()[2], x.shape()[3]});
+    earlier.push_back({inputs, weights, build.network.layers.size(), out});
+    return build.add(with_bias(weights), out);
+  }
+  const std::int64_t before = host->weights.shape()[0];
+  host->weights = joined(build, {host->weights, weights}, 0);
+  std::unique_ptr<DenseInPlace> both = with_bias(host->weights);
+  std::unique_ptr<Layer>& slot = build.network.layers[host->layer];
+  std::copy_n(dynamic_cast<Fusable&>(*slot).shift.begin(), before, both->shift.begin());
+  both->output = slot->output;
+  build.network.buffers[both->output].channels = both->channels;
+  slot = std::move(both);
+  View out = host->output;
+  out.offset = before;
+  out.shape[1] = outputs;
+  return out;
+}
+
 // `weights` is (groups, outputs, inputs, height, width). `bias` may be empty.
 Value convolve(Builder& build, const Value& x, const View& weights, const std::vector<double>& bias,
                const Axes& axes) {
@@ -84,6 +124,11 @@ Value convolve(Builder& build, const Value& x, const View& weights, const std::v
   const bool depthwise = sides[2] == 1 && (sides[0] > 1 || sides[1] == 1);
   const std::int64_t parts = depthwise ? 1 : sides[0];
   const std::int64_t outputs = sides[0] * sides[1] / parts;
+  if (sides[0] == 1 && axes[0].is_identity() && axes[1].is_identity()) {
+    const Value filter = build.reshaped(weights, {outputs, sides[2], 1, 1});
+    if (std::optional<Value> narrow = narrow_conv(build, x, filter, bias))
+      return std::move(*narrow);
+  }
   std::vector<Value> results;
   for (std::int64_t part = 0; part < parts; ++part) {
     const Value filter = build.reshaped(depthwise ? weights : weights.sliced(0, part, 1),
