@@ -58,8 +58,7 @@ static EDGERT_INLINE void add_taps(Floats (&sums)[kPixels][kVectors],
   }
   const std::int32_t* const end = tap + depth / kTaps * kTaps;
   for (; tap != end; tap = hidden(tap + kTaps), weights = hidden(weights + kTaps * kRow)) {
-    __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0,
-                       2);  // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch(at_address(ahead), 0, 2);
     ahead += ahead_step * kTaps;
     EDGERT_FOR(k, kTaps) add_tap(sums, in, tap[k], weights + k * kRow);
   }
@@ -79,8 +78,7 @@ static EDGERT_INLINE void add_adjacent_taps(Floats (&sums)[kPixels][kVectors],
   constexpr int kTaps = 4;
   for (; at < end - (kTaps - 1);
        at = hidden(at + kTaps), weights = hidden(weights + kTaps * kRow)) {
-    __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0,
-                       2);  // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch(at_address(ahead), 0, 2);
     ahead += ahead_step * kTaps;
     EDGERT_FOR(k, kTaps) add_tap(sums, in, at, weights + k * kRow, k);
   }
@@ -170,8 +168,10 @@ static void dense_panel(const DenseJob& job, const float* weights, int channel, 
     (even ? quick : dense_tiles<kFull, kVectors>)(job, panel, first, last - left);
   }
   // More than half a tile is quicker as a whole one, which does some pixels again.
-  if (left > 4 && left < kFull && count > kFull)
-    return dense_tiles<kFull, kVectors>(job, panel, last - kFull, last);
+  if constexpr (kFull > 4) {
+    if (left > 4 && left < kFull && count > kFull)
+      return dense_tiles<kFull, kVectors>(job, panel, last - kFull, last);
+  }
   while (left > 0) {
     const int pixels = left == 5 || left == 6 ? 3 : (left < 4 ? left : 4);
     constexpr decltype(&dense_tiles<1, 1>) kTiles[] = {

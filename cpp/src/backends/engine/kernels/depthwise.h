@@ -20,10 +20,7 @@ static EDGERT_INLINE void add_kernel_row(Floats (&sums)[kPixels][1], const float
     if (column % 3 == 0) in = hidden(column == 0 ? in : in + three);
     const bool at_edge = column < kSide / 2 || column >= kColumns - kSide / 2;
     if (at_edge && __builtin_expect(outside >> column & 1, 0)) continue;
-    const Floats x = load(reinterpret_cast<const float*>(
-        in + (column % 3 == 0
-                  ? 0
-                  : (column % 3 == 1 ? pitch : two))));  // NOLINT(performance-no-int-to-ptr)
+    const Floats x = load(at_address(in + (column % 3 == 0 ? 0 : (column % 3 == 1 ? pitch : two))));
     EDGERT_FOR(k, kSide) {
       const int p = (column - k) / kStride;
       if (column >= k && (column - k) % kStride == 0 && p < kPixels)
@@ -35,7 +32,7 @@ static EDGERT_INLINE void add_kernel_row(Floats (&sums)[kPixels][1], const float
 template <int kSide, int kStride, int kPixels>
 static void depthwise_tiles(const DepthwiseJob& job, int first, int last) {
   constexpr int kColumns = (kPixels - 1) * kStride + kSide;
-  const std::ptrdiff_t pitch = job.pitch * sizeof(float);
+  const std::ptrdiff_t pitch = job.pitch * std::ptrdiff_t{sizeof(float)};
   const std::ptrdiff_t two = hidden(2 * pitch);
   const std::ptrdiff_t three = hidden(3 * pitch);
   for (int pixel = first; pixel < last; pixel = hidden(pixel + kPixels)) {

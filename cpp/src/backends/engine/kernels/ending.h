@@ -34,6 +34,11 @@ static EDGERT_INLINE Value hidden(Value value) {
   return value;
 }
 
+// For an address that is kept as a number, since it may lie outside its array.
+static EDGERT_INLINE const float* at_address(std::uintptr_t address) {
+  return reinterpret_cast<const float*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
 // All bits set in the first `count` lanes. Any count will do.
 static EDGERT_INLINE Bits first_lanes(int count) {
   static constexpr float kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

@@ -68,9 +68,10 @@ std::optional<Value> with_constant(Builder& build, Arithmetic how, const Value& 
   const Value image = as_nchw(build, x, *form);
   auto layer = std::make_unique<Pointwise>(build.to_map(image));
   if (how == Arithmetic::kPrelu) {
-    layer->activation = {{Curve::kLeaky}, values, {}};
+    layer->activation = {{Curve::kLeaky}, std::move(values), {}};
   } else {
-    (how == Arithmetic::kAdd || how == Arithmetic::kSub ? layer->shift : layer->scale) = values;
+    (how == Arithmetic::kAdd || how == Arithmetic::kSub ? layer->shift : layer->scale) =
+        std::move(values);
   }
   return add_in_form(build, std::move(layer), image.shape(), *form);
 }

@@ -146,7 +146,7 @@ void range(Call& call) {
   const double start = call.number(0);
   const double step = call.number(2);
   const double count = std::max(std::ceil((call.number(1) - start) / step), 0.0);
-  require_shape(step != 0 && count <= kMostElements / 4, "the range is endless or too long");
+  require_shape(step != 0 && 4 * count <= kMostElements, "the range is endless or too long");
   require(start == std::floor(start) && step == std::floor(step), "only whole steps are supported");
   call.build.charge(4 * static_cast<std::int64_t>(count));
   std::vector<double> numbers(static_cast<std::size_t>(count));

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "backends/engine/layers/stem.h"
 #include "backends/engine/layers/tensors.h"
 #include "backends/engine/layers/windows.h"
 #include "backends/engine/operators/call.h"
