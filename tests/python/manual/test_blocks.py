@@ -16,6 +16,7 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+import click
 import numpy as np
 import pytest
 from PIL import Image
@@ -24,7 +25,7 @@ import edgert
 import tiny_models
 from edgert._core import read_sidecar
 from edgert._native import libraries
-from reading import ROOT, blocks, follow
+from reading import ROOT, blocks, follow, run_command
 from system import INSTALLED, edgertinfer
 from toolchains import Toolchains
 
@@ -192,3 +193,19 @@ def test_the_event_has_the_fields_of_a_real_one():
     [text] = texts("json")
     real = edgert.dms.EventDetector().update_silence(0).events[0].to_dict()
     assert list(json.loads(text.splitlines()[-1])) == list(real)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "edgert export timm/resnet18.a1_in1k -o m.onnx --opzet 13",
+        "pip install '.[cpu,vidoe]'",
+        "make dmeo",
+        "cmake -S . -DEDGERT_FACE_MODLES=models",
+        "edgert inspect absent.onnx",
+        "edgert inspect absent.onnx | cat",
+    ],
+)
+def test_a_wrong_command_is_noticed(line, shell):
+    with pytest.raises((AssertionError, click.UsageError)):
+        run_command(line, in_process=True)
