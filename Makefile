@@ -84,9 +84,11 @@ test-arm: build/ort-library | build/graphs
 	    -DEDGERT_GTEST_SOURCE=/usr/src/googletest -DEDGERT_TEST_MODELS="$(CURDIR)/build/models"; \
 	else $(call skip,the Arm tests need Debian's g++-aarch64-linux-gnu and qemu-user and googletest); fi
 
-# Building the wheel from the sdist checks both. The other targets test the optimised code.
-test-wheel:
-	SKBUILD_CMAKE_BUILD_TYPE=None nice -n 19 tests/installs/check wheel
+# Built beside build/python and as that was, so that ccache has every object already.
+test-wheel: .venv/test
+	rm -rf build/wheel/dist
+	$(BIN)/python -m pip wheel --quiet --no-deps --no-build-isolation -Cbuild-dir=build/wheel -w build/wheel/dist .
+	nice -n 19 tests/installs/check "$(CURDIR)"/build/wheel/dist/*.whl
 
 sweep: .venv/test
 	$(PYTEST) tests/sweeps
