@@ -208,7 +208,7 @@ class Converter(Writer):
         elif kind == "Slice":
             given = [self.constants[name] for name in node.input[1:]]
             given = given or [values[name] for name in ("starts", "ends", "axes")]
-            start, end, axis, step = [int(each[0]) for each in [*given, [1]][:4]]
+            start, end, axis, step = [*(int(each[0]) for each in given), 1][:4]
             taken = range(self.shapes[node.input[0]][axis])[start:end:step]
             made[result] = self.slice(read(node.input[0]), axes[axis], taken)
         return result in made

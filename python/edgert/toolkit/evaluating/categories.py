@@ -77,7 +77,7 @@ def _by_name(classes: Sequence[str], categories: Sequence[Category]) -> dict[int
     numbers = {}
     for category in categories:
         name = plain_name(category.name)
-        found = whole.get(name) or partial.get(name, ())
+        found = whole.get(name) or partial[name]
         if name and len(found) == 1:
             numbers[min(found)] = category.number
     return numbers

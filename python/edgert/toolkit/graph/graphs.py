@@ -41,6 +41,16 @@ def tensors_read_by(node: Node) -> set[str]:
     return {name for each in (node, *inner_nodes(node)) for name in each.input if name}
 
 
+def names_in(graph: Graph) -> set[str]:
+    """Of its nodes and tensors, at any depth."""
+    names: set[str] = set()
+    for each in all_graphs(graph):
+        names.update(value.name for value in each.input)
+        names.update(tensor.name for tensor in each.initializer)
+        names.update(name for node in each.node for name in (node.name, *node.output))
+    return names
+
+
 def real_inputs(graph: Graph) -> list[onnx.ValueInfoProto]:
     """Old models list their weights as inputs too."""
     constants = {tensor.name for tensor in graph.initializer}

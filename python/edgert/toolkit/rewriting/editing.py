@@ -10,8 +10,8 @@ from onnx import helper, numpy_helper
 
 from edgert.toolkit.graph.graphs import (
     Node,
-    all_graphs,
     infer_values,
+    names_in,
     opset_of,
     replace_nodes,
     shape_of,
@@ -43,14 +43,7 @@ class Editor:
         self.opset = opset_of(model)
         self._values = infer_values(model)
         self._constants = constants_of(model.graph)
-        self._names = {
-            name
-            for graph in all_graphs(model.graph)
-            for name in (
-                *(each.name for each in (*graph.input, *graph.initializer, *graph.node)),
-                *(name for node in graph.node for name in node.output),
-            )
-        }
+        self._names = names_in(model.graph)
         self._nodes: list[Node] = []
         self._stem = ""
 
