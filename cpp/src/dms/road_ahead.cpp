@@ -31,6 +31,13 @@ constexpr double kIrisShareOfTurn = 0.3;
 // axis, which is the likelier place for the road, it takes half as long.
 constexpr double kLeastHealSeconds = 30;
 constexpr double kMostHealSeconds = 120;
+// A zero with more support than this many times zero_seconds gives way to a pose further from the
+// axis only if the driver keeps coming back to that. A collapsed driver never leaves it.
+constexpr double kSettledZeros = 1.5;
+constexpr int kLeastReturns = 3;
+constexpr double kLookSeconds = 0.3;
+// A head that is back this long on a zero that was replaced, and had more support, restores it.
+constexpr double kRestoreSeconds = 2;
 
 // The guess is made after this share of a distraction's time. It is not made for a head that was on
 // the camera's axis for a moment in its first second, and has turned from there.
@@ -83,6 +90,7 @@ void RoadAhead::suspend(const Signals& signals, double seconds) {
 
 void RoadAhead::change_driver() {
   if (learned_) may_guess_ = false;
+  former_.reset();
   learned_.reset();
   poses_.clear();
   irises_.clear();
@@ -107,10 +115,9 @@ bool RoadAhead::learn(const Signals& signals, Eyes eyes, bool moving, double sec
   if (set_) return false;
   if (!learned_) {
     learn_first(pose, seconds);
-  } else if (on_zero) {
-    follow(pose, seconds);
-  } else {
-    heal(pose, seconds);
+  } else if (!restores_former(pose, seconds)) {
+    count_returns(pose, seconds);
+    on_zero ? follow(pose, seconds) : heal(pose, seconds);
   }
   if (off_axis(head_ - before) <= kOnZeroDegrees) return false;
   irises_.clear();
@@ -164,14 +171,42 @@ void RoadAhead::heal(const Direction& pose, double seconds) {
   if (!at_least(doubt_, thresholds_.zero_seconds)) return;
   const Direction rival = poses_.median();
   const double support = std::min(support_, kMostHealSeconds);
-  const double needed =
-      off_axis(rival) < off_axis(head_) ? support / 2 : std::max(support, kLeastHealSeconds);
+  const bool toward_axis = off_axis(rival) < off_axis(head_);
+  // A zero this low is more likely to be a phone than the road.
+  const bool looked_up = toward_axis && head_.pitch < -thresholds_.down_degrees;
+  const double needed = looked_up     ? 0
+                        : toward_axis ? support / 2
+                                      : std::max(support, kLeastHealSeconds);
   if (!at_least(doubt_, needed)) return;
   if (poses_.steady()) {
+    const bool settled = support_ > kSettledZeros * thresholds_.zero_seconds;
+    if (settled && !toward_axis && returns_ < kLeastReturns) return;
+    former_.reset();
+    if (settled && !looked_up) former_ = Former{head_, std::min(support_, 2 * kMostHealSeconds), 0};
     adopt(rival, doubt_);
   } else if (poses_.seconds() > 2 * std::max(needed, thresholds_.zero_seconds)) {
     poses_.clear();
   }
+}
+
+void RoadAhead::count_returns(const Direction& pose, double seconds) {
+  if (poses_.seconds() == 0) {
+    returns_ = 0;
+    off_rival_ = 0;
+  } else if (off_axis(pose - poses_.median()) > kOnZeroDegrees) {
+    off_rival_ += seconds;
+  } else if (at_least(std::exchange(off_rival_, 0), kLookSeconds)) {
+    ++returns_;
+  }
+}
+
+bool RoadAhead::restores_former(const Direction& pose, double seconds) {
+  if (!former_ || former_->support <= support_) return false;
+  former_->back = off_axis(pose - former_->zero) <= kOnZeroDegrees ? former_->back + seconds : 0;
+  if (!at_least(former_->back, kRestoreSeconds)) return false;
+  adopt(former_->zero, former_->support);
+  former_.reset();
+  return true;
 }
 
 void RoadAhead::adopt(const Direction& pose, double seconds) {

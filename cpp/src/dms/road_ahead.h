@@ -46,10 +46,18 @@ class RoadAhead {
     double seconds;
   };
 
+  struct Former {
+    Direction zero;
+    double support;
+    double back;  // Seconds for which the head has been on it again.
+  };
+
   void learn_first(const Direction& pose, double seconds);
   void guess(const Direction& pose, double seconds);
   void follow(const Direction& pose, double seconds);
   void heal(const Direction& pose, double seconds);
+  void count_returns(const Direction& pose, double seconds);
+  bool restores_former(const Direction& pose, double seconds);
   void adopt(const Direction& pose, double seconds);
   void learn_iris(const Direction& iris, double seconds);
 
@@ -62,8 +70,11 @@ class RoadAhead {
   Directions poses_;  // Before the zero is learned, all of them. After it, those off the zero.
   Directions irises_;
   bool iris_learned_ = false;
-  double support_ = 0;  // Seconds that speak for the zero.
-  double doubt_ = 0;    // Seconds that speak against it.
+  double support_ = 0;    // Seconds that speak for the zero.
+  double doubt_ = 0;      // Seconds that speak against it.
+  int returns_ = 0;       // How often the head has left the median of `poses_`, and come back.
+  double off_rival_ = 0;  // Seconds since it last left.
+  std::optional<Former> former_;
 
   double seen_ = 0;
   double began_on_axis_ = 0;

@@ -137,6 +137,28 @@ def test_a_long_stare_does_not_become_the_road(stare, seconds):
     assert judge((120, OPEN), (seconds, stare), fps=5)[-1].alert == 3
 
 
+@pytest.mark.parametrize("pose", [head(0, -30), head(45, -10)])
+@pytest.mark.parametrize("before", [20, 60])
+def test_a_collapse_never_becomes_the_road(before, pose):
+    judged = judge((before, OPEN), (300, pose), fps=5)
+    assert {each.alert for each in judged[(before + 7) * 5 :]} == {3}
+
+
+def test_a_camera_that_is_knocked_aside_heals_while_the_driver_looks_around():
+    judged = judge((60, OPEN), *[(9, head(40)), (1, head(65))] * 9, (9, head(40)), fps=5)
+    assert judged[-1].alert == 0 and judged[-1].yaw == approx(0, abs=1)
+
+
+def test_a_zero_that_a_long_look_replaced_comes_back_at_once():
+    judged = judge((30, head(-35)), (16, head(5)), (12, head(-35)), fps=5)
+    assert {each.away for each in judged[49 * 5 :]} == {False} and judged[-1].alert == 0
+
+
+def test_looking_up_from_a_phone_that_was_taken_for_the_road():
+    judged = judge((120, head(0, -30)), (20, OPEN), (4, head(0, -30)), fps=5)
+    assert judged[135 * 5].away is False and ("distraction", None) in active(judged[-1])
+
+
 def test_a_zero_that_was_set_stays():
     assert judge((200, AWAY), zero_yaw=0, fps=5)[-1].yaw == 40
 
