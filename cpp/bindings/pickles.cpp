@@ -161,16 +161,17 @@ void read(py::handle saved, dms::Event& event) {
 }
 
 // A line has only the kinds of the active events, and none that ended.
-void add_event_lists(Fields& fields, const dms::Assessment& judged) {
+void add_unlogged(Fields& fields, const dms::Assessment& judged) {
   const auto whole = [](const dms::Event& event) { return fields_of(event, Form::kComplete); };
   fields.add("ended_events", list_of(judged.ended, whole));
   fields.add("active_events", list_of(judged.active, whole));
+  fields.add("latest_speed_kmh", judged.speed_kmh);  // "speed_kmh" is the frame's own signal.
 }
 
 py::dict save(const dms::Assessment& judged) {
   Fields fields(Form::kComplete);
   add_fields(fields, dms::Signals(), judged);
-  add_event_lists(fields, judged);
+  add_unlogged(fields, judged);
   return to_dict(fields.all());
 }
 
@@ -186,6 +187,8 @@ void read(py::handle saved, dms::Assessment& judged) {
   read_field(saved, "perclos", judged.perclos);
   read_field(saved, "perclos_valid", judged.perclos_valid);
   read_field(saved, "silent", judged.silent);
+  read_field(saved, "alert", judged.alert);
+  read_field(saved, "latest_speed_kmh", judged.speed_kmh);
   read_field(saved, "events", judged.events);
   read_field(saved, "ended_events", judged.ended);
   read_field(saved, "active_events", judged.active);
@@ -216,7 +219,7 @@ py::dict save(const dms::State& state) {
   Fields fields(Form::kComplete);
   add_fields(fields, state);
   add_landmark_field(fields, state);
-  add_event_lists(fields, state);
+  add_unlogged(fields, state);
   py::dict saved = to_dict(fields.all());
   if (state.left_eye) saved["left_eye"] = save(*state.left_eye);
   if (state.right_eye) saved["right_eye"] = save(*state.right_eye);

@@ -17,8 +17,9 @@ from stream_tasks import number_of, numbered
 
 NOT_VALUES = {
     *("Frame", "Preprocess", "Session", "Request", "Model", "Stream", "Task", "Trace", "Workers"),
-    *("Monitor", "EventDetector"),
+    *("Monitor", "EventDetector", "Pipeline", "Tracker"),
 }
+ANSWERS = {"Classes", "Detections", "Mask"}  # Pickled in test_answers.py.
 
 
 def contents(value):
@@ -52,7 +53,10 @@ def values(tmp_path_factory):
     found = edgert.boxes(output, results[0].transform, format="yolov8")
     detector = EventDetector()
     dark = [detector.update(tick / 3, face=False, brightness=0, contrast=0) for tick in range(30)]
-    lit = [detector.update(tick / 3, brightness=99, contrast=40) for tick in range(30, 45)]
+    lit = [
+        detector.update(tick / 3, brightness=99, contrast=40, speed_kmh=80)
+        for tick in range(30, 45)
+    ]
     lit.append(detector.update_silence(99))
     assert len(found) == 2 and dark[-1].active[0].cause == "dark" and any(a.ended for a in lit)
     return [
@@ -80,7 +84,7 @@ def test_they_come_back_whole_from_a_process_pool(values, states):
 def test_no_public_value_is_left_out(values, states):
     public = {name for module in (edgert, edgert.dms) for name in module.__all__}
     classes = {name for name in public if isinstance(getattr(_core, name, None), type)}
-    assert classes - NOT_VALUES == {type(value).__name__ for value in values + states}
+    assert classes - NOT_VALUES - ANSWERS == {type(value).__name__ for value in values + states}
 
 
 @pytest.mark.parametrize("protocol", [0, pickle.HIGHEST_PROTOCOL])
