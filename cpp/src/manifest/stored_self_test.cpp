@@ -15,7 +15,7 @@ namespace {
 
 // Records are stored as they lie in memory.
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(Sample) == 24 &&
-              sizeof(Finding) == 28 && sizeof(Size) == 8);
+              sizeof(Finding) == 52 && sizeof(Size) == 8);
 
 constexpr std::size_t kHashDigits = 16;
 

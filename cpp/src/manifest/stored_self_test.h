@@ -36,6 +36,7 @@ struct Finding {
   float score = 0;
   std::array<float, 4> corners{};
   float angle = 0;
+  std::array<std::array<float, 3>, 2> points{};  // The first and the last: x, y and score.
 };
 
 struct Case {

@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::int64_t kMaskStep = 4;  // Pixels.
 
+std::array<float, 3> narrowed(const Keypoint& point) {
+  return {static_cast<float>(point.x), static_cast<float>(point.y), point.score};
+}
+
 void keep_mask(const Mask& mask, Case& each) {
   const auto* classes = static_cast<const char*>(mask.classes.data());
   const Shape& shape = mask.classes.shape();
@@ -52,6 +56,8 @@ void keep_answer(const Answer& answer, Case& each) {
       std::transform(corners.begin(), corners.end(), kept.corners.begin(),
                      [](double corner) { return static_cast<float>(corner); });
       kept.angle = static_cast<float>(one.angle.value_or(0));
+      if (!one.keypoints.empty())
+        kept.points = {narrowed(one.keypoints.front()), narrowed(one.keypoints.back())};
     }
   } else if (const auto* mask = std::get_if<Mask>(&answer)) {
     keep_mask(*mask, each);
@@ -68,10 +74,11 @@ Answer kept_answer(const Case& each, HeadKind kind) {
   Classes classes;
   Detections found;
   found.frame_size = each.size;
-  for (const auto& [index, score, corners, angle] : each.findings) {
+  for (const auto& [index, score, corners, angle, points] : each.findings) {
     classes.items.push_back({index, score});
     found.items.push_back({{corners[0], corners[1], corners[2], corners[3]}, score, index});
     if (angle != 0) found.items.back().angle = angle;
+    for (const auto& [x, y, seen] : points) found.items.back().keypoints.push_back({x, y, seen});
   }
   return kind == HeadKind::kTopk ? Answer(classes) : Answer(found);
 }

@@ -15,7 +15,7 @@ Head head_for(const Model& model, const Stored& stored);
 // Each output as floats, in the units of the original.
 std::vector<Tensor> values_of(const NamedTensors& outputs, const Head& head);
 
-// Keeps in `each` as much of an answer as there is room for: no points and no instance masks.
+// Keeps in `each` as much of an answer as there is room for: two points and no instance masks.
 void keep_answer(const Answer& answer, Case& each);
 Answer kept_answer(const Case& each, HeadKind kind);
 

@@ -134,6 +134,7 @@ def compare(
     if is_real:
         judgement.require_evidence(pair.recipe)
     emulated = (first.emulated, second.emulated)
+    failures = judgement.failures + pair.label_failures()
     result = CompareReport(
         reference=str(first.path),
         candidate=str(second.path),
@@ -146,8 +147,8 @@ def compare(
         time=None if any(emulated) else pair.time(dataset.first),
         limits=limits,
         default_min_sqnr=judgement.default_min_sqnr,
-        failures=judgement.failures,
-        passed=not judgement.failures,
+        failures=failures,
+        passed=not failures,
         notes=notes + pair.recipe_notes(),
     )
     if report is not None:

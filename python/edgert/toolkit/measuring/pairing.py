@@ -69,6 +69,15 @@ class Pair:
             )
         return Judge(meaning, partners, their_reader)
 
+    def label_failures(self) -> list[str]:
+        """The same class numbers are other answers under other names."""
+        ours, theirs = (Manifest.of(each).labels for each in self._sessions)
+        other = [(n, a, b) for n, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b]
+        if not other:
+            return []
+        number, first, second = other[0]
+        return [f"{len(other)} labels differ: class {number} is {first!r}, but became {second!r}"]
+
     def time(self, item: Item) -> Timing:
         first, second = (
             (each, Feeder(each, recipe, fixed_batch(each) or self._batch).feed(renamed)[0])

@@ -174,6 +174,17 @@ def test_what_could_not_open_or_proves_nothing_is_not_written(tmp_path, photos):
     edgert.attach(path, new, preprocess=FAULTS[0][0], self_test=photos)
 
 
+def test_points_that_have_moved_fail_it(tmp_path, photos):
+    def detector(name, x, **metadata):
+        rows = np.float32([[[8, 16, 56, 48, 0.9, 0, x, 20, 1, 30, 40, 1]]])
+        return constants(tmp_path / name, {"out": rows}, recipe=RECIPE, metadata=metadata)
+
+    path = detector("m.onnx", 20)
+    edgert.attach(path, path, head="boxes format=corners keypoints=2", self_test=photos)
+    with pytest.raises(edgert.ModelError, match="fails its self-test"):
+        edgert.Model(detector("moved.onnx", 44, **edgert.Session(path).metadata))
+
+
 def test_a_damaged_self_test_is_an_error_and_never_a_crash(tmp_path):
     path, random = network(tmp_path / "m.onnx"), np.random.default_rng(0)
     edgert.attach(path, path, self_test=[Image.new("RGB", (2, 2), "red")])

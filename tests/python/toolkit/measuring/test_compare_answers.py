@@ -81,6 +81,17 @@ def test_a_model_without_a_head_borrows_the_others(tmp_path, detector, scenes):
         assert edgert.compare(*models, scenes).answers.kept == 12
 
 
+def test_other_labels_are_other_answers(tmp_path):
+    from tiny_models import classifier
+
+    source, names = classifier(tmp_path / "m.onnx"), list("abcdefghij")
+    edgert.attach(source, tmp_path / "a.onnx", labels=names)
+    edgert.attach(source, tmp_path / "b.onnx", labels=["b", "a", *names[2:]])
+    report = edgert.compare(tmp_path / "a.onnx", tmp_path / "b.onnx")
+    assert report.failures == ["2 labels differ: class 0 is 'a', but became 'b'"]
+    assert not report.passed and edgert.compare(source, tmp_path / "b.onnx").passed
+
+
 def test_a_batch_of_arrays_is_read_item_by_item(tmp_path):
     model = reader(tmp_path / "free.onnx", batch="n")
     batch = np.float32([[pixels_of(*[(8, 8, 30, 30, 90, c) for c in range(n)])] for n in (1, 2)])
