@@ -20,6 +20,8 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
+        if (error.name or "").partition(".")[0] == "edgert":
+            raise  # No extra would mend that.
         raise MissingExtra(
             f"this needs edgert's `{extra}` extra ({error}); "
             f"in edgert's source folder, run: pip install '.[{extra}]'"

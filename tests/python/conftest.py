@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 
@@ -7,6 +8,9 @@ import edgert
 from stand_ins import acl, plus, stand_in_folder  # noqa: F401
 from system import FOOTAGE, fixture_needs
 from waiting import in_turn
+
+# The workers fill the cores already, and torch's threads would spin as they wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # A shell's background job ignores Ctrl-C, nohup ignores a hang-up, and so would the processes that
 # the tests interrupt.

@@ -197,7 +197,10 @@ def test_export_quantize_and_run(tmp_path, command, torchvision, pictures, name,
     expected = module(torch.from_numpy(loaded.preprocess(picture(0)))).detach()
     np.testing.assert_allclose(loaded(picture(0))["output"], expected, atol=1e-4)
 
-    result = command("quantize", exported, "-o", quantized, "--calibration", pictures, "--json")
+    lenient = "--min-sqnr", 3  # Random weights lose too much, and layers would be left in float.
+    result = command(
+        "quantize", exported, "-o", quantized, "--calibration", pictures, *lenient, "--json"
+    )
     report = json.loads(result.stdout)
     assert report["kernels"]["integer"] == report["kernels"]["total"] > 20
     assert report["mode"] == ("static+dynamic" if "vit" in name else "static")
