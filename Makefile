@@ -53,7 +53,7 @@ ifeq ($(SANITIZE),)
 else
   CPP_BUILD := build/sanitized
   CPP_OPTIONS := -DEDGERT_SANITIZE=$(SANITIZE) -DEDGERT_WARNINGS_AS_ERRORS=ON \
-    -DCMAKE_CXX_FLAGS_RELEASE=-O0 -DEDGERT_KERNEL_OPTIONS=-O1
+    -DCMAKE_CXX_FLAGS_RELEASE=-O0 -DEDGERT_KERNEL_OPTIONS=-O1 -DEDGERT_BUILD_RUNNER=OFF
 endif
 test-cpp: build/ort-library build/graphs gtest
 	@if test -e build/gtest/found; then set -e; \
