@@ -54,11 +54,11 @@ static void* disable_memory_patterns(void* options) {
 }
 
 static void* list_providers(Texts* names, int* count) {
-  static const char* const kNames[] = {
-      "TensorrtExecutionProvider", "CUDAExecutionProvider",     "QNNExecutionProvider",
-      "CoreMLExecutionProvider",   "NnapiExecutionProvider",    "DmlExecutionProvider",
-      "XnnpackExecutionProvider",  "OpenVINOExecutionProvider", "CANNExecutionProvider",
-      "CPUExecutionProvider"};
+  static const char* const kNames[] = {"TensorrtExecutionProvider", "CUDAExecutionProvider",
+                                       "QNNExecutionProvider",      "CoreMLExecutionProvider",
+                                       "NnapiExecutionProvider",    "DmlExecutionProvider",
+                                       "XnnpackExecutionProvider",  "OpenVINOExecutionProvider",
+                                       "CANNExecutionProvider",     "CPUExecutionProvider"};
   *names = kNames;
   *count = sizeof(kNames) / sizeof(*kNames);
   return NULL;
