@@ -17,12 +17,14 @@ struct Pending {
   std::atomic<bool> any = false;
 };
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): without a few bytes, no module loads.
 // Never destroyed, since there is no interpreter left by then.
 Pending* pending = new Pending();
 
 // A child may have inherited its mutex locked, so it starts afresh.
 [[maybe_unused]] const int kRenewsPending =
     pthread_atfork(nullptr, nullptr, [] { pending = new Pending(); });
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 }  // namespace
 

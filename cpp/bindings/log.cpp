@@ -37,6 +37,7 @@ struct Mailbox {
 };
 
 // Never destroyed, since a worker may still log while the process exits.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): without a few bytes, no module loads.
 Mailbox* mailbox = new Mailbox();
 
 void run_courier() {

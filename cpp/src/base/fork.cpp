@@ -80,9 +80,11 @@ std::atomic<int> open_devices = 0;
 void before_fork() {
   const auto deadline = std::chrono::steady_clock::now() + kLongestForkWait;
   GuardedGate::close();
-  while ((tired_of_waiting = GuardedGate::has_others()) &&
-         std::chrono::steady_clock::now() < deadline)
+  tired_of_waiting = GuardedGate::has_others();
+  while (tired_of_waiting && std::chrono::steady_clock::now() < deadline) {
     nap();
+    tired_of_waiting = GuardedGate::has_others();
+  }
   // Only now, because guarded work takes brief locks on its way out.
   BriefGate::close();
   while (BriefGate::has_others()) nap();

@@ -38,8 +38,9 @@ Channel channel_shown(const Grid& grid) {
   if (std::any_of(grid.values, end, [](float value) { return !std::isfinite(value); }))
     refuse_nan("mask");
   const auto [lowest, highest] = std::minmax_element(grid.values, end);
-  if (*lowest >= 0 && *highest <= kUnseen &&
-      std::all_of(grid.values, end, [](float v) { return v == static_cast<std::uint8_t>(v); }))
+  if (*lowest >= 0 && *highest <= kUnseen && std::all_of(grid.values, end, [](float v) {
+        return v == static_cast<float>(static_cast<int>(v));
+      }))
     return *highest > 1 ? Channel::kNumbers : Channel::kUnknown;
   return is_score(*lowest) && is_score(*highest) ? Channel::kProbabilities : Channel::kLogits;
 }

@@ -119,9 +119,10 @@ class Scanner {
 
   std::uint32_t hexadecimal(std::size_t digits) {
     const std::string_view part = text_.substr(at_, digits);
-    const char* end = part.data() + part.size();
+    const char* begin = part.data();
+    const char* end = begin + part.size();
     std::uint32_t code = 0;
-    if (part.size() < digits || std::from_chars(part.data(), end, code, 16).ptr != end)
+    if (part.size() < digits || std::from_chars(begin, end, code, 16).ptr != end)
       fail(concat("a code of ", digits, " hexadecimal digits"));
     at_ += digits;
     return code;
