@@ -126,3 +126,14 @@ def test_such_a_file_runs_with_no_flag(tmp_path):
     assert found.label == "dog"
     np.testing.assert_allclose(found.box, (44, 22, 84, 42))
     assert edgert.Model(path, preprocess="color=bgr").preprocess.color == "bgr"
+
+
+def test_a_segmented_object_whose_box_ends_before_it_starts_is_dropped(tmp_path):
+    rows = np.zeros((1, 300, 38), np.float32)
+    rows[0, :2, :7] = [(8, 8, 40, 40, 0.9, 0, 1), (40, 8, 8, 40, 0.8, 1, 1)]
+    outputs = {"output0": rows, "output1": np.ones((1, 32, 16, 16), np.float32)}
+    entries = ultralytics_entries(task="segment", end2end=True)
+    found = edgert.Pipeline(constants(tmp_path / "m.onnx", outputs, metadata=entries))(
+        edgert.Frame(np.zeros((64, 64), np.uint8), "gray")
+    )
+    assert found.labels == ["cat"] and found.masks[0].sum() == 32 * 32
