@@ -65,9 +65,11 @@ class EngineKernels : public ::testing::TestWithParam<const Kernels*> {
   }
 
   // Row 0 has the biases, and each other row a tap.
-  float panel_weight(const float* weights, int depth, int pitch, int row, int channel) const {
+  float panel_weight(const float* weights, int depth, int pitch, int row, int channel,
+                     bool pairs) const {
     for (int first = 0;;) {
-      const int width = kernels.panel_vectors((pitch - first) / lanes) * lanes;
+      const int width =
+          (pairs ? pair_vectors : kernels.panel_vectors)((pitch - first) / lanes) * lanes;
       if (channel < first + width)
         return weights[first * (depth + 1) + row * width + channel - first];
       first += width;
@@ -87,11 +89,12 @@ class EngineKernels : public ::testing::TestWithParam<const Kernels*> {
 };
 
 TEST_P(EngineKernels, Dense) {
-  for (int round = 0; round < 120; ++round) {
-    const bool halves = round % 6 == 5;
-    const bool lone = round % 3 == 2;
-    const int pixels = lone ? 1 : (round == 0 ? 151 : pick(1, 21));
-    const int pitch = lanes * (lone ? round / 6 + 1 : round % 7 + 1);
+  for (int round = 0; round < (kernels.dense_pairs == nullptr ? 120 : 600); ++round) {
+    const bool pairs = round >= 120;
+    const bool lone = !pairs && round % 3 == 2;
+    const bool halves = lone && round % 2 == 1;
+    const int pixels = lone ? 1 : (round % 120 == 0 ? 151 : pick(1, 21));
+    const int pitch = lanes * (lone ? round / 6 + 1 : round % 7 + (pairs ? 2 : 1));
     std::vector<Source> sources(pick(0, 1) == 0 ? 1 : pick(1, 3));
     std::vector<std::vector<std::int32_t>> tables(2 * sources.size());
     int depth = 0;
@@ -100,7 +103,8 @@ TEST_P(EngineKernels, Dense) {
       std::vector<std::int32_t>& taps = tables[2 * i];
       std::vector<std::int32_t>& starts = tables[2 * i + 1];
       const bool adjacent = pick(0, 1) == 0;
-      for (int k = pick(0, step - 1); k < step - static_cast<int>(i); ++k)
+      const int first = pick(0, step - 1);
+      for (int k = pairs && round % 2 == 0 ? step % 4 : first; k < step - static_cast<int>(i); ++k)
         taps.push_back(adjacent ? k : pick(0, step - 1));
       for (int p = pick(0, 2) == 0 ? pixels : 0; p > 0; --p) starts.push_back((p - 1) * step);
       sources[i] = {numbers(pixels * step),
@@ -120,16 +124,17 @@ TEST_P(EngineKernels, Dense) {
                  pixels,         any_ending(pixels, pitch, /*with_residual=*/true),
                  pick(0, 1) == 0};
     if (halves) job.weights = narrow.data();
-    (halves ? kernels.lone_pixel_halves : (lone ? kernels.lone_pixel : kernels.dense))(job);
+    const auto many = pairs ? kernels.dense_pairs : kernels.dense;
+    (halves ? kernels.lone_pixel_halves : (lone ? kernels.lone_pixel : many))(job);
     expect_output(job.ending, pixels, [&](int p, int c) {
-      float sum = panel_weight(weights, depth, pitch, 0, c);
+      float sum = panel_weight(weights, depth, pitch, 0, c, pairs);
       int row = 0;
       for (const Source& source : sources) {
         row += static_cast<int>(source.skipped);
         const float* in =
             source.data + (source.starts != nullptr ? source.starts[p] : p * source.pitch);
         for (std::size_t k = 0; k < source.depth; ++k)
-          sum += in[source.taps[k]] * panel_weight(weights, depth, pitch, ++row, c);
+          sum += in[source.taps[k]] * panel_weight(weights, depth, pitch, ++row, c, pairs);
       }
       return sum;
     });
@@ -137,10 +142,12 @@ TEST_P(EngineKernels, Dense) {
 }
 
 TEST_P(EngineKernels, Depthwise) {
-  for (int round = 0; round < 104; ++round) {
-    const int side = round % 2 == 0 ? 3 : 5;
+  // With eight lanes, long rows of a 3x3 kernel have a loop of their own.
+  for (int round = 0; round < (lanes == 8 ? 240 : 104); ++round) {
+    const bool long_row = round >= 104;
+    const int side = round % 2 == 0 || long_row ? 3 : 5;
     const int stride = round / 2 % 2 + 1;
-    const int pixels = round / 4 + 1;
+    const int pixels = long_row ? 8 * pick(2, 4) + pick(0, 1) * pick(1, 7) : round / 4 + 1;
     const int pitch = lanes * pick(1, 2);
     const int left = pick(0, side / 2);
     const int width = (pixels - 1) * stride + side - left - pick(0, side / 2);

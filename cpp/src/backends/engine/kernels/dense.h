@@ -182,12 +182,16 @@ static void dense_panel(const DenseJob& job, const float* weights, int channel, 
   }
 }
 
-static void dense(const DenseJob& job) {
-  // Every panel passes over one block of pixels while the block is in the cache.
+// Every panel passes over one block of pixels while the block is in the cache.
+static int block_end(const DenseJob& job, int first) {
   constexpr int kBlock = 96;
+  return job.pixels - first < kBlock * 3 / 2 ? job.pixels : first + kBlock;
+}
+
+static void dense(const DenseJob& job) {
   const auto vectors_in_all = static_cast<int>(job.ending.pitch / kLanes);
   for (int first = 0, last = 0; first < job.pixels; first = last) {
-    last = job.pixels - first < kBlock * 3 / 2 ? job.pixels : first + kBlock;
+    last = block_end(job, first);
     const auto* weights = static_cast<const float*>(job.weights);
     for (int done = 0; done < vectors_in_all;) {
       constexpr decltype(&dense_panel<1>) kPanels[] = {dense_panel<1>, dense_panel<2>,

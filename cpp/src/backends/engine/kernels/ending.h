@@ -94,17 +94,33 @@ static EDGERT_INLINE Floats below(Ints zero, Floats x) {
   return reinterpret_cast<Floats>(bits < zero ? bits : zero);
 }
 
+// For kRelu and kClamp.
+template <int kPixels, int kVectors>
+static EDGERT_INLINE void clamp_sums(Floats (&sums)[kPixels][kVectors], const CurveSpec& spec) {
+  const Curve curve = spec.curve;
+  const Floats low = splat(spec.low);
+  EDGERT_FOR_TILE(p, v) sums[p][v] = larger(low, sums[p][v]);
+  if (curve == Curve::kClamp) {
+    const Floats high = splat(spec.high);
+    EDGERT_FOR_TILE(p, v) sums[p][v] = smaller(high, sums[p][v]);
+  }
+}
+
+template <int kPixels, int kVectors>
+static EDGERT_INLINE void store_sums(const Floats (&sums)[kPixels][kVectors], float* to,
+                                     std::ptrdiff_t pitch) {
+  EDGERT_FOR(p, kPixels) {
+    to = hidden(p == 0 ? to : to + pitch);
+    EDGERT_FOR(v, kVectors) store(to + v * kLanes, sums[p][v]);
+  }
+}
+
 template <int kPixels, int kVectors>
 static EDGERT_INLINE void curve_and_store(Floats (&sums)[kPixels][kVectors], const Ending& ending,
                                           std::ptrdiff_t pixel, std::ptrdiff_t channel) {
   const Curve curve = ending.spec.curve;
   if (curve == Curve::kRelu || curve == Curve::kClamp) {
-    const Floats low = splat(ending.spec.low);
-    EDGERT_FOR_TILE(p, v) sums[p][v] = larger(low, sums[p][v]);
-    if (curve == Curve::kClamp) {
-      const Floats high = splat(ending.spec.high);
-      EDGERT_FOR_TILE(p, v) sums[p][v] = smaller(high, sums[p][v]);
-    }
+    clamp_sums(sums, ending.spec);
   } else if (curve == Curve::kLeaky) {
     // A constant would take up a register throughout the kernel. `low` is 0 here.
     const auto zero = reinterpret_cast<Ints>(splat(ending.spec.low));
@@ -121,12 +137,7 @@ static EDGERT_INLINE void curve_and_store(Floats (&sums)[kPixels][kVectors], con
                            above(zero, sums[p][v]) * load(ending.rest + channel + v * kLanes));
     }
   }
-  const std::ptrdiff_t pitch = ending.pitch;
-  float* to = ending.out + pixel * pitch + channel;
-  EDGERT_FOR(p, kPixels) {
-    to = hidden(p == 0 ? to : to + pitch);
-    EDGERT_FOR(v, kVectors) store(to + v * kLanes, sums[p][v]);
-  }
+  store_sums(sums, ending.out + pixel * ending.pitch + channel, ending.pitch);
 }
 
 }  // namespace edgert::engine

@@ -136,6 +136,9 @@ struct Grid {
 
 enum class Arithmetic { kAdd, kSub, kMul, kDiv, kMax, kMin, kPrelu };
 
+// As Kernels::panel_vectors(), for dense_pairs().
+static constexpr int pair_vectors(int left) { return left == 3 ? 3 : 2; }
+
 struct Kernels {
   const char* name;
   int lanes;
@@ -159,6 +162,10 @@ struct Kernels {
   void (*combine)(Arithmetic how, const Grid& a, const Grid& b, const Grid& out, int rows,
                   int columns);
   void (*copy)(const Grid& from, const Grid& to, int rows, int columns);
+  // dense() for panels of pair_vectors(), and at least two vectors of outputs. It fetches no
+  // weights ahead. May be null.
+  void (*dense_pairs)(const DenseJob& job) = nullptr;
+  bool prefers_pairs = false;  // Whether this processor gains by it.
 };
 
 const Kernels& portable_kernels();

@@ -29,6 +29,15 @@ bool is_half(float value) {
   return bits % (1 << 13) == 0 && size <= 65504;
 }
 
+// Pairs save time between tiles, which counts where tiles are short. With few pixels, fetching the
+// weights counts for more.
+bool gains_by_pairs(const Kernels& kernels, const Buffer& out, std::int64_t depth) {
+  constexpr int kMostTaps = 192;
+  constexpr int kFewestPixels = 128;
+  return kernels.prefers_pairs && out.pitch > kernels.lanes && depth <= kMostTaps &&
+         out.height * out.width >= kFewestPixels;
+}
+
 }  // namespace
 
 Dense::Dense(Filter filter)
@@ -42,9 +51,10 @@ bool Dense::fill_panels(const Kernels& kernels, const std::vector<std::int64_t>&
   const auto pitch = static_cast<int>(packed.shape()[1]);
   const std::int64_t output_step = filter_.view.steps[0];
   auto* to = static_cast<Weight*>(packed.data());
+  const auto panel_vectors = kernel_ == kernels.dense_pairs ? pair_vectors : kernels.panel_vectors;
   bool exact = true;
   for (int first = 0, width = 0; first < pitch && exact; first += width) {
-    width = kernels.panel_vectors((pitch - first) / kernels.lanes) * kernels.lanes;
+    width = panel_vectors((pitch - first) / kernels.lanes) * kernels.lanes;
     const int real = std::min(width, channels - first);
     const float* from = filter_.values.floats() + filter_.view.offset + first * output_step;
     for (int i = 0; i < width; ++i) *to++ = convert(shift[first + i], exact);
@@ -58,11 +68,14 @@ bool Dense::fill_panels(const Kernels& kernels, const std::vector<std::int64_t>&
   return exact;
 }
 
-void Dense::pack(Preparation& preparation, const std::vector<std::int64_t>& order) {
+void Dense::pack(Preparation& preparation, const std::vector<std::int64_t>& order,
+                 std::size_t sources) {
   Fusable::prepare(preparation);
   const Buffer& out = preparation.buffers[output];
   const Shape shape{static_cast<std::int64_t>(order.size()) + 1, out.pitch};
   kernel_ = preparation.kernels.dense;
+  if (sources == 1 && gains_by_pairs(preparation.kernels, out, depth_))
+    kernel_ = preparation.kernels.dense_pairs;
   // Many models were stored as float16 once. Such weights are kept so where reading them is all
   // the work.
   if (out.rows() * out.width == 1) {
@@ -128,7 +141,7 @@ void DenseInPlace::count(const Buffer& out, Work& work) const {
 }
 
 void DenseInPlace::prepare(Preparation& preparation) {
-  pack(preparation, std::exchange(order_, {}));
+  pack(preparation, std::exchange(order_, {}), parts_.size());
 }
 
 void DenseInPlace::run(const Memory& memory, Span rows) const {

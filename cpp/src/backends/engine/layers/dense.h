@@ -23,7 +23,9 @@ class Dense : public Fusable {
 
  protected:
   // `order` has, for each tap, the offset of its weight from the first of that output's.
-  void pack(Preparation& preparation, const std::vector<std::int64_t>& order);
+  // `sources` is the usual `count` of multiply().
+  void pack(Preparation& preparation, const std::vector<std::int64_t>& order,
+            std::size_t sources = 1);
   void multiply(const Memory& memory, const Source* sources, int count, int y, int x,
                 int pixels) const;
 
