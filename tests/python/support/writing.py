@@ -15,6 +15,7 @@ import numpy as np
 from click.testing import CliRunner
 from PIL import Image
 
+import edgert
 import tiny_models
 from compiled_models import echo_om
 from edgert.cli import commands
@@ -310,6 +311,8 @@ def _is_whole_and_varies(path, content, *, live):
     if path.suffix == ".mp4" and live:
         with av.open(str(path)) as video:
             return bool(list(video.decode()))
+    if path.suffix == ".onnx" and b"EPContext" in content:  # Its node's name is new each time.
+        return bool(edgert.Pipeline(path))
     if path.name == "infer_time.txt":
         return content.count(b"\n") == 4
     return path.suffix == ".html" and content.endswith(b"</html>\n")
