@@ -61,6 +61,7 @@ def test_nothing_that_existed_is_damaged(
     for room in rooms:
         # Files that hold times can come out shorter than before.
         varies = any(path.suffix in (".html", ".json", ".txt") for path in trial.written)
+        varies |= name == "hexagon"  # So can the name of its node.
         trial.on_a_full_disk(room, must_fail=room < sizes[-1] // 2 or not varies)
     moments = random.Random(name)
     hits = sum(trial.killed(number, moments.random() ** 2) for number in SIGNALS)
