@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 import edgert
 import makers
+from cpu_torchvision import import_torchvision
 
 Array = NDArray[Any]
 
@@ -140,7 +141,7 @@ def against_hugging_face(
     path: Path, pictures: Sequence[Array], processor: str = "Detr", min_score: float = 0.05
 ) -> Gaps:
     """`processor` is Detr, or RTDetr for sigmoid scores. Neither clips its boxes."""
-    makers.import_torchvision()
+    import_torchvision()
     import torch
     import transformers
 

@@ -54,7 +54,7 @@ def filmed(shots: Iterable[tuple[Picture, float]], fps: float = FPS) -> Iterator
 
 
 def alarms(states: Iterable[State]) -> set[str]:
-    return {event.kind for state in states for event in state.events} - {"blink"}
+    return {event.kind for state in states for event in state.events if event.kind != "blink"}
 
 
 def drive(monitor: Monitor, pictures: Sequence[Picture], seconds: float = 5) -> set[str]:

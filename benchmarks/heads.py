@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 import edgert
 import makers
 import timing
+from cpu_torchvision import import_torchvision
 from edgert._core import _Head
 
 FRAMES = 8
@@ -21,7 +22,8 @@ FRAMES = 8
 
 def output_of(seed: int) -> NDArray[np.float32]:
     rng = np.random.default_rng(seed)
-    output = rng.random((1, 84, 8400), np.float32) / 100
+    output = rng.random((1, 84, 8400), np.float32)
+    output /= 100
     output[0, :4] = rng.uniform(20, 600, (4, 8400))
     for number, cells in enumerate(rng.choice(8400, (10, 10), replace=False)):
         box = rng.uniform([80, 200, 30, 30], [560, 440, 120, 120])
@@ -60,7 +62,7 @@ def main() -> None:
     tensors = [torch.from_numpy(output) for output in outputs]
     theirs.predict(pictures[0], verbose=False)
     predictor = theirs.predictor
-    makers.import_torchvision().ops.nms = compiled_nms
+    import_torchvision().ops.nms = compiled_nms
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
 

@@ -87,9 +87,9 @@ def run(
     outputs = AnswerOutputs(
         lines=output.line_target(jsonl),
         text=None if jsonl or as_json else _print_text,
-        arrays=folder and _arrays(folder, pipeline.kind, Path(source)),
+        arrays=_arrays(folder, pipeline.kind, Path(source)) if folder else None,
         arrays_named_from=folder or Path(),
-        drawn=video and _drawn(video, Path(source), folder),
+        drawn=_drawn(video, Path(source), folder) if video else None,
     )
     models = [session_options.files(path, keywords) for path in (model_path, keywords["then"])]
     results = feed.start(

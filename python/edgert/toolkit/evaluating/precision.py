@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -94,5 +94,5 @@ class Precision:
             yield float(run.eval["precision"].mean())
 
 
-def _joined(results: Sequence[_Entry], key: str) -> NDArray[Any]:
+def _joined(results: Sequence[Mapping[str, Any]], key: str) -> NDArray[Any]:
     return np.concatenate([each[key] for each in results], axis=-1)

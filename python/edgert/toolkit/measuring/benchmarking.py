@@ -45,7 +45,8 @@ def benchmark(
 def _race_engines(session: Session, inputs: Tensors) -> dict[str, float]:
     """ONNX Runtime keeps the session's options, such as threads, which edgert's engine lacks."""
     own = Session(session.path, engine="edgert")
-    other = Session(session.path, **session.options | {"engine": "onnxruntime"})
+    options: dict[str, Any] = {**session.options, "engine": "onnxruntime"}
+    other = Session(session.path, **options)
     timing = time_pair((own, inputs), (other, inputs))
     return {
         "edgert_ms": timing.before_ms,

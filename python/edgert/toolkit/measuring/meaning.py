@@ -61,7 +61,7 @@ class Reader:
 
     def of_picture(self, outputs: Tensors, transform: Transform) -> _Answer:
         """A fixed batch holds the one picture several times."""
-        return self.head(_item(outputs, 0, self._batch), transform)
+        return self.head(dict(_item(outputs, 0, self._batch)), transform)
 
     def of_batch(self, outputs: Tensors, shape: tuple[int, ...]) -> list[_Answer]:
         """For a preprocessed input of `shape`, in whose own pixels the answers then are."""
@@ -69,7 +69,7 @@ class Reader:
         if len(sides) == 3:
             sides = sides[1:] if sides[0] in (1, 3) else sides[:2]
         transform = _unscaled(*(sides if len(sides) == 2 else (1, 1)))
-        return [self.head(_item(outputs, index, count), transform) for index in range(count)]
+        return [self.head(dict(_item(outputs, index, count)), transform) for index in range(count)]
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,8 @@ class Meaning:
         scores = {name: kind for name, kind in last.items() if kind in ("Softmax", "Sigmoid")}
         if _may_hold_lists(session, reader):
             graphs = require("edgert.toolkit.graph.suppression", "toolkit")
-            return cls(reader, *graphs.after_suppression(session.path), scores)
+            lists, least_listed = graphs.after_suppression(session.path)
+            return cls(reader, lists, least_listed, scores)
         return cls(reader, scores=scores)
 
     @property
